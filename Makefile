@@ -1,0 +1,79 @@
+# Each target does all of its own set-up, on Debian 12 or Ubuntu 24.04 and later.
+#
+#   make demo           rank sentences with a trained model
+#   make build          build, and install into .venv
+#   make test           run the C++ and Python tests
+#   make test-trained   compare trained models with ONNX Runtime (installs PyTorch)
+#   make bench          time the suite beside the peers (installs PyTorch); ARGS=--help for options
+#   make lint           check formatting, types and layering
+#   make format         reformat the sources
+#   make clean          remove the build, but keep .venv and the exported models in .cache
+#
+# CMAKE_DEFINES="NAME=VALUE ..." sets CMake options.
+
+PYTHON ?= python3
+JOBS ?= $(shell nproc)
+
+BIN := .venv/bin
+CXX_SOURCES = $(shell find examples include python src tests -name '*.cpp' -o -name '*.h')
+
+# Names the stamps of the given lists in requirements/.
+needs = $(patsubst %,.venv/%.installed,$(1))
+
+# Builds in build/ with the given CMake options, and installs the result as an editable package.
+install = $(BIN)/pip install --quiet --no-build-isolation --editable . \
+	--config-settings=build-dir=build \
+	$(addprefix --config-settings=cmake.define.,CMAKE_EXPORT_COMPILE_COMMANDS=ON $(1) $(CMAKE_DEFINES))
+
+.PHONY: demo build build-tests test test-trained bench lint format clean system-packages clang-tools
+.NOTPARALLEL: # Targets share one environment and one build, which is parallel within itself.
+
+demo: build $(call needs,demo)
+	$(BIN)/python examples/rank_sentences.py
+
+build: $(call needs,build)
+	$(call install)
+
+build-tests: $(call needs,build)
+	$(call install,REDSHANK_BUILD_TESTS=ON)
+
+test: build-tests $(call needs,test)
+	ctest --test-dir build --output-on-failure --no-tests=error --parallel $(JOBS)
+	$(BIN)/pytest
+
+test-trained: build $(call needs,test export)
+	$(BIN)/pytest tests/trained
+
+bench: build $(call needs,bench export)
+	$(BIN)/python -m bench $(ARGS)
+
+# clang-tidy takes every file in the build but nanobind's own, which lie in site-packages.
+lint: clang-tools build-tests $(call needs,lint)
+	@clang-format-19 --dry-run --Werror $(CXX_SOURCES)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIN)/python tools/check_layers.py
+	run-clang-tidy-19 -p build -j $(JOBS) -quiet -warnings-as-errors='*' \
+		-extra-arg=-Wno-unknown-warning-option '^(?!.*/site-packages/)'
+
+format: clang-tools $(call needs,lint)
+	@clang-format-19 -i $(CXX_SOURCES)
+	$(BIN)/ruff check --select I --fix
+	$(BIN)/ruff format
+
+clean:
+	rm -rf build .mypy_cache .pytest_cache .ruff_cache
+
+system-packages:
+	@tools/install_packages.sh $$(cat packages.txt)
+
+clang-tools:
+	@tools/install_packages.sh clang-format-19 clang-tidy-19
+
+$(BIN)/pip: | system-packages
+	$(PYTHON) -m venv .venv
+
+.venv/%.installed: requirements/%.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --requirement $<
+	@touch $@
