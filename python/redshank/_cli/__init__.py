@@ -1,0 +1,1 @@
+"""The `redshank` command line."""

@@ -1,0 +1,45 @@
+"""Assembles the commands, and turns their failures into one line."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import redshank
+from redshank._cli.bench import bench
+from redshank._cli.profile import profile
+from redshank._cli.run import run
+from redshank._cli.terminal import describe_error
+
+app = typer.Typer(
+    help="Run, profile and benchmark ONNX models.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (run, profile, bench):
+    app.command()(command)
+
+
+def _print_version(requested: bool) -> None:
+    if requested:
+        print(f"redshank {redshank.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _global_options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="redshank")
+    except Exception as error:  # ONNX Runtime's exception classes share no narrower base.
+        print(f"redshank: {describe_error(error)}", file=sys.stderr)
+        sys.exit(1)

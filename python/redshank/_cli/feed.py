@@ -1,0 +1,54 @@
+"""Builds a model's inputs from `--input`, `--random` and `--dim`."""
+
+from collections.abc import Sequence
+
+from redshank._cli.random_inputs import Declaration, open_dimensions, random_inputs
+from redshank._cli.tensor_files import Feed, read_inputs
+from redshank._cli.terminal import format_shape
+
+
+def build_feed(
+    declarations: Sequence[Declaration],
+    files: Sequence[str] | None,
+    dims: Sequence[str] | None,
+    *,
+    random: bool,
+) -> Feed:
+    if dims and not random:
+        raise ValueError("--dim sizes generated inputs, so it needs --random.")
+
+    feed = read_inputs(files or [], [declaration.name for declaration in declarations])
+    missing = [declaration for declaration in declarations if declaration.name not in feed]
+    if random:
+        sizes = _sizes_in(feed, declarations) | _parse_dims(dims or [], declarations)
+        return feed | random_inputs(missing, sizes)
+
+    if missing:
+        wanted = ", ".join(f"'{item.name}' {format_shape(item.shape)}" for item in missing)
+        given = f" The files give {', '.join(map(repr, feed))}." if feed else ""
+        raise ValueError(f"No value for {wanted}.{given} Use --input [NAME=]FILE or --random.")
+    return feed
+
+
+def _sizes_in(feed: Feed, declarations: Sequence[Declaration]) -> dict[str, int]:
+    """What the files say about open dimensions, so that generated inputs agree with them."""
+    return {
+        name: feed[declaration.name].shape[axis]
+        for declaration in declarations
+        if declaration.name in feed and feed[declaration.name].ndim == len(declaration.shape)
+        for axis, name in open_dimensions(declaration).items()
+    }
+
+
+def _parse_dims(dims: Sequence[str], declarations: Sequence[Declaration]) -> dict[str, int]:
+    known = dict.fromkeys(name for item in declarations for name in open_dimensions(item).values())
+    sizes = {}
+    for dim in dims:
+        name, _, size = dim.rpartition("=")
+        if not name or not size.isdecimal():
+            raise ValueError(f"--dim '{dim}' is not of the form NAME=SIZE.")
+        if name not in known:
+            choices = ", ".join(map(repr, known)) or "none"
+            raise ValueError(f"No dimension is called '{name}'. The model has {choices}.")
+        sizes[name] = int(size)
+    return sizes

@@ -1,0 +1,103 @@
+"""`redshank profile`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from redshank._bench.machine import Machine, measure_machine
+from redshank._cli import options
+from redshank._cli.feed import build_feed
+from redshank._cli.model import load_session, locate_model
+from redshank._cli.profile_report import Cost, Report, Step, build_report, trace_events
+from redshank._cli.terminal import format_milliseconds, format_shape, print_table
+from redshank._files import write_json
+
+_COST_HEADINGS = ["ms", "Share", "GFLOP/s", "of peak", "GB/s", "of peak"]
+
+Runs = Annotated[
+    int, typer.Option("--runs", min=1, metavar="N", help="Run N times, and show the median run.")
+]
+
+Trace = Annotated[
+    Path | None,
+    typer.Option(
+        "--trace",
+        metavar="FILE",
+        callback=options.writable,
+        help="Write a trace for Perfetto or chrome://tracing.",
+    ),
+]
+
+
+def profile(
+    model: options.Model,
+    *,
+    inputs: options.Inputs = None,
+    random: options.Random = False,
+    dims: options.Dims = None,
+    threads: options.Threads = None,
+    runs: Runs = 11,
+    trace: Trace = None,
+    as_json: options.Json = False,
+) -> None:
+    """Time each step after fusion, against this machine's measured peaks."""
+    session = load_session(locate_model(model), threads)
+    feed = build_feed(session.get_inputs(), inputs, dims, random=random)
+    report = build_report(session._profile(feed, runs), measure_machine(threads))
+
+    if trace is not None:
+        write_json(trace, trace_events(report))
+    if as_json:
+        print(json.dumps(asdict(report), indent=2))
+        return
+
+    _print_steps(report)
+    print()
+    _print_operators(report)
+    print(f"\nBind {format_milliseconds(report.bind_seconds)} ms", end="; ")
+    print(f"arena {report.arena_bytes / 1e6:.1f} MB\n{report.machine}")
+
+
+def _print_steps(report: Report) -> None:
+    counters = sorted({counter for step in report.steps for counter in step.counters})
+
+    def row(step: Step) -> list[str]:
+        inputs = " ".join(map(format_shape, step.input_shapes))
+        outputs = " ".join(map(format_shape, step.output_shapes))
+        return [
+            step.name,
+            step.op_type,
+            step.algorithm,
+            f"{inputs} -> {outputs}",
+            *_cost_cells(step.cost, report.machine),
+            *(f"{step.counters[name]:,}" if name in step.counters else "" for name in counters),
+        ]
+
+    print_table(
+        ["Step", "Operator", "Algorithm", "Shapes"],
+        [*_COST_HEADINGS, *counters],
+        map(row, report.steps),
+    )
+
+
+def _print_operators(report: Report) -> None:
+    rows = [
+        [operator.op_type, str(operator.steps), *_cost_cells(operator.cost, report.machine)]
+        for operator in report.operators
+    ]
+    rows.append(["Total", str(len(report.steps)), *_cost_cells(report.total, report.machine)])
+    print_table(["Operator"], ["Steps", *_COST_HEADINGS], rows)
+
+
+def _cost_cells(cost: Cost, machine: Machine) -> list[str]:
+    return [
+        format_milliseconds(cost.seconds),
+        f"{cost.share:.1%}",
+        f"{cost.gflops:.1f}",
+        f"{cost.gflops / machine.peak_gflops:.0%}",
+        f"{cost.gb_per_s:.1f}",
+        f"{cost.gb_per_s / machine.peak_gb_per_s:.0%}",
+    ]

@@ -1,0 +1,59 @@
+from collections import namedtuple
+
+import numpy as np
+import pytest
+
+from redshank._cli.feed import build_feed
+
+Input = namedtuple("Input", ["name", "type", "shape"])
+
+TEXT_INPUTS = [
+    Input(name, "tensor(int64)", ["batch", "length"])
+    for name in ("input_ids", "attention_mask", "token_type_ids", "position_ids")
+]
+
+
+def generate(inputs, dims=(), files=()):
+    return build_feed(inputs, files, dims, random=True)
+
+
+def test_text_inputs_stay_within_their_tables():
+    feed = generate(TEXT_INPUTS, ["batch=2", "length=50"])
+
+    assert 0 <= feed["input_ids"].min() < feed["input_ids"].max() < 256
+    assert feed["attention_mask"].all()
+    assert not feed["token_type_ids"].any()
+    assert feed["position_ids"].tolist() == [list(range(50))] * 2
+
+
+def test_generated_inputs_agree_with_the_files():
+    np.save("ids.npy", np.zeros((3, 7), np.int64))
+
+    assert generate(TEXT_INPUTS, files=["ids.npy"])["attention_mask"].shape == (3, 7)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dims", "expected"),
+    [
+        ([], [], ()),
+        (["n", 4], [], (1, 4)),
+        (["n", 4], ["n=0"], (0, 4)),
+        ([None, None], ["x:1=6"], (1, 6)),
+        (["past", "past + 1"], ["past=9"], (9, 10)),
+    ],
+)
+def test_open_dimensions_are_sized(shape, dims, expected):
+    assert generate([Input("x", "tensor(float)", shape)], dims)["x"].shape == expected
+
+
+@pytest.mark.parametrize(
+    ("onnx_type", "dtype"),
+    [("float", "float32"), ("double", "float64"), ("uint8", "uint8"), ("bool", "bool")],
+)
+def test_values_have_the_declared_type(onnx_type, dtype):
+    assert generate([Input("x", f"tensor({onnx_type})", [4])])["x"].dtype == dtype
+
+
+def test_a_type_that_cannot_be_generated_is_named():
+    with pytest.raises(ValueError, match=r"'words', a tensor\(string\)"):
+        generate([Input("words", "tensor(string)", [1])])
