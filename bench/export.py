@@ -1,0 +1,24 @@
+"""Exports workloads into the cache: `python -m bench.export WORKLOAD...`."""
+
+import sys
+
+import torch
+
+from bench.cache import model_path
+from bench.recipes import RECIPES
+from bench.recipes.recipe import export
+from bench.recipes.weights import calibrate_batch_norm, perturb_constant_parameters
+
+
+def export_workload(workload: str) -> None:
+    torch.manual_seed(0)
+    recipe = RECIPES[workload]()
+    perturb_constant_parameters(recipe.module)
+    calibrate_batch_norm(recipe)
+    export(recipe, model_path(workload))
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        print(f"Exporting {name}", file=sys.stderr)
+        export_workload(name)

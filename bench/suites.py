@@ -1,0 +1,54 @@
+"""The workloads, by suite. `bench.recipes` says how each one is built."""
+
+SUITES = {
+    "float32": (
+        "resnet18",
+        "resnet50",
+        "mobilenetv2",
+        "efficientnet-b0",
+        "vit-s16",
+        "minilm-1x16",
+        "minilm-8x128",
+        "bert-base",
+        "whisper-tiny-encoder",
+        "gpt2-decode",
+        "lstm",
+        "mlp",
+    ),
+    # Shows whether gains on the first suite carry over to other architectures.
+    "extended": (
+        "convnext-tiny",
+        "densenet121",
+        "regnety-800mf",
+        "mobilenetv3-large",
+        "shufflenetv2",
+        "swin-tiny",
+        "ssdlite",
+        "deeplabv3-mobilenet",
+        "unet",
+        "wav2vec2-base",
+        "t5-small-encoder",
+        "llama-prefill",
+        "gru",
+    ),
+}
+
+DEFAULT_SUITE = "float32"
+
+# Measures the cost of a call from Python rather than of arithmetic, so it stays out of every mean.
+CALL_OVERHEAD_WORKLOAD = "mlp"
+
+
+def select(names: list[str]) -> dict[str, list[str]]:
+    """Expands a mixture of suite and workload names into workloads, grouped by suite."""
+    known = [*SUITES, *(workload for suite in SUITES.values() for workload in suite)]
+    for name in names:
+        if name not in known:
+            raise ValueError(f"No suite or workload is called '{name}'. Try {', '.join(known)}.")
+
+    wanted = set(names or [DEFAULT_SUITE])
+    selection = {
+        suite: [workload for workload in workloads if wanted & {suite, workload}]
+        for suite, workloads in SUITES.items()
+    }
+    return {suite: workloads for suite, workloads in selection.items() if workloads}
