@@ -1,0 +1,68 @@
+cmake_minimum_required(VERSION 3.22)
+project(redshank VERSION 0.1.0 LANGUAGES CXX)
+
+option(REDSHANK_BUILD_TESTS "Build the C++ tests, the micro-benchmarks and the example" OFF)
+option(REDSHANK_BUILD_PYTHON "Build the Python module" ${SKBUILD})
+option(REDSHANK_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(Threads REQUIRED)
+
+# These three are compiled in from their headers, so the library needs no system package to run.
+find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_message.hpp REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+# What all of Redshank's own code is compiled with.
+add_library(redshank_settings INTERFACE)
+target_include_directories(redshank_settings INTERFACE include src)
+target_include_directories(redshank_settings SYSTEM INTERFACE
+  ${FMT_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+target_compile_options(redshank_settings INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off -fno-math-errno
+  $<$<BOOL:${REDSHANK_WERROR}>:-Werror>)
+
+include(cmake/kernels.cmake)
+
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cpp)
+list(REMOVE_ITEM engine_sources ${REDSHANK_KERNEL_SOURCES})
+
+# The tests link these objects, to reach what the library hides.
+add_library(redshank_engine OBJECT ${engine_sources})
+target_sources(redshank_engine INTERFACE ${REDSHANK_KERNEL_OBJECTS})
+target_link_libraries(redshank_engine PUBLIC redshank_settings Threads::Threads)
+target_compile_definitions(redshank_engine PRIVATE REDSHANK_VERSION="${PROJECT_VERSION}")
+# Outside the kernels, the only part of -O3 that pays is vectorising simple loops.
+target_compile_options(redshank_engine PRIVATE
+  $<$<CONFIG:Release>:-O2 $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>>)
+
+add_library(redshank SHARED)
+add_library(redshank::redshank ALIAS redshank)
+target_link_libraries(redshank PRIVATE redshank_engine)
+target_compile_features(redshank PUBLIC cxx_std_20)
+target_include_directories(redshank PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+# The pool's threads outlive every session, so the code that they run must never be unloaded.
+target_link_options(redshank PRIVATE LINKER:-z,nodelete LINKER:--no-undefined)
+
+include(cmake/install.cmake)
+
+if(REDSHANK_BUILD_PYTHON)
+  add_subdirectory(python/module)
+endif()
+
+if(REDSHANK_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "redshank/element_type.h"
+#include "redshank/export.h"
+
+namespace redshank {
+
+class Object;
+class Tensor;
+
+/// What a model takes and gives. A Value is a counted handle: its copies share their contents, and
+/// different copies may be used on different threads.
+class REDSHANK_API Value {
+ public:
+  /// A handle to nothing.
+  Value() = default;
+  Value(const Value& other) noexcept;
+  Value(Value&& other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
+  Value& operator=(Value other) noexcept {
+    std::swap(object_, other.object_);
+    return *this;
+  }
+  ~Value() {
+    if (object_ != nullptr) release();
+  }
+
+  explicit operator bool() const noexcept { return object_ != nullptr; }
+
+  [[nodiscard]] bool is_tensor() const noexcept;
+
+  /// This value as a tensor. Throws if it is not one.
+  [[nodiscard]] Tensor tensor() const;
+
+ private:
+  friend struct Handles;
+  void release() noexcept;
+
+  Object* object_ = nullptr;
+};
+
+/// A strided view of an array of elements.
+class REDSHANK_API Tensor : public Value {
+ public:
+  using Sizes = std::span<const std::int64_t>;
+
+  /// A handle to nothing. Only what Value offers may be called on it.
+  Tensor() = default;
+
+  /// A dense, row-major tensor whose elements are not initialised.
+  static Tensor allocate(ElementType type, Sizes shape);
+
+  /// A tensor over the caller's memory, which must last as long as the tensor is used. `owner` is
+  /// kept for that long. Strides count elements; none means dense and row-major.
+  static Tensor borrow(ElementType type, Sizes shape, void* data, Sizes strides = {},
+                       std::shared_ptr<const void> owner = {});
+
+  [[nodiscard]] ElementType type() const noexcept;
+  [[nodiscard]] Sizes shape() const noexcept;
+  [[nodiscard]] Sizes strides() const noexcept;
+
+  /// The number of elements.
+  [[nodiscard]] std::int64_t size() const noexcept;
+
+  /// Whether the elements lie in row-major order with no gaps. A session's outputs always do.
+  [[nodiscard]] bool is_dense() const noexcept;
+
+  /// The address of the first element.
+  [[nodiscard]] void* data() const noexcept;
+
+  /// The elements. Throws unless the tensor is dense, aligned and of type T.
+  template <typename T>
+  [[nodiscard]] std::span<T> elements() const {
+    return {static_cast<T*>(checked_data(element_type_of<T>())), static_cast<std::size_t>(size())};
+  }
+
+ private:
+  [[nodiscard]] void* checked_data(ElementType wanted) const;
+};
+
+}  // namespace redshank

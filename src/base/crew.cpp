@@ -1,0 +1,245 @@
+#include "base/crew.h"
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <exception>
+#include <mutex>
+#include <optional>
+#include <system_error>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "base/buffer.h"
+#include "base/cpu.h"
+#include "base/system.h"
+
+namespace redshank {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Long enough to bridge a run's serial steps and the gap between back-to-back runs, and short
+// enough that an idle process soon uses no processor.
+constexpr auto kPatience = std::chrono::milliseconds(1);
+
+// After this many pauses, some tens of microseconds, a waiting thread offers its core to others.
+constexpr unsigned kSpinsPerYield = 512;
+
+/// The tasks that are left in a seat's share, as [next, end) in one word.
+class alignas(kCacheLine) Share {
+ public:
+  static constexpr Index kMostTasks = 0xffffffff;
+
+  void deal(Index next, Index end) {
+    word_.store(static_cast<std::uint64_t>(end) << 32U | static_cast<std::uint64_t>(next),
+                std::memory_order_release);
+  }
+
+  [[nodiscard]] bool empty() const { return is_empty(word_.load(std::memory_order_relaxed)); }
+
+  /// Claims a task: the owner's from the front, anyone else's from the back.
+  std::optional<Index> claim(bool owner) {
+    std::uint64_t word = word_.load(std::memory_order_relaxed);
+    while (!is_empty(word)) {
+      const std::uint64_t rest = owner ? word + 1 : word - (std::uint64_t{1} << 32U);
+      if (word_.compare_exchange_weak(word, rest, std::memory_order_acquire)) {
+        return static_cast<Index>(owner ? word & 0xffffffffU : rest >> 32U);
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  static bool is_empty(std::uint64_t word) { return (word & 0xffffffffU) >= word >> 32U; }
+
+  std::atomic<std::uint64_t> word_ = 0;
+};
+
+/// The worker threads, and the seats that are waiting for them.
+class Pool {
+ public:
+  struct Vacancy {
+    std::shared_ptr<Crew::Seats> seats;
+    int seat;
+  };
+
+  /// The pool is never destroyed, as its threads may outlive main. A forked child has none of
+  /// them, and perhaps a locked mutex, so it starts afresh.
+  static Pool& instance() {
+    static Pool* pool = [] {
+      system::after_fork([] { pool = new Pool; });
+      return new Pool;
+    }();
+    return *pool;
+  }
+
+  void post(Vacancy vacancy, int workers_wanted);
+  void withdraw(const Crew::Seats* seats);
+  [[nodiscard]] bool has_vacancies() const { return waiting_.load(std::memory_order_relaxed); }
+
+ private:
+  void work();
+
+  std::mutex mutex_;
+  std::condition_variable posted_;
+  std::deque<Vacancy> vacancies_;
+  std::atomic<bool> waiting_ = false;
+  int workers_ = 0;
+};
+
+}  // namespace
+
+/// What a crew shares with its workers, who may still be leaving when the crew is gone.
+///
+/// A worker reads `loop_` only after it has claimed a task. The caller is then waiting for that
+/// task, so the loop is the right one however late the worker is.
+class Crew::Seats : public std::enable_shared_from_this<Seats> {
+ public:
+  Seats(Pool& pool, int size) : pool_(pool), shares_(size), filled_(size) {}
+
+  [[nodiscard]] Pool& pool() const { return pool_; }
+  [[nodiscard]] bool in_loop() const { return unfinished_.load(std::memory_order_relaxed) != 0; }
+
+  void run(Loop loop, Index count) {
+    recruit(count);
+
+    loop_ = loop;
+    unfinished_.store(count, std::memory_order_relaxed);
+    for (int seat = size() - 1; seat >= 0; --seat) {
+      shares_[seat].deal(ceil_div(count * seat, size()), ceil_div(count * (seat + 1), size()));
+    }
+
+    drain(0);
+    for (unsigned spins = 1; unfinished_.load(std::memory_order_acquire) != 0; ++spins) {
+      spins % kSpinsPerYield == 0 ? std::this_thread::yield() : spin_pause();
+    }
+
+    if (failed_.load(std::memory_order_relaxed)) {
+      failed_.store(false, std::memory_order_relaxed);
+      std::rethrow_exception(std::exchange(error_, nullptr));
+    }
+  }
+
+  /// Runs tasks in `seat` until none has come for a while.
+  void serve(int seat) {
+    do {
+      drain(seat);
+    } while (await_tasks(seat));
+    filled_[seat].store(false, std::memory_order_release);
+  }
+
+ private:
+  [[nodiscard]] int size() const { return static_cast<int>(shares_.size()); }
+
+  /// Posts the empty seats that will have a share of `count` tasks.
+  void recruit(Index count) {
+    for (int seat = 1; seat < size(); ++seat) {
+      if (filled_[seat].load(std::memory_order_acquire)) continue;
+      if (ceil_div(count * seat, size()) == ceil_div(count * (seat + 1), size())) continue;
+      filled_[seat].store(true, std::memory_order_relaxed);
+      pool_.post({shared_from_this(), seat}, size() - 1);
+    }
+  }
+
+  void drain(int seat) {
+    Index done = 0;
+    for (int offset = 0; offset < size(); ++offset) {
+      Share& share = shares_[(seat + offset) % size()];
+      for (; const std::optional<Index> index = share.claim(offset == 0); ++done) perform(*index, seat);
+    }
+    if (done > 0) unfinished_.fetch_sub(done, std::memory_order_release);
+  }
+
+  void perform(Index index, int seat) noexcept {
+    try {
+      loop_.call(loop_.task, index, seat);
+    } catch (...) {
+      if (!failed_.exchange(true)) error_ = std::current_exception();
+    }
+  }
+
+  /// Spins until the seat has tasks, or gives up: when patience ends, or sooner if another crew is
+  /// short of workers.
+  bool await_tasks(int seat) {
+    std::optional<Clock::time_point> deadline;
+    for (unsigned spins = 1; shares_[seat].empty(); ++spins) {
+      spin_pause();
+      if (spins % kSpinsPerYield != 0) continue;
+
+      if (!deadline) deadline = Clock::now() + kPatience;
+      if (pool_.has_vacancies() || Clock::now() > *deadline) return false;
+      std::this_thread::yield();
+    }
+    return true;
+  }
+
+  Pool& pool_;
+  std::vector<Share> shares_;
+  std::vector<std::atomic<bool>> filled_;  // has a worker, or is posted for one
+  std::atomic<bool> failed_ = false;
+  std::exception_ptr error_;
+
+  alignas(kCacheLine) Loop loop_{};
+  std::atomic<Index> unfinished_ = 0;
+};
+
+void Pool::post(Vacancy vacancy, int workers_wanted) {
+  {
+    const std::scoped_lock lock(mutex_);
+    vacancies_.push_back(std::move(vacancy));
+    waiting_.store(true, std::memory_order_relaxed);
+
+    // Concurrent runs can fill the machine between them, though each asks for less.
+    if (workers_ < std::max(workers_wanted, system::available_cores() - 1)) {
+      try {
+        std::thread([this] { work(); }).detach();
+        ++workers_;
+      } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): callers can finish alone
+      }
+    }
+  }
+  posted_.notify_one();
+}
+
+void Pool::withdraw(const Crew::Seats* seats) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(vacancies_, [&](const Vacancy& vacancy) { return vacancy.seats.get() == seats; });
+  waiting_.store(!vacancies_.empty(), std::memory_order_relaxed);
+}
+
+void Pool::work() {
+  const StandardFloatMode mode;
+  while (true) {
+    std::unique_lock lock(mutex_);
+    posted_.wait(lock, [&] { return !vacancies_.empty(); });
+    const Vacancy vacancy = std::move(vacancies_.front());
+    vacancies_.pop_front();
+    waiting_.store(!vacancies_.empty(), std::memory_order_relaxed);
+    lock.unlock();
+
+    vacancy.seats->serve(vacancy.seat);
+  }
+}
+
+Crew::Crew(int size) : size_(std::max(size, 1)) {}
+
+Crew::~Crew() {
+  if (seats_) Pool::instance().withdraw(seats_.get());
+}
+
+void Crew::run(Loop loop, Index count) {
+  Pool& pool = Pool::instance();
+  if (!seats_ || &seats_->pool() != &pool) seats_ = std::make_shared<Seats>(pool, size_);
+
+  if (seats_->in_loop() || count > Share::kMostTasks) {
+    for (Index index = 0; index < count; ++index) loop.call(loop.task, index, 0);
+    return;
+  }
+  seats_->run(loop, count);
+}
+
+}  // namespace redshank

@@ -1,0 +1,22 @@
+// What Redshank asks of the operating system about memory and processors.
+#pragma once
+
+#include <cstddef>
+
+namespace redshank::system {
+
+/// Zeroed pages, huge where possible. Throws std::bad_alloc.
+void* allocate_pages(std::size_t size);
+void free_pages(void* pages, std::size_t size) noexcept;
+
+/// The number of processors that this process can keep busy, given its affinity mask and its
+/// container's quota. Hardware threads of one core count once.
+int available_cores();
+
+/// The bytes of level-two cache that a core has.
+std::size_t level2_cache_size();
+
+/// Has `handler` called in the child after every fork.
+void after_fork(void (*handler)());
+
+}  // namespace redshank::system

@@ -1,0 +1,85 @@
+#include "compute/copy.h"
+
+#include <array>
+#include <cstring>
+
+#include "base/cpu.h"
+#include "value/tensor.h"
+
+namespace redshank::compute {
+namespace {
+
+template <typename T>
+void copy_block(const StridedLoop& loop, const StridedLoop::Block& block, const std::byte* source,
+                std::byte* target) {
+  constexpr Index kSize = sizeof(T);
+  const Index to_step = loop.column_stride(0);
+  const Index from_step = loop.column_stride(1);
+  const Index columns = block.columns;
+  std::byte* to = target + block.offsets[0] * kSize;
+  const std::byte* from = source + block.offsets[1] * kSize;
+
+  if (kSize == sizeof(float) && to_step == 1 && from_step > 1 && loop.row_stride(1) == 1) {
+    active_kernels().transpose({.in = {reinterpret_cast<const float*>(from), from_step},
+                                .out = {reinterpret_cast<float*>(to), loop.row_stride(0)},
+                                .rows = columns,
+                                .columns = block.rows});
+    return;
+  }
+
+  for (Index r = 0; r < block.rows; ++r) {
+    if (to_step == 1 && from_step == 1) {
+      std::memcpy(to, from, columns * kSize);
+    } else if (to_step == 1 && from_step == 0) {
+      T value;
+      std::memcpy(&value, from, kSize);
+      for (Index c = 0; c < columns; ++c) std::memcpy(to + c * kSize, &value, kSize);
+    } else {
+      for (Index c = 0; c < columns; ++c) {
+        std::memcpy(to + c * to_step * kSize, from + c * from_step * kSize, kSize);
+      }
+    }
+    to += loop.row_stride(0) * kSize;
+    from += loop.row_stride(1) * kSize;
+  }
+}
+
+}  // namespace
+
+Copy::Copy(const Extents& shape, const Extents& from, const Extents& to, std::size_t element_size)
+    : loop_(shape, std::array{to, from}, {.block_size = 8192, .transposing = true}),
+      element_size_(element_size) {}
+
+void Copy::operator()(const void* from, void* to, Crew& crew) const {
+  visit_size(element_size_, [&]<typename T>(std::type_identity<T>) {
+    loop_.run(crew, [&](const StridedLoop::Block& block, int) {
+      copy_block<T>(loop_, block, static_cast<const std::byte*>(from), static_cast<std::byte*>(to));
+    });
+  });
+}
+
+void copy_elements(const Tensor& from, const Tensor& to, Crew& crew) {
+  const Copy copy(Extents(from.shape()), Extents(from.strides()), Extents(to.strides()),
+                  size_of(from.type()));
+  copy(from.data(), to.data(), crew);
+}
+
+Tensor dense_copy(const Tensor& tensor, Crew& crew) {
+  Tensor copy = Tensor::allocate(tensor.type(), tensor.shape());
+  if (storage_of(tensor).file() == nullptr || !tensor.is_dense()) {
+    copy_elements(tensor, copy, crew);
+    release_pages(tensor);
+    return copy;
+  }
+
+  constexpr Index kPiece = Index{2} << 20;  // a huge page, so that no two threads fault on one
+  const std::span<const std::byte> bytes = footprint(tensor);
+  crew.for_each(ceil_div(std::ssize(bytes), kPiece), [&](Index piece, int) {
+    const auto part = bytes.subspan(piece * kPiece, std::min(kPiece, std::ssize(bytes) - piece * kPiece));
+    std::memcpy(static_cast<std::byte*>(copy.data()) + piece * kPiece, part.data(), part.size());
+    storage_of(tensor).file()->release(part);
+  });
+  return copy;
+}
+
+}  // namespace redshank::compute

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "base/crew.h"
+#include "base/layout.h"
+#include "compute/strided_loop.h"
+#include "redshank/value.h"
+
+namespace redshank::compute {
+
+/// Copies elements between any two layouts of one shape. Neither side need be aligned, and source
+/// strides of zero make it a fill. The two must not overlap.
+class Copy {
+ public:
+  Copy(const Extents& shape, const Extents& from, const Extents& to, std::size_t element_size);
+
+  void operator()(const void* from, void* to, Crew& crew) const;
+
+ private:
+  StridedLoop loop_;
+  std::size_t element_size_;
+};
+
+/// Copies the elements of a tensor into another of the same shape and type.
+void copy_elements(const Tensor& from, const Tensor& to, Crew& crew);
+
+/// A dense, row-major copy in new memory. A mapped source's pages are released as they are read.
+Tensor dense_copy(const Tensor& tensor, Crew& crew);
+
+}  // namespace redshank::compute

@@ -1,0 +1,109 @@
+#include "graph/graph.h"
+
+#include <algorithm>
+
+namespace redshank {
+
+Fact Fact::of(Tensor constant) {
+  return {.type = constant.type(), .shape = to_shape(constant.shape()), .constant = std::move(constant)};
+}
+
+std::string Node::label() const {
+  if (!name.empty()) return text("{} '{}'", op_type, name);
+  const auto named = std::ranges::find_if(outputs, [](const Edge* edge) { return edge != nullptr; });
+  return named != outputs.end() ? text("{} (making '{}')", op_type, (*named)->name) : op_type;
+}
+
+Edge* Graph::add_edge(std::string name) {
+  Edge& edge = edges_.emplace_back();
+  edge.name = std::move(name);
+  return &edge;
+}
+
+Edge* Graph::add_constant(std::string name, Tensor value) {
+  Edge* edge = add_edge(std::move(name));
+  static_cast<Fact&>(*edge) = Fact::of(std::move(value));
+  return edge;
+}
+
+Edge* Graph::add_input(std::string name, ElementType type, std::optional<Shape> shape) {
+  Edge* edge = add_edge(std::move(name));
+  edge->type = type;
+  edge->shape = std::move(shape);
+  name_unknown_dims(*edge);
+  inputs_.push_back(edge);
+  return edge;
+}
+
+void Graph::add_output(Edge* edge) {
+  ++edge->output_uses;
+  outputs_.push_back(edge);
+}
+
+Node& Graph::add_node(Node node, Node* before) {
+  const auto position =
+      nodes_.insert(before != nullptr ? before->position : nodes_.end(), std::move(node));
+  Node& added = *position;
+  added.position = position;
+
+  for (Edge* input : added.inputs) {
+    if (input != nullptr) input->consumers.push_back(&added);
+  }
+  for (Edge* output : added.outputs) {
+    if (output != nullptr) output->producer = &added;
+  }
+  return added;
+}
+
+void Graph::remove_node(Node& node) {
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) set_input(node, i, nullptr);
+  for (std::size_t i = 0; i < node.outputs.size(); ++i) set_output(node, i, nullptr);
+  nodes_.erase(node.position);
+}
+
+void Graph::set_input(Node& node, std::size_t index, Edge* edge) {
+  if (index >= node.inputs.size()) node.inputs.resize(index + 1);
+  if (edge != nullptr) edge->consumers.push_back(&node);
+
+  Edge* const old = std::exchange(node.inputs[index], edge);
+  if (old == nullptr) return;
+  std::swap(*std::ranges::find(old->consumers, &node), old->consumers.back());
+  old->consumers.pop_back();
+  if (!old->is_used()) old->constant = {};
+}
+
+void Graph::set_output(Node& node, std::size_t index, Edge* edge) {
+  if (index >= node.outputs.size()) node.outputs.resize(index + 1);
+  Edge* const old = std::exchange(node.outputs[index], edge);
+  if (old != nullptr && old->producer == &node) old->producer = nullptr;
+  if (edge != nullptr) edge->producer = &node;
+}
+
+void Graph::replace_uses(Edge* old, Edge* replacement) {
+  for (Node* consumer : std::exchange(old->consumers, {})) {
+    *std::ranges::find(consumer->inputs, old) = replacement;
+    replacement->consumers.push_back(consumer);
+  }
+  if (old->output_uses > 0) {
+    std::ranges::replace(outputs_, old, replacement);
+    replacement->output_uses += std::exchange(old->output_uses, 0);
+  }
+  old->constant = {};
+}
+
+void Graph::name_unknown_dims(Edge& edge) {
+  if (!edge.shape) return;
+  for (std::size_t axis = 0; axis < edge.shape->size(); ++axis) {
+    if (!(*edge.shape)[axis].is_unknown()) continue;
+    (*edge.shape)[axis] = symbols_->make_symbol();
+    origins_.push_back({&edge, axis});
+  }
+}
+
+void Graph::drop_unused_constants() {
+  for (Edge& edge : edges_) {
+    if (!edge.is_used()) edge.constant = {};
+  }
+}
+
+}  // namespace redshank

@@ -1,0 +1,131 @@
+// The graph: nodes in an order in which they can run, joined by edges.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graph/attributes.h"
+#include "graph/dim.h"
+#include "redshank/value.h"
+
+namespace redshank {
+
+/// The domain of the operators that only passes make. No model may use it.
+inline constexpr std::string_view kInternalDomain = "redshank";
+
+/// The opset of a node that a pass makes.
+inline constexpr Index kNewestOpset = 1000;
+
+/// What is proved about a value. What a file merely declares is never put here, unless every run
+/// checks it.
+struct Fact {
+  ElementType type = ElementType::Undefined;
+  std::optional<Shape> shape{};     // absent while the rank is unknown
+  Tensor constant{};                // the value itself; it may be strided, mapped and unaligned
+  std::optional<Shape> elements{};  // of a small integer tensor that was computed from shapes
+
+  static Fact of(Tensor constant);
+};
+
+struct Node;
+
+/// A value that flows between nodes. Only Graph changes its links.
+struct Edge : Fact {
+  std::string name;
+  Node* producer = nullptr;
+  std::vector<Node*> consumers;  // once for each use
+  int output_uses = 0;           // how many of the graph's outputs it is
+
+  /// The one node that uses this, if there is no other use.
+  [[nodiscard]] Node* sole_consumer() const {
+    return consumers.size() == 1 && output_uses == 0 ? consumers[0] : nullptr;
+  }
+  [[nodiscard]] bool is_used() const { return !consumers.empty() || output_uses > 0; }
+};
+
+struct Node {
+  std::string op_type;
+  std::string domain{};  // empty for standard ONNX
+  Index opset = kNewestOpset;
+  std::string name{};
+  Attributes attributes{};
+
+  // Null where an optional one is left out. Once the node is in a graph, only Graph changes these.
+  std::vector<Edge*> inputs{};
+  std::vector<Edge*> outputs{};
+
+  /// Whether this is the standard operator, or the internal one, of that name.
+  [[nodiscard]] bool is(std::string_view type) const { return op_type == type && domain.empty(); }
+  [[nodiscard]] bool is_internal(std::string_view type) const {
+    return op_type == type && domain == kInternalDomain;
+  }
+
+  [[nodiscard]] Edge* input(std::size_t i) const { return i < inputs.size() ? inputs[i] : nullptr; }
+  [[nodiscard]] Edge* output(std::size_t i = 0) const {
+    return i < outputs.size() ? outputs[i] : nullptr;
+  }
+
+  /// How messages name the node: "Add '/enc/pos/Add'".
+  [[nodiscard]] std::string label() const;
+
+  std::list<Node>::iterator position{};
+};
+
+class Graph {
+ public:
+  /// Where a symbol's value can be read.
+  struct Origin {
+    Edge* edge;
+    std::size_t axis;
+  };
+
+  Graph() = default;
+  Graph(Graph&&) = default;
+  Graph& operator=(Graph&&) = default;
+
+  Edge* add_edge(std::string name);
+  Edge* add_constant(std::string name, Tensor value);
+
+  /// Adds an input, which every run must check against `type` and the numbers in `shape`.
+  Edge* add_input(std::string name, ElementType type, std::optional<Shape> shape);
+  void add_output(Edge* edge);
+
+  /// Adds a node before `before`, or at the end. Its outputs must have no producer.
+  Node& add_node(Node node, Node* before = nullptr);
+
+  /// Removes a node, and leaves its outputs without a producer.
+  void remove_node(Node& node);
+
+  /// Sets an input, lengthening the list if need be. A constant is freed with its last use.
+  void set_input(Node& node, std::size_t index, Edge* edge);
+  void set_output(Node& node, std::size_t index, Edge* edge);
+
+  /// Makes every use of `old`, as a graph output too, a use of `replacement`.
+  void replace_uses(Edge* old, Edge* replacement);
+
+  /// Replaces each unknown dimension of the edge by a new symbol.
+  void name_unknown_dims(Edge& edge);
+  [[nodiscard]] Origin origin_of(Index symbol) const { return origins_[symbol]; }
+
+  std::list<Node>& nodes() { return nodes_; }
+  [[nodiscard]] const std::list<Node>& nodes() const { return nodes_; }
+  [[nodiscard]] const std::vector<Edge*>& inputs() const { return inputs_; }
+  [[nodiscard]] const std::vector<Edge*>& outputs() const { return outputs_; }
+
+  /// Frees the constants that nothing uses.
+  void drop_unused_constants();
+
+ private:
+  std::unique_ptr<SymbolTable> symbols_ = std::make_unique<SymbolTable>();
+  std::vector<Origin> origins_;
+  std::list<Edge> edges_;
+  std::list<Node> nodes_;
+  std::vector<Edge*> inputs_;
+  std::vector<Edge*> outputs_;
+};
+
+}  // namespace redshank

@@ -1,0 +1,313 @@
+// The contract of every kernel, and the table that holds one instruction set's versions of them.
+//
+// A kernel computes a window of a strided output. It allocates nothing, validates nothing and
+// touches no byte outside the window. Strides count elements. The value of an output element never
+// depends on the window that it was computed in, so callers may split work in any way.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+namespace redshank::kernels {
+
+using Index = int64_t;
+
+/// A matrix with contiguous rows: element (r, c) is data[r * stride + c].
+template <typename T>
+struct Rows {
+  T* data = nullptr;
+  Index stride = 0;
+};
+
+enum class UnaryKind : uint8_t {
+  Identity,
+  Abs,
+  Clamp,  // min(max(x, alpha), beta)
+  Cube,
+  Elu,  // x < 0 ? alpha * (exp(x) - 1) : x
+  Erf,
+  Exp,
+  Gelu,
+  GeluTanh,
+  HardSigmoid,  // clamp(alpha * x + beta, 0, 1)
+  HardSwish,    // x * clamp(alpha * x + beta, 0, 1)
+  LeakyRelu,    // x < 0 ? alpha * x : x
+  Log,
+  Mish,
+  Negate,
+  Reciprocal,
+  Sigmoid,
+  Softplus,
+  Sqrt,
+  Square,
+  Swish,  // x * sigmoid(alpha * x)
+  Tanh,
+};
+
+struct Unary {
+  UnaryKind kind = UnaryKind::Identity;
+  float alpha = 0;
+  float beta = 0;
+};
+
+/// Min and Max pass NaN through.
+enum class BinaryKind : uint8_t { Add, Subtract, Multiply, Divide, Min, Max, PRelu };
+
+enum class Reduction : uint8_t { Sum, Max, Min };
+
+/// How packed weights are stored. All are widened to float32 before they are multiplied.
+enum class WeightType : uint8_t { Float32, Float16, BFloat16 };
+
+/// What happens to a sum before it is stored:
+///   activation(sum + bias[column] + residual), or with `residual_last`,
+///   activation(sum + bias[column]) + residual.
+struct Epilogue {
+  const float* bias = nullptr;
+  Rows<const float> residual{};
+  bool residual_last = false;
+  Unary activation{};
+};
+
+/// c = epilogue(a * b), each sum taken in order of depth.
+///
+/// `b` is packed in panels of `panel_width` columns, the last one filled with zeros. Element (k, n)
+/// is b[n / panel_width * panel_stride + k * panel_width + n % panel_width].
+struct Gemm {
+  Index rows = 0;
+  Index columns = 0;
+  Index depth = 0;
+  Rows<const float> a{};
+
+  /// Replaces `a` when set. Row r is then `taps` runs of `depth` elements, run t starting at
+  /// row_starts[t * rows + r], and `b` is taps * depth deep.
+  const float* const* row_starts = nullptr;
+  Index taps = 1;
+
+  const void* b = nullptr;
+  Index panel_stride = 0;
+  WeightType b_type = WeightType::Float32;
+  /// The panel that the caller will pass next, to be fetched while the last one here is in use.
+  const void* next_b = nullptr;
+
+  Rows<float> c{};
+  /// Sums start from `c` in place of the bias, to go on from an earlier slice of the depth.
+  bool accumulate = false;
+  Epilogue epilogue{};
+};
+
+/// Writes the panels that Gemm reads, from a matrix with any strides and any alignment.
+struct Pack {
+  const void* source = nullptr;
+  WeightType type = WeightType::Float32;
+  Index depth = 0;
+  Index columns = 0;
+  Index depth_stride = 0;
+  Index column_stride = 0;
+  void* panels = nullptr;
+  Index panel_stride = 0;
+};
+
+/// A product with a matrix that is read once, and so is not worth packing.
+///   dot_rows:     out[r] = sum over c of matrix(r, c) * vector[c]
+///   combine_rows: out[c] = sum over r of matrix(r, c) * vector[r]
+struct MatrixVector {
+  Rows<const float> matrix{};
+  Index rows = 0;
+  Index columns = 0;
+  const float* vector = nullptr;
+  float* out = nullptr;
+};
+
+/// One row of a depthwise convolution, channels last:
+///   out(x, c) = epilogue(sum over i, j of input_rows[i][p * pixel_stride + c] * weights(i * width + j, c))
+/// where p = x * stride + j * dilation - padding, and pixels outside [0, input_width) are zero.
+struct Depthwise {
+  const float* const* input_rows = nullptr;  // `height` of them; null for a row of padding
+  Index input_width = 0;
+  Index pixel_stride = 0;
+  Rows<const float> weights{};
+  Index height = 0;
+  Index width = 0;
+  Index stride = 1;
+  Index dilation = 1;
+  Index padding = 0;
+  Rows<float> out{};
+  Index output_width = 0;
+  Index channels = 0;
+  Epilogue epilogue{};
+};
+
+// Winograd F(tile x tile, 3x3), for a tile of 2 or 4. A transformed tile has (tile + 2)^2 elements,
+// each in a plane of its own.
+
+/// Transforms `count` filters. Tap t of filter i is taps(t, i); element e goes to planes(e, i).
+struct WinogradWeights {
+  Index tile = 0;
+  Rows<const float> taps{};
+  Rows<float> planes{};
+  Index count = 0;  // a multiple of `lanes`
+};
+
+/// Transforms one patch of (tile + 2)^2 pixels, listed row by row.
+struct WinogradInput {
+  Index tile = 0;
+  const float* const* pixels = nullptr;
+  Rows<float> planes{};
+  Index channels = 0;  // at least `lanes`
+};
+
+/// Turns one tile of products into its top left `height` x `width` pixels. Pixel (y, x) is row
+/// y * image_width + x of `out` and of the residual.
+struct WinogradOutput {
+  Index tile = 0;
+  Rows<const float> planes{};
+  Rows<float> out{};
+  Index image_width = 0;
+  Index height = 0;
+  Index width = 0;
+  Index channels = 0;  // at least `lanes`
+  Epilogue epilogue{};
+};
+
+/// out[c] = scale * reduction of in[i * steps[0] + j * steps[1] + k * steps[2] + c] over a box.
+struct ReduceBox {
+  Reduction reduction = Reduction::Sum;
+  const float* in = nullptr;
+  Index extents[3] = {};
+  Index steps[3] = {};
+  float* out = nullptr;
+  Index channels = 0;
+  float scale = 1;
+};
+
+/// out[r] = scale * reduction of in(r, c) over c.
+struct ReduceRows {
+  Reduction reduction = Reduction::Sum;
+  Rows<const float> in{};
+  Index rows = 0;
+  Index columns = 0;
+  float* out = nullptr;
+  float scale = 1;
+};
+
+/// out = function(in). The two may be the same matrix.
+struct Map {
+  Unary function{};
+  Rows<const float> in{};
+  Rows<float> out{};
+  Index rows = 0;
+  Index columns = 0;
+};
+
+/// An operand of Zip. A uniform one has a single element for each row.
+struct Operand {
+  const float* data = nullptr;
+  Index stride = 0;
+  bool uniform = false;
+};
+
+/// out = kind(a, b). `out` may be the same matrix as either operand.
+struct Zip {
+  BinaryKind kind = BinaryKind::Add;
+  Operand a{};
+  Operand b{};
+  Rows<float> out{};
+  Index rows = 0;
+  Index columns = 0;
+};
+
+/// Each row becomes (x - mean) / sqrt(variance + epsilon) * scale + bias. Without `centre` the mean
+/// is taken as zero, which gives RMS normalisation. `scale` and `bias` are optional.
+struct Normalize {
+  Rows<const float> in{};
+  Rows<float> out{};
+  Index rows = 0;
+  Index columns = 0;
+  const float* scale = nullptr;
+  const float* bias = nullptr;
+  float epsilon = 0;
+  bool centre = true;
+};
+
+/// The softmax of each row, or its logarithm.
+struct Softmax {
+  Rows<const float> in{};
+  Rows<float> out{};
+  Index rows = 0;
+  Index columns = 0;
+  bool logarithm = false;
+};
+
+/// One block of a softmax that is taken block by block. For each row, with s = scale * scores + bias:
+///   m = max(maxima, max of s);  scores = exp(s - m);  decays = exp(maxima - m);
+///   sums = sums * decays + sum of scores;  maxima = m.
+/// Start with maxima at the lowest finite float and sums at zero.
+struct SoftmaxBlock {
+  Rows<float> scores{};
+  Index rows = 0;
+  Index columns = 0;
+  float scale = 1;
+  Rows<const float> bias{};
+  float* maxima = nullptr;
+  float* sums = nullptr;
+  float* decays = nullptr;
+};
+
+/// out(c, r) = in(r, c), moving the bits of any four-byte type.
+struct Transpose {
+  Rows<const float> in{};
+  Rows<float> out{};
+  Index rows = 0;
+  Index columns = 0;
+};
+
+/// out[i] = in[i] as float32, for `in` of any alignment.
+struct Widen {
+  const void* in = nullptr;
+  WeightType type = WeightType::Float32;
+  float* out = nullptr;
+  Index count = 0;
+};
+
+/// Every kernel, as X(name, arguments).
+#define REDSHANK_KERNELS(X)            \
+  X(gemm, Gemm)                        \
+  X(pack, Pack)                        \
+  X(dot_rows, MatrixVector)            \
+  X(combine_rows, MatrixVector)        \
+  X(depthwise, Depthwise)              \
+  X(winograd_weights, WinogradWeights) \
+  X(winograd_input, WinogradInput)     \
+  X(winograd_output, WinogradOutput)   \
+  X(reduce_box, ReduceBox)             \
+  X(reduce_rows, ReduceRows)           \
+  X(map, Map)                          \
+  X(zip, Zip)                          \
+  X(normalize, Normalize)              \
+  X(softmax, Softmax)                  \
+  X(softmax_block, SoftmaxBlock)       \
+  X(transpose, Transpose)              \
+  X(widen, Widen)
+
+struct Table {
+  const char* name;
+  Index lanes;
+  Index panel_width;
+  Index tile_rows;
+
+#define REDSHANK_MEMBER(kernel, Arguments) void (*kernel)(const Arguments&);
+  REDSHANK_KERNELS(REDSHANK_MEMBER)
+#undef REDSHANK_MEMBER
+};
+
+namespace baseline {
+extern const Table kTable;
+}
+
+#ifdef __x86_64__
+namespace avx2 {
+extern const Table kTable;
+}
+#endif
+
+}  // namespace redshank::kernels

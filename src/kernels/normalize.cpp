@@ -1,0 +1,119 @@
+// Kernels that rescale a row by its own statistics.
+
+#include "kernels/fold.h"
+#include "kernels/functions.h"
+
+namespace redshank::kernels::REDSHANK_ISA {
+namespace {
+
+/// A maximum that skips NaN. A softmax meets the NaN again in its sum.
+struct Largest {
+  static constexpr float kIdentity = -kInfinity;
+  Vec operator()(Vec total, Vec x) const { return at_least(total, x); }
+};
+
+/// Replaces a row of scores by scale * scores + bias, and returns the largest.
+[[gnu::always_inline]] inline Vec prepare_scores(float* scores, Index count, float scale,
+                                                 const float* bias) {
+  return fold(count, Largest{}, [&](Index c, Index lanes) {
+    const Vec offset = bias != nullptr ? load(bias + c, lanes) : Vec{};
+    const Vec score = mul_add(load(scores + c, lanes), scale, offset);
+    store(scores + c, score, lanes);
+    return score;
+  });
+}
+
+/// Stores exp(in - largest), and returns the sum.
+[[gnu::always_inline]] inline Vec exponentiate(const float* in, float* out, Index count, Vec largest) {
+  return fold(count, Sum{}, [&](Index c, Index lanes) {
+    const Vec e = exp_of_negative(load(in + c, lanes) - largest);
+    store(out + c, e, lanes);
+    return e;
+  });
+}
+
+}  // namespace
+
+[[gnu::flatten]] void normalize(const Normalize& args) {
+  const Index count = args.columns;
+  const auto size = static_cast<float>(count);
+
+  for (Index r = 0; r < args.rows; ++r) {
+    const float* const in = args.in.data + r * args.in.stride;
+    float* const out = args.out.data + r * args.out.stride;
+
+    // The variance is taken about the mean, in a second pass. The mean of squares less the square
+    // of the mean would cancel.
+    Vec mean{};
+    if (args.centre) {
+      mean = fold(count, Sum{}, [&](Index c, Index lanes) { return load(in + c, lanes); }) / size;
+    }
+    const Vec squares = fold(count, Sum{}, [&](Index c, Index lanes) {
+      const Vec deviation = load(in + c, lanes) - mean;
+      return deviation * deviation;
+    });
+    const Vec factor = splat(1 / __builtin_sqrtf(squares[0] / size + args.epsilon));
+
+    for_each_vector(count, [&](Index c, Index lanes) {
+      Vec y = (load(in + c, lanes) - mean) * factor;
+      if (args.scale != nullptr) y *= load(args.scale + c, lanes);
+      if (args.bias != nullptr) y += load(args.bias + c, lanes);
+      store(out + c, y, lanes);
+    });
+  }
+}
+
+[[gnu::flatten]] void softmax(const Softmax& args) {
+  const Index count = args.columns;
+
+  for (Index r = 0; r < args.rows; ++r) {
+    const float* const in = args.in.data + r * args.in.stride;
+    float* const out = args.out.data + r * args.out.stride;
+    const Vec largest =
+        fold(count, Largest{}, [&](Index c, Index lanes) { return load(in + c, lanes); });
+
+    if (args.logarithm) {
+      const Vec log_sum = log(fold(count, Sum{}, [&](Index c, Index lanes) {
+        return exp_of_negative(load(in + c, lanes) - largest);
+      }));
+      for_each_vector(count, [&](Index c, Index lanes) {
+        store(out + c, load(in + c, lanes) - largest - log_sum, lanes);
+      });
+    } else {
+      const Vec factor = 1 / exponentiate(in, out, count, largest);
+      for_each_vector(count, [&](Index c, Index lanes) {
+        store(out + c, load(out + c, lanes) * factor, lanes);
+      });
+    }
+  }
+}
+
+[[gnu::flatten]] void softmax_block(const SoftmaxBlock& args) {
+  const Index count = args.columns;
+  const Rows<float> scores = args.scores;
+
+  // Separate loops over the rows let one row's work overlap the latency of another's.
+  for (Index r = 0; r < args.rows; ++r) {
+    float* const row = scores.data + r * scores.stride;
+    const Vec largest =
+        args.bias.data != nullptr
+            ? prepare_scores(row, count, args.scale, args.bias.data + r * args.bias.stride)
+            : prepare_scores(row, count, args.scale, nullptr);
+    args.decays[r] = largest[0];
+  }
+
+  for_each_vector(args.rows, [&](Index r, Index lanes) {
+    const Vec before = load(args.maxima + r, lanes);
+    const Vec after = at_least(before, load(args.decays + r, lanes));
+    store(args.maxima + r, after, lanes);
+    store(args.decays + r, exp_of_negative(before - after), lanes);
+  });
+
+  for (Index r = 0; r < args.rows; ++r) {
+    float* const row = scores.data + r * scores.stride;
+    const Vec sum = exponentiate(row, row, count, splat(args.maxima[r]));
+    args.sums[r] = args.sums[r] * args.decays[r] + sum[0];
+  }
+}
+
+}  // namespace redshank::kernels::REDSHANK_ISA

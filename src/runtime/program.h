@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <span>
+
+#include "compute/weight_store.h"
+#include "graph/graph.h"
+#include "redshank/value.h"
+#include "runtime/profile.h"
+
+namespace redshank::runtime {
+
+struct ProgramOptions {
+  int threads = 1;
+  bool winograd = true;
+};
+
+struct RunControl {
+  /// Polled between steps. Once it is true, the run throws.
+  const std::atomic<bool>* terminate = nullptr;
+  /// If set, the run binds afresh and is timed step by step.
+  Profile* profile = nullptr;
+};
+
+/// A graph, ready to run. Any number of threads may run it at once.
+class Program {
+ public:
+  /// Packs the weights of a compiled graph into `store`. Afterwards nothing reads the memory that the
+  /// graph's constants had mapped or borrowed.
+  Program(Graph graph, std::shared_ptr<compute::WeightStore> store, const ProgramOptions& options);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program();
+
+  /// `inputs` are the graph's, in order, and already checked against their edges' types and shapes.
+  /// They may have any strides and alignment.
+  ///
+  /// `outputs` has an entry for each of the graph's. An empty one is filled with a new dense tensor.
+  /// Any other is written to, and may be strided or overlap an input; if its type or shape is wrong,
+  /// the run throws an error that calls it by its entry in `output_names`.
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
+           std::span<const std::string> output_names, const RunControl& control) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace redshank::runtime

@@ -1,0 +1,40 @@
+#include "value/storage.h"
+
+namespace redshank {
+
+Ref<Storage> Storage::allocate(std::size_t size, const std::shared_ptr<BufferPool>& pool) {
+  if (size >= Buffer::kLarge) {
+    Ref<Storage> storage = make_object<Storage>(0);
+    storage->buffer_ = pool ? pool->take(size) : Buffer(size);
+    storage->pool_ = pool;
+    storage->owned_ = storage->buffer_.data();
+    storage->owned_size_ = size;
+    return storage;
+  }
+
+  std::size_t room = size + kCacheLine;
+  Ref<Storage> storage = make_object<Storage>(room);
+  void* start = in_place_array<std::byte>(storage.get());
+  storage->owned_ = static_cast<std::byte*>(std::align(kCacheLine, size, start, room));
+  storage->owned_size_ = size;
+  return storage;
+}
+
+Ref<Storage> Storage::map(std::shared_ptr<const MappedFile> file) {
+  Ref<Storage> storage = make_object<Storage>(0);
+  storage->file_ = file.get();
+  storage->owner_ = std::move(file);
+  return storage;
+}
+
+Ref<Storage> Storage::borrow(std::shared_ptr<const void> owner) {
+  Ref<Storage> storage = make_object<Storage>(0);
+  storage->owner_ = std::move(owner);
+  return storage;
+}
+
+Storage::~Storage() {
+  if (const std::shared_ptr<BufferPool> pool = pool_.lock()) pool->give_back(std::move(buffer_));
+}
+
+}  // namespace redshank

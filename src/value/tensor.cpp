@@ -1,0 +1,159 @@
+#include "value/tensor.h"
+
+#include <cstdint>
+#include <cstring>
+
+namespace redshank {
+namespace {
+
+const TensorObject& object_of(const Tensor& tensor) { return Handles::get<TensorObject>(tensor); }
+
+/// Checks what a caller says of a new tensor.
+void check_description(ElementType type, std::span<const Index> shape) {
+  if (!kAllTypes.contains(type)) {
+    fail(ErrorCode::InvalidArgument, "A tensor cannot have element type {}.", static_cast<int>(type));
+  }
+
+  auto bytes = static_cast<Index>(size_of(type));
+  for (const Index extent : shape) {
+    if (extent < 0 || __builtin_mul_overflow(bytes, std::max<Index>(extent, 1), &bytes)) {
+      fail(ErrorCode::InvalidArgument, "A tensor cannot have the shape {}.", to_string(shape));
+    }
+  }
+}
+
+template <typename Result, TypeSet Types>
+SmallVector<Result> read_as(const Tensor& tensor) {
+  const std::span<const Index> shape = tensor.shape();
+  const std::span<const Index> strides = tensor.strides();
+  const auto* const data = static_cast<const std::byte*>(tensor.data());
+  SmallVector<Result> values(tensor.size());
+
+  visit_type<Types>(tensor.type(), [&]<typename T>(std::type_identity<T>) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      Index offset = 0;
+      auto rest = static_cast<Index>(i);
+      for (std::size_t axis = shape.size(); axis-- > 1; rest /= shape[axis]) {
+        offset += rest % shape[axis] * strides[axis];
+      }
+      if (!shape.empty()) offset += rest * strides[0];
+
+      T value;
+      std::memcpy(&value, data + offset * Index{sizeof(T)}, sizeof(T));
+      values[i] = static_cast<Result>(value);  // NOLINT(bugprone-signed-char-misuse): int8 is a number
+    }
+  });
+  return values;
+}
+
+}  // namespace
+
+TensorObject::TensorObject(ElementType element_type, const Layout& layout, Ref<Storage>&& memory,
+                           void* first) noexcept
+    : Object(kKind),
+      type(element_type),
+      dense(layout.is_dense()),
+      rank(layout.rank()),
+      storage(std::move(memory)),
+      data(first) {
+  std::ranges::copy(layout.strides, std::ranges::copy(layout.shape, in_place_array<Index>(this)).out);
+}
+
+Tensor make_tensor(ElementType type, const Layout& layout, Ref<Storage> storage, const void* data) {
+  return Handles::make<Tensor>(make_object<TensorObject, Index>(
+      2 * layout.rank(), type, layout, std::move(storage), const_cast<void*>(data)));
+}
+
+Tensor allocate_tensor(ElementType type, const Layout& layout,
+                       const std::shared_ptr<BufferPool>& pool) {
+  const Index bytes = checked_multiply(layout.size(), static_cast<Index>(size_of(type)));
+  Ref<Storage> storage = Storage::allocate(bytes, pool);
+  const void* const data = storage->owned();
+  return make_tensor(type, layout, std::move(storage), data);
+}
+
+Tensor view_of(const Tensor& base, const Layout& layout, Index offset) {
+  const TensorObject& object = object_of(base);
+  const Index bytes = offset * static_cast<Index>(size_of(object.type));
+  return make_tensor(object.type, layout, object.storage, static_cast<std::byte*>(object.data) + bytes);
+}
+
+Tensor Tensor::allocate(ElementType type, Sizes shape) {
+  check_description(type, shape);
+  return allocate_tensor(type, Layout::dense(shape));
+}
+
+Tensor Tensor::borrow(ElementType type, Sizes shape, void* data, Sizes strides,
+                      std::shared_ptr<const void> owner) {
+  check_description(type, shape);
+  if (!strides.empty() && strides.size() != shape.size()) {
+    fail(ErrorCode::InvalidArgument, "The strides {} do not suit the shape {}.", to_string(strides),
+         to_string(shape));
+  }
+
+  const Layout layout = strides.empty() ? Layout::dense(shape) : Layout{Extents(shape), Extents(strides)};
+  if (data == nullptr && layout.size() > 0) {
+    fail(ErrorCode::InvalidArgument, "The data of a tensor of shape {} is null.", to_string(shape));
+  }
+  return make_tensor(type, layout, Storage::borrow(std::move(owner)), data);
+}
+
+ElementType Tensor::type() const noexcept { return object_of(*this).type; }
+Tensor::Sizes Tensor::shape() const noexcept { return object_of(*this).shape(); }
+Tensor::Sizes Tensor::strides() const noexcept { return object_of(*this).strides(); }
+bool Tensor::is_dense() const noexcept { return object_of(*this).dense; }
+void* Tensor::data() const noexcept { return object_of(*this).data; }
+
+std::int64_t Tensor::size() const noexcept {
+  Index size = 1;
+  for (const Index extent : shape()) size *= extent;
+  return size;
+}
+
+void* Tensor::checked_data(ElementType wanted) const {
+  if (type() != wanted) {
+    fail(ErrorCode::InvalidArgument, "The tensor holds {}, not {}.", to_string(type()), to_string(wanted));
+  }
+  if (!is_dense() || !is_aligned(*this)) {
+    fail(ErrorCode::InvalidArgument, "The tensor is strided or unaligned. Use data() and strides().");
+  }
+  return data();
+}
+
+Layout layout_of(const Tensor& tensor) { return {Extents(tensor.shape()), Extents(tensor.strides())}; }
+
+const Storage& storage_of(const Tensor& tensor) { return *object_of(tensor).storage; }
+
+bool is_aligned(const Tensor& tensor) {
+  return (reinterpret_cast<std::uintptr_t>(tensor.data()) & (size_of(tensor.type()) - 1)) == 0;
+}
+
+std::span<const std::byte> footprint(const Tensor& tensor) {
+  const TensorObject& object = object_of(tensor);
+  const auto* const data = static_cast<const std::byte*>(object.data);
+
+  Index lowest = 0;
+  Index highest = 0;
+  for (std::size_t axis = 0; axis < object.rank; ++axis) {
+    if (object.shape()[axis] == 0) return {data, 0};
+    const Index reach = (object.shape()[axis] - 1) * object.strides()[axis];
+    (reach < 0 ? lowest : highest) += reach;
+  }
+
+  const auto size = static_cast<Index>(size_of(object.type));
+  return {data + lowest * size, data + (highest + 1) * size};
+}
+
+void release_pages(const Tensor& tensor) {
+  if (const MappedFile* file = storage_of(tensor).file()) file->release(footprint(tensor));
+}
+
+Extents read_integers(const Tensor& tensor) {
+  return read_as<Index, TypeSet{kIntegers, ElementType::Bool}>(tensor);
+}
+
+SmallVector<double> read_numbers(const Tensor& tensor) {
+  return read_as<double, TypeSet{kNumbers, ElementType::Bool}>(tensor);
+}
+
+}  // namespace redshank
