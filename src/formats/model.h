@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/mapped_file.h"
+#include "graph/graph.h"
+#include "redshank/description.h"
+
+namespace redshank::formats {
+
+/// What a reader makes of a model's files. Large constants are views of those files.
+struct Model {
+  Graph graph;
+
+  // As declared, in the order of the graph's.
+  std::vector<ValueInfo> inputs;
+  std::vector<ValueInfo> outputs;
+  ModelMetadata metadata;
+
+  /// The kinds of value that the model uses and Redshank lacks, as phrases such as
+  /// "string tensors ('labels')". The types of those edges are undefined.
+  std::vector<std::string> missing;
+
+  /// The model's own file, unless it came as bytes, and those of its external data.
+  std::vector<std::shared_ptr<const MappedFile>> files;
+
+  /// The size of all the constants.
+  std::size_t constant_bytes = 0;
+};
+
+}  // namespace redshank::formats

@@ -1,0 +1,139 @@
+#include "formats/onnx_reader.h"
+
+#include <optional>
+
+#include "formats/lookalikes.h"
+#include "formats/onnx_fields.h"
+#include "formats/onnx_graph.h"
+#include "formats/onnx_node.h"
+#include "formats/onnx_tensor.h"
+#include "formats/protobuf.h"
+#include "formats/source.h"
+
+namespace redshank::formats {
+namespace {
+
+/// The outermost level of a ModelProto.
+struct Envelope {
+  std::optional<std::string_view> graph;
+  Opsets opsets;
+  ModelMetadata metadata;
+};
+
+void read_opset(Message message, Opsets& opsets) {
+  std::string_view domain;
+  Index version = 0;
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case bytes_field(OperatorSetIdProto::kDomain): domain = get_bytes(message); break;
+      case varint_field(OperatorSetIdProto::kVersion): version = message.get_int64(); break;
+      default: message.skip();
+    }
+  }
+  opsets[canonical_domain(domain)] = version;
+}
+
+Envelope read_envelope(std::string_view bytes) {
+  Envelope envelope;
+  ModelMetadata& metadata = envelope.metadata;
+  for (Message message = message_in(bytes); message.next();) {
+    switch (message.tag_and_type()) {
+      case bytes_field(ModelProto::kGraph): envelope.graph = get_bytes(message); break;
+      case bytes_field(ModelProto::kOpsetImport):
+        read_opset(message.get_message(), envelope.opsets);
+        break;
+      case bytes_field(ModelProto::kProducerName):
+        metadata.producer_name = get_bytes(message);
+        break;
+      case bytes_field(ModelProto::kDomain): metadata.domain = get_bytes(message); break;
+      case bytes_field(ModelProto::kDocString): metadata.description = get_bytes(message); break;
+      case varint_field(ModelProto::kModelVersion): metadata.version = message.get_int64(); break;
+      case bytes_field(ModelProto::kMetadataProps): {
+        const auto [key, value] = get_entry(message);
+        metadata.custom[std::string(key)] = value;
+        break;
+      }
+      default: message.skip();
+    }
+  }
+  return envelope;
+}
+
+/// Throws for bytes that do not parse. `fault` ends the sentence, unless more can be said.
+[[noreturn]] void fail_to_parse(const Source& source, std::string_view fault) {
+  fail(ErrorCode::InvalidProtobuf, "Protobuf parsing failed. {} {}", source.subject(),
+       describe_lookalike(source.main().bytes).value_or(std::string(fault)));
+}
+
+Envelope open_envelope(const Source& source) {
+  constexpr std::string_view kNotAModel = "is not an ONNX model.";
+  const std::string_view bytes = source.main().bytes;
+  try {
+    return read_envelope(bytes);
+  } catch (const protozero::end_of_buffer_exception&) {
+    // Every writer puts the format's version first.
+    if (static_cast<unsigned char>(bytes.front()) != varint_field(ModelProto::kIrVersion)) {
+      fail_to_parse(source, kNotAModel);
+    }
+    fail_to_parse(source, text("is truncated: it ends after {} bytes, in the middle of the model. "
+                               "Was its download cut short?",
+                               bytes.size()));
+  } catch (const protozero::exception&) {
+    fail_to_parse(source, kNotAModel);
+  }
+}
+
+Model read_model(Source source) {
+  Envelope envelope = open_envelope(source);
+  if (!envelope.graph) {
+    const std::string_view bytes = source.main().bytes;
+    fail(ErrorCode::InvalidArgument, "No graph was found in the protobuf. {} {}", source.subject(),
+         bytes.empty()
+             ? "is empty."
+             : describe_lookalike(bytes).value_or("is truncated, or is not an ONNX model."));
+  }
+  if (envelope.opsets.empty()) {
+    fail(ErrorCode::InvalidGraph,
+         "Missing opset in the model. {} imports no operator set, and may be truncated.",
+         source.subject());
+  }
+
+  Model model;
+  model.metadata = std::move(envelope.metadata);
+  try {
+    read_graph(*envelope.graph, envelope.opsets, source, model);
+  } catch (const protozero::exception&) {
+    fail_to_parse(source, "is damaged: its graph is malformed.");
+  }
+
+  // Each fault mapped the pages around it too, so parsing has brought in much of the weights.
+  model.files = source.files();
+  for (const auto& file : model.files) file->release(file->bytes());
+  return model;
+}
+
+}  // namespace
+
+Model read_onnx(const std::filesystem::path& path) { return read_model(Source(path)); }
+
+Model read_onnx(std::span<const std::byte> bytes) { return read_model(Source(bytes)); }
+
+std::pair<std::string, Tensor> read_onnx_tensor(const std::filesystem::path& path) {
+  Source source(path);
+  StoredTensor tensor;
+  try {
+    tensor = read_tensor(source.main().bytes, source, Ownership::Copy);
+  } catch (const protozero::exception&) {
+    fail_to_parse(source, "is not an ONNX tensor.");
+  } catch (const Error& error) {
+    fail(error.code(), "Cannot read a tensor from {}. {}", path.string(), error.what());
+  }
+
+  if (!tensor.value) {
+    fail(ErrorCode::NotImplemented, "Cannot read {}: Redshank does not support {}.", path.string(),
+         tensor.missing);
+  }
+  return {std::string(tensor.name), std::move(tensor.value)};
+}
+
+}  // namespace redshank::formats

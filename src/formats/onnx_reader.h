@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "formats/model.h"
+
+namespace redshank::formats {
+
+/// Reads an ONNX file and its external data. None of their pages is left resident.
+Model read_onnx(const std::filesystem::path& path);
+
+/// Reads the contents of an ONNX file, which must last as long as the graph's constants do.
+Model read_onnx(std::span<const std::byte> bytes);
+
+/// Reads a file that holds one TensorProto: its name, and a dense copy of its elements.
+std::pair<std::string, Tensor> read_onnx_tensor(const std::filesystem::path& path);
+
+}  // namespace redshank::formats

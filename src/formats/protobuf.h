@@ -1,0 +1,64 @@
+// Walking protobuf messages in place.
+//
+// Fields are matched by number and wire type together, so one of the wrong type is skipped like any
+// unknown field, as protobuf's own parser does. Malformed bytes throw protozero::exception.
+#pragma once
+
+#include <cstdint>
+#include <protozero/pbf_reader.hpp>
+#include <string_view>
+#include <utility>
+
+namespace redshank::formats {
+
+using Message = protozero::pbf_reader;
+
+// The values of Message::tag_and_type() for a field of each wire type.
+constexpr std::uint32_t varint_field(std::uint32_t number) {
+  return protozero::tag_and_type(number, protozero::pbf_wire_type::varint);
+}
+constexpr std::uint32_t bytes_field(std::uint32_t number) {
+  return protozero::tag_and_type(number, protozero::pbf_wire_type::length_delimited);
+}
+constexpr std::uint32_t fixed32_field(std::uint32_t number) {
+  return protozero::tag_and_type(number, protozero::pbf_wire_type::fixed32);
+}
+constexpr std::uint32_t fixed64_field(std::uint32_t number) {
+  return protozero::tag_and_type(number, protozero::pbf_wire_type::fixed64);
+}
+
+inline Message message_in(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
+
+/// The current field, which is a string, a message or a packed array.
+inline std::string_view get_bytes(Message& message) {
+  const protozero::data_view view = message.get_view();
+  return {view.data(), view.size()};
+}
+
+/// The last field of that number that is a string or a message, or nothing.
+inline std::string_view find_bytes(std::string_view bytes, std::uint32_t number) {
+  std::string_view found;
+  for (Message message = message_in(bytes);
+       message.next(number, protozero::pbf_wire_type::length_delimited);) {
+    found = get_bytes(message);
+  }
+  return found;
+}
+
+/// The key and the value of an entry of a map from strings to strings.
+inline std::pair<std::string_view, std::string_view> get_entry(Message& message) {
+  const std::string_view entry = get_bytes(message);
+  return {find_bytes(entry, 1), find_bytes(entry, 2)};
+}
+
+/// Adds the current field, one element or a packed run of a repeated int64, to `values`.
+template <typename Container>
+void append_integers(Message& message, Container& values) {
+  if (message.wire_type() == protozero::pbf_wire_type::varint) {
+    values.push_back(message.get_int64());
+    return;
+  }
+  for (const std::int64_t value : message.get_packed_int64()) values.push_back(value);
+}
+
+}  // namespace redshank::formats
