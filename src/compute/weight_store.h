@@ -3,9 +3,11 @@
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/buffer.h"
@@ -17,19 +19,50 @@ namespace redshank::compute {
 class WeightStore {
  public:
   using Fill = std::function<void(std::byte*)>;
-  using Entries = std::map<std::string, std::span<const std::byte>, std::less<>>;
+
+  struct Entry {
+    std::string key;
+    std::span<const std::byte> bytes;
+  };
+
+  /// `expected_size` is a guess at the size of all the weights. A good one saves page faults.
+  explicit WeightStore(std::size_t expected_size = 0) : expected_size_(expected_size) {}
 
   /// The `size` bytes under `key`, aligned to a cache line. If they are not there yet, `fill` is
-  /// called to write them into zeroed memory.
+  /// called to write them into zeroed memory. Fills run concurrently, and may get other keys.
   const std::byte* get(const std::string& key, std::size_t size, const Fill& fill);
 
+  /// Takes in weights that were packed earlier, before any call of get(). They must be aligned to a
+  /// cache line, in memory that `owner` keeps.
+  void preload(std::span<const Entry> entries, std::shared_ptr<const void> owner);
+
+  /// Every weight that is ready, in order of key.
+  [[nodiscard]] std::vector<Entry> entries() const;
+
+  /// The number of weights that get() has had to fill.
+  [[nodiscard]] std::size_t fill_count() const;
+
  private:
+  struct Slot {
+    std::mutex filling;
+    const std::byte* data = nullptr;  // set under both mutexes, so either serves to read it
+  };
+
+  struct Chunk {
+    Buffer buffer;
+    std::size_t used = 0;
+  };
+
+  Slot& slot_for(const std::string& key, std::size_t size);
   std::byte* allocate(std::size_t size);
 
-  std::mutex mutex_;
-  Entries entries_;
-  std::vector<Buffer> chunks_;
-  std::size_t chunk_used_ = 0;
+  std::size_t expected_size_;
+
+  mutable std::mutex mutex_;
+  std::map<std::pair<std::string, std::size_t>, Slot> slots_;
+  std::vector<Chunk> chunks_;
+  std::shared_ptr<const void> preloaded_;
+  std::size_t fill_count_ = 0;
 };
 
 }  // namespace redshank::compute

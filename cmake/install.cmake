@@ -1,0 +1,24 @@
+# What `cmake --install` installs: the headers, the library and a package for find_package(redshank).
+
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+target_link_options(redshank PRIVATE LINKER:--version-script=${exports})
+set_property(TARGET redshank APPEND PROPERTY LINK_DEPENDS ${exports})
+
+# The API is stable in source only, so each minor version has its own SONAME. The Python package
+# carries a private copy instead, since a wheel cannot hold the symbolic links that versions need.
+if(NOT REDSHANK_BUILD_PYTHON)
+  set_target_properties(redshank PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/redshank)
+set(version_file ${PROJECT_BINARY_DIR}/redshank-config-version.cmake)
+write_basic_package_version_file(${version_file} COMPATIBILITY AnyNewerVersion)
+
+install(TARGETS redshank EXPORT redshank INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/redshank TYPE INCLUDE)
+install(EXPORT redshank NAMESPACE redshank:: FILE redshank-config.cmake DESTINATION ${package_dir})
+install(FILES ${version_file} DESTINATION ${package_dir})

@@ -1,0 +1,86 @@
+// Loading and running a model. This header brings in the rest of the API.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "redshank/description.h"
+#include "redshank/error.h"
+#include "redshank/export.h"
+#include "redshank/value.h"
+
+namespace redshank {
+
+/// Redshank's version, such as "1.2.3".
+REDSHANK_API std::string_view version() noexcept;
+
+struct SessionOptions {
+  /// The threads that one run may use, the caller's included. 0 means one for each available core.
+  /// Results do not depend on it.
+  int threads = 0;
+
+  /// Whether to simplify the graph and fuse its operators.
+  bool optimize = true;
+
+  /// Whether convolutions may use Winograd's algorithm. It is faster, but rounds more, and spreads
+  /// a NaN or an infinity across a tile of the output.
+  bool winograd = true;
+};
+
+struct RunOptions {
+  /// Set this from any thread to make the runs that were given these options throw.
+  std::atomic<bool> terminate = false;
+};
+
+struct NamedValue {
+  std::string_view name;
+  Value value{};
+};
+
+struct SessionState;
+
+/// A loaded model. Any number of threads may run it at once, with inputs of different shapes.
+/// Failures throw Error, and leave the session as it was.
+class Session {
+ public:
+  /// Loads an ONNX file. Once this returns, the model's files may be changed or removed.
+  REDSHANK_API explicit Session(const std::filesystem::path& path,
+                                const SessionOptions& options = {});
+
+  /// Loads the contents of an ONNX file, which are needed only until this returns.
+  REDSHANK_API explicit Session(std::span<const std::byte> bytes,
+                                const SessionOptions& options = {});
+
+  /// A session that has been moved from may only be assigned to or destroyed.
+  REDSHANK_API Session(Session&& other) noexcept;
+  REDSHANK_API Session& operator=(Session&& other) noexcept;
+  REDSHANK_API ~Session();
+
+  [[nodiscard]] REDSHANK_API std::span<const ValueInfo> inputs() const noexcept;
+  [[nodiscard]] REDSHANK_API std::span<const ValueInfo> outputs() const noexcept;
+  [[nodiscard]] REDSHANK_API const ModelMetadata& metadata() const noexcept;
+
+  /// Returns the named outputs, or all of them if none is named. They are dense, own their memory
+  /// and may outlive the session. The inputs may come in any order, with any strides and alignment.
+  [[nodiscard]] REDSHANK_API std::vector<Value> run(
+      const std::vector<NamedValue>& inputs, const std::vector<std::string_view>& output_names = {},
+      const RunOptions& options = {}) const;
+
+  /// Computes the outputs that `outputs` names. An entry without a value is given a new one. Any
+  /// other is written to: it must have the right type and shape, but may be strided or overlap an
+  /// input.
+  REDSHANK_API void run_into(std::span<const NamedValue> inputs, std::span<NamedValue> outputs,
+                             const RunOptions& options = {}) const;
+
+ private:
+  friend struct SessionState;
+
+  std::unique_ptr<const SessionState> state_;
+};
+
+}  // namespace redshank

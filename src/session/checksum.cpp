@@ -1,0 +1,28 @@
+#include "session/checksum.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <vector>
+
+namespace redshank {
+
+std::uint64_t checksum(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
+
+std::uint64_t checksum(std::span<const std::span<const std::byte>> ranges, Crew& crew) {
+  constexpr std::size_t kPiece = std::size_t{1} << 20U;
+  std::vector<std::span<const std::byte>> pieces;
+  for (const std::span<const std::byte> range : ranges) {
+    for (std::size_t first = 0; first < range.size(); first += kPiece) {
+      pieces.push_back(range.subspan(first, std::min(kPiece, range.size() - first)));
+    }
+  }
+
+  std::vector<std::uint64_t> sums(pieces.size());
+  crew.for_each(std::ssize(pieces),
+                [&](Index i, int) { sums[i] = XXH3_64bits(pieces[i].data(), pieces[i].size()); });
+  return XXH3_64bits(sums.data(), sums.size() * sizeof(std::uint64_t));
+}
+
+}  // namespace redshank

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+
+namespace redshank {
+
+/// A file that appears at its destination whole or not at all. Failures throw std::system_error.
+///
+/// A destination has one draft, which its writer locks. So many processes that start together do
+/// the work once, and the draft of one that was killed is reused.
+class DraftFile {
+ public:
+  explicit DraftFile(std::filesystem::path destination);
+  DraftFile(const DraftFile&) = delete;
+  DraftFile& operator=(const DraftFile&) = delete;
+  ~DraftFile();
+
+  /// Takes the draft and empties it, unless someone else is writing it. Must succeed before the
+  /// rest.
+  [[nodiscard]] bool claim();
+
+  /// Gaps read as zeros.
+  void write_at(std::size_t offset, std::span<const std::byte> bytes) const;
+
+  /// Replaces the destination. Whoever has the old one open or mapped keeps it.
+  void publish();
+
+ private:
+  std::filesystem::path destination_;
+  std::filesystem::path path_;
+  int descriptor_;
+  bool claimed_ = false;
+};
+
+}  // namespace redshank

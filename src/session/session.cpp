@@ -1,0 +1,122 @@
+#include "redshank/session.h"
+
+#include <algorithm>
+
+#include "base/cpu.h"
+#include "base/crew.h"
+#include "base/system.h"
+#include "formats/onnx_reader.h"
+#include "passes/compile.h"
+#include "session/state.h"
+#include "session/weight_cache.h"
+
+namespace redshank {
+namespace {
+
+/// Completes an output's declaration with what has been proved about it.
+void refine(ValueInfo& output, const Fact& fact) {
+  output.type = fact.type;
+  if (!fact.shape) return;
+  if (!output.shape) output.shape.emplace(fact.shape->size());
+  if (output.shape->size() != fact.shape->size()) return;
+
+  for (std::size_t axis = 0; axis < fact.shape->size(); ++axis) {
+    const Dim dim = (*fact.shape)[axis];
+    if (dim.is_number()) (*output.shape)[axis] = {.size = dim.number()};
+  }
+}
+
+/// `origin` is a path or the model's bytes.
+template <typename Origin>
+std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOptions& options) {
+  const StandardFloatMode float_mode;
+  const int threads = checked_thread_count(options.threads);
+  Crew crew(threads);
+
+  formats::Model model = formats::read_onnx(origin);
+  passes::compile(model.graph, std::move(model.missing), options.optimize, crew);
+  for (std::size_t i = 0; i < model.outputs.size(); ++i) {
+    refine(model.outputs[i], *model.graph.outputs()[i]);
+  }
+
+  const auto store = std::make_shared<compute::WeightStore>(model.constant_bytes);
+  const std::optional<WeightCache> cache = WeightCache::find(origin, model, options, crew);
+  if (cache) cache->load(*store, crew);
+
+  auto state = std::make_unique<const SessionState>(
+      std::move(model), store,
+      runtime::ProgramOptions{.threads = threads, .winograd = options.winograd});
+  if (cache) cache->save(*store, crew);
+  return state;
+}
+
+}  // namespace
+
+std::string_view version() noexcept { return REDSHANK_VERSION; }
+
+int checked_thread_count(int requested) {
+  constexpr int kMost = 1024;
+  if (requested < 0 || requested > kMost) {
+    fail(ErrorCode::InvalidArgument, "The number of threads must be from 0 to {}, not {}.", kMost,
+         requested);
+  }
+  return requested > 0 ? requested : system::available_cores();
+}
+
+SessionState::SessionState(formats::Model model, std::shared_ptr<compute::WeightStore> store,
+                           const runtime::ProgramOptions& options)
+    : inputs("input", std::move(model.inputs)),
+      outputs("output", std::move(model.outputs)),
+      metadata(std::move(model.metadata)),
+      program(std::move(model.graph), std::move(store), options) {}
+
+Session::Session(const std::filesystem::path& path, const SessionOptions& options) {
+  try {
+    state_ = load(path, options);
+  } catch (const Error& error) {
+    fail(error.code(), "Load model from {} failed: {}", path.c_str(), error.what());
+  }
+}
+
+Session::Session(std::span<const std::byte> bytes, const SessionOptions& options)
+    : state_(load(bytes, options)) {}
+
+Session::Session(Session&& other) noexcept = default;
+Session& Session::operator=(Session&& other) noexcept = default;
+Session::~Session() = default;
+
+std::span<const ValueInfo> Session::inputs() const noexcept { return state_->inputs.infos(); }
+std::span<const ValueInfo> Session::outputs() const noexcept { return state_->outputs.infos(); }
+const ModelMetadata& Session::metadata() const noexcept { return state_->metadata; }
+
+std::vector<Value> Session::run(const std::vector<NamedValue>& inputs,
+                                const std::vector<std::string_view>& output_names,
+                                const RunOptions& options) const {
+  std::vector<NamedValue> outputs;
+  outputs.reserve(state_->outputs.names().size());
+  for (const std::string_view name : output_names) outputs.push_back({name});
+  if (outputs.empty()) {
+    for (const std::string& name : state_->outputs.names()) outputs.push_back({name});
+  }
+
+  run_into(inputs, outputs, options);
+
+  std::vector<Value> values;
+  values.reserve(outputs.size());
+  for (NamedValue& output : outputs) values.push_back(std::move(output.value));
+  return values;
+}
+
+void Session::run_into(std::span<const NamedValue> inputs, std::span<NamedValue> outputs,
+                       const RunOptions& options) const {
+  const std::vector<Tensor> arguments = arrange_inputs(state_->inputs, inputs);
+  std::vector<Tensor> results = arrange_outputs(state_->outputs, outputs);
+  state_->program.run(arguments, results, state_->outputs.names(),
+                      {.terminate = &options.terminate});
+
+  for (auto& [name, value] : outputs) {
+    if (!value) value = results[state_->outputs.find(name)];
+  }
+}
+
+}  // namespace redshank

@@ -1,0 +1,165 @@
+// Each message opens with ONNX Runtime's phrase for the mistake, which programs and people search
+// for.
+#include "session/signature.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/error.h"
+#include "value/tensor.h"
+
+namespace redshank {
+namespace {
+
+/// The fewest insertions, deletions and replacements of a character that turn `a` into `b`.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char from : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (from == b[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+/// The candidate that `name` is most likely a misspelling of, or null.
+const std::string* nearest(std::string_view name, std::span<const std::string> candidates) {
+  constexpr std::size_t kLongestCompared = 256;
+  const std::string* best = nullptr;
+  std::size_t limit = (name.size() + 1) / 3 + 1;
+  for (const std::string& candidate : candidates) {
+    const std::size_t distance = edit_distance(
+        name.substr(0, kLongestCompared), std::string_view(candidate).substr(0, kLongestCompared));
+    if (distance < limit) {
+      best = &candidate;
+      limit = distance;
+    }
+  }
+  return best;
+}
+
+std::string quoted_list(std::span<const std::string> names) {
+  constexpr std::size_t kMostShown = 8;
+  std::string list;
+  for (const std::string& name : names.first(std::min(names.size(), kMostShown))) {
+    list += text("{}'{}'", list.empty() ? "" : ", ", name);
+  }
+  if (names.size() > kMostShown) list += text(" and {} more", names.size() - kMostShown);
+  return list.empty() ? "none" : list;
+}
+
+/// A declared shape as messages show it: "(batch,?,32)".
+std::string describe(std::span<const Dimension> shape) {
+  std::string list;
+  for (const Dimension& dimension : shape) {
+    if (!list.empty()) list += ',';
+    if (dimension.size) {
+      list += std::to_string(*dimension.size);
+    } else {
+      list += dimension.name.empty() ? "?" : dimension.name;
+    }
+  }
+  return text("({})", list);
+}
+
+void check_input(const ValueInfo& declared, const Tensor& tensor) {
+  if (tensor.type() != declared.type) {
+    fail(ErrorCode::InvalidArgument, "Unexpected input data type. Input '{}' is {} but must be {}.",
+         declared.name, to_string(tensor.type()), to_string(declared.type));
+  }
+
+  // As in ONNX Runtime, a declared scalar may have any shape.
+  if (!declared.shape || declared.shape->empty()) return;
+  const std::span<const Dimension> wanted = *declared.shape;
+  const std::span<const Index> shape = tensor.shape();
+  if (shape.size() != wanted.size()) {
+    fail(ErrorCode::InvalidArgument,
+         "Invalid rank for input: {} Got: {} Expected: {}. Its shape is {} but must be {}.",
+         declared.name, shape.size(), wanted.size(), to_string(shape), describe(wanted));
+  }
+
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (wanted[axis].size.value_or(shape[axis]) != shape[axis]) {
+      fail(ErrorCode::InvalidArgument,
+           "Got invalid dimensions for input: {}. Its shape is {} but must be {}: see axis {}.",
+           declared.name, to_string(shape), describe(wanted), axis);
+    }
+  }
+}
+
+/// Whether two elements are sure to share an address, as those of a broadcast array do.
+bool repeats_elements(const Tensor& tensor) {
+  return footprint(tensor).size() / size_of(tensor.type()) <
+             static_cast<std::size_t>(tensor.size()) ||
+         (tensor.size() > 0 &&
+          !std::ranges::equal(
+              tensor.shape(), tensor.strides(),
+              [](Index extent, Index stride) { return extent == 1 || stride != 0; }));
+}
+
+}  // namespace
+
+Ports::Ports(std::string_view role, std::vector<ValueInfo> infos)
+    : role_(role), infos_(std::move(infos)) {
+  for (const ValueInfo& info : infos_) {
+    positions_.emplace(info.name, names_.size());
+    names_.push_back(info.name);
+  }
+}
+
+std::size_t Ports::find(std::string_view name) const {
+  const auto found = positions_.find(name);
+  if (found == positions_.end()) fail_to_find(name);
+  return found->second;
+}
+
+void Ports::fail_to_find(std::string_view name) const {
+  const std::string* const guess = nearest(name, names_);
+  fail(ErrorCode::InvalidArgument, "Invalid {} name: {}. {}", role_, name,
+       guess != nullptr ? text("Did you mean '{}'?", *guess)
+                        : text("The model's {}s are {}.", role_, quoted_list(names_)));
+}
+
+std::vector<Tensor> arrange_inputs(const Ports& inputs, std::span<const NamedValue> given) {
+  std::vector<Tensor> tensors(inputs.infos().size());
+  for (const auto& [name, value] : given) {
+    const std::size_t position = inputs.find(name);
+    if (tensors[position]) fail(ErrorCode::InvalidArgument, "Input '{}' is given twice.", name);
+    if (!value.is_tensor()) fail(ErrorCode::InvalidArgument, "Input '{}' must be a tensor.", name);
+    tensors[position] = value.tensor();
+    check_input(inputs.infos()[position], tensors[position]);
+  }
+
+  if (given.size() < tensors.size()) {
+    std::vector<std::string> missing;
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+      if (!tensors[i]) missing.push_back(inputs.names()[i]);
+    }
+    fail(ErrorCode::InvalidArgument, "Missing Input: no value is given for {}.",
+         quoted_list(missing));
+  }
+  return tensors;
+}
+
+std::vector<Tensor> arrange_outputs(const Ports& outputs, std::span<const NamedValue> given) {
+  std::vector<Tensor> tensors(outputs.infos().size());
+  for (const auto& [name, value] : given) {
+    Tensor& tensor = tensors[outputs.find(name)];
+    if (!value) continue;
+    if (tensor) fail(ErrorCode::InvalidArgument, "Output '{}' is supplied twice.", name);
+    if (!value.is_tensor()) fail(ErrorCode::InvalidArgument, "Output '{}' must be a tensor.", name);
+
+    tensor = value.tensor();
+    if (repeats_elements(tensor)) {
+      fail(ErrorCode::InvalidArgument,
+           "Output '{}' cannot be written: with the strides {}, its elements overlap.", name,
+           to_string(tensor.strides()));
+    }
+  }
+  return tensors;
+}
+
+}  // namespace redshank

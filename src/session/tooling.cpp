@@ -1,0 +1,56 @@
+#include "session/tooling.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/cpu.h"
+#include "base/crew.h"
+#include "base/system.h"
+#include "compute/peaks.h"
+#include "formats/onnx_reader.h"
+#include "session/state.h"
+
+namespace redshank::tooling {
+namespace {
+
+double total_seconds(const runtime::Profile& profile) {
+  double seconds = 0;
+  for (const runtime::StepProfile& step : profile.steps) seconds += step.seconds;
+  return seconds;
+}
+
+}  // namespace
+
+runtime::Profile profile(const Session& session, std::span<const NamedValue> inputs, int runs) {
+  if (runs < 1) fail(ErrorCode::InvalidArgument, "A profile needs at least one run, not {}.", runs);
+  const SessionState& state = SessionState::of(session);
+  const std::vector<Tensor> arguments = arrange_inputs(state.inputs, inputs);
+  const auto run = [&](runtime::Profile* record) {
+    std::vector<Tensor> results(state.outputs.names().size());
+    state.program.run(arguments, results, state.outputs.names(), {.profile = record});
+  };
+
+  run(nullptr);
+  std::vector<runtime::Profile> profiles(runs);
+  for (runtime::Profile& record : profiles) run(&record);
+
+  const auto median = profiles.begin() + runs / 2;
+  std::ranges::nth_element(profiles, median, {}, total_seconds);
+  return std::move(*median);
+}
+
+std::pair<std::string, Tensor> read_tensor(const std::filesystem::path& path) {
+  return formats::read_onnx_tensor(path);
+}
+
+std::string_view instruction_set() { return active_kernels().name; }
+
+int default_thread_count() { return system::available_cores(); }
+
+std::pair<double, double> measure_peaks(int threads) {
+  Crew crew(checked_thread_count(threads));
+  const compute::Peaks peaks = compute::measure_peaks(crew);
+  return {peaks.gflops, peaks.gigabytes_per_second};
+}
+
+}  // namespace redshank::tooling
