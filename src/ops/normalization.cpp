@@ -1,0 +1,349 @@
+// Operators that rescale elements by statistics, their own or stored ones.
+
+#include <algorithm>
+
+#include "base/buffer.h"
+#include "compute/normalize.h"
+#include "compute/softmax.h"
+#include "ops/lines.h"
+#include "ops/registry.h"
+
+namespace redshank::ops {
+namespace {
+
+using compute::Rescale;
+
+float read_epsilon(const Setup& setup) { return setup.attributes().get<float>("epsilon", 1e-5F); }
+
+/// The type of the data, for an operator whose parameters the standard lets have another.
+ElementType uniform_type(const Setup& setup) {
+  const ElementType type = setup.type(0, kFloats);
+  for (std::size_t i = 1; i < setup.input_count(); ++i) {
+    if (setup.has_input(i)) setup.type(i, type);
+  }
+  return type;
+}
+
+/// Gives input 0 and output 0 one order, with contiguous rows: channels-last if the input is so
+/// already, and otherwise row-major. Returns the output's layout.
+const Layout& bind_image(Binding& binding) {
+  const Layout& input = binding.input(0);
+  const AxisOrder order = channels_last(input.rank());
+  binding.allow_in_place(0);
+  if (input.rank() < 2 || input.shape[1] == 1 || !input.row_stride(order)) {
+    binding.dense_input(0);
+    return binding.dense_output(0);
+  }
+  binding.output_rows(0, order);
+  return binding.outputs[0].layout;
+}
+
+class Softmax final : public Operator {
+ public:
+  Softmax(Setup& setup, bool logarithm)
+      : logarithm_(logarithm),
+        type_(setup.type(0, kFloats)),
+        axis_(setup.attributes().get<Index>("axis", -1)),
+        flatten_(setup.attributes().flag("flatten")) {
+    setup.output(0, type_);
+  }
+
+  void infer(Inference& in) const override {
+    resolve_axis(axis_, in.rank(0));
+    in.output(0, in.shape(0));
+  }
+
+  Step bind(Binding& binding) const override {
+    const std::size_t rank = binding.input(0).rank();
+    const std::size_t axis = resolve_axis(axis_, rank);
+    const InputLines input =
+        input_lines(binding, flatten_ ? axes_from(axis, rank) : AxisOrder{axis});
+    binding.dense_output(0, input.order);
+    binding.allow_in_place(0);
+
+    binding.describe(input.lines.are_rows() ? "softmax rows" : "softmax columns");
+    return [this, lines = input.lines](const Call& call) {
+      compute::softmax(logarithm_, type_, lines, call.inputs[0], call.outputs[0], call.crew);
+    };
+  }
+
+ private:
+  bool logarithm_;
+  ElementType type_;
+  Index axis_;
+  bool flatten_;  // all the axes from `axis_` on count as one
+};
+
+/// LayerNormalization, or without `centre`, RMSNormalization.
+class LayerNormalization final : public Operator {
+ public:
+  LayerNormalization(Setup& setup, bool centre)
+      : centre_(centre),
+        type_(uniform_type(setup)),
+        axis_(setup.attributes().get<Index>("axis", -1)),
+        epsilon_(read_epsilon(setup)) {
+    const Index stash_type = setup.attributes().get<Index>("stash_type", 1);
+    if (stash_type != 1 && (setup.has_output(1) || setup.has_output(2))) {
+      fail(ErrorCode::NotImplemented, "is not implemented for statistics of stash_type {}.",
+           stash_type);
+    }
+    setup.output(0, type_);
+    setup.output(1, ElementType::Float32);
+    setup.output(2, ElementType::Float32);
+  }
+
+  void infer(Inference& in) const override {
+    const Shape& shape = in.shape(0);
+    require_broadcast(in, 1);
+    require_broadcast(in, 2);
+    in.output(0, shape);
+
+    Shape statistics(shape.slice(0, resolve_axis(axis_, shape.size())));
+    statistics.resize(shape.size(), 1);
+    in.output(1, statistics);
+    in.output(2, statistics);
+  }
+
+  Step bind(Binding& binding) const override {
+    const std::size_t axis = resolve_axis(axis_, binding.input(0).rank());
+    const compute::NormalizeRows rows = bind_rows(binding, axis);
+    binding.allow_in_place(0);
+    binding.describe(centre_ ? "layer norm" : "RMS norm");
+    if (!is_row(binding, 1, axis) || !is_row(binding, 2, axis))
+      return bind_broadcasting(binding, rows);
+
+    binding.dense_input(1);
+    if (binding.has_input(2)) binding.dense_input(2);
+    return [rows](const Call& call) {
+      rows.statistics(call.inputs[0], call.output<float>(1), call.output<float>(2), call.crew);
+      rows(call.inputs[0], call.inputs[1], call.input<void>(2), call.outputs[0], call.crew);
+    };
+  }
+
+ private:
+  static void require_broadcast(const Inference& in, std::size_t i) {
+    if (!in.has_input(i)) return;
+    const auto fits = [](Dim dim, Dim target) { return !differ(dim, 1) || !differ(dim, target); };
+    if (in.rank(i) > in.rank(0) ||
+        !std::ranges::equal(in.shape(i), in.shape(0).slice(in.rank(0) - in.rank(i)), fits)) {
+      fail(ErrorCode::InvalidArgument, "cannot broadcast {} to {}.", in.describe(i),
+           in.describe(0));
+    }
+  }
+
+  /// Whether parameter i, if it is there, has one element for each column.
+  static bool is_row(const Binding& binding, std::size_t i, std::size_t axis) {
+    if (!binding.has_input(i)) return true;
+    const std::span<const Index> row = binding.input_shape(0).slice(axis);
+    const Extents& shape = binding.input_shape(i);
+    const std::size_t leading = shape.size() - std::min(shape.size(), row.size());
+    return checked_product(shape.slice(0, leading)) == 1 &&
+           checked_product(shape) == checked_product(row);
+  }
+
+  compute::NormalizeRows bind_rows(Binding& binding, std::size_t axis) const {
+    const Layout& input = binding.input(0);
+    AxisOrder order;
+    for (const std::size_t outer : input.order()) {
+      if (outer < axis) order.push_back(outer);
+    }
+    order.append(axes_from(axis, input.rank()));
+
+    const Index columns = checked_product(input.shape.slice(axis));
+    compute::NormalizeRows rows{
+        type_,  checked_product(input.shape.slice(0, axis)), columns, columns, columns, epsilon_,
+        centre_};
+    if (axis + 1 == input.rank() && columns > 1) {
+      rows.input_stride = binding.input_rows(0, order);
+      rows.output_stride = binding.output_rows(0, order);
+    } else {
+      binding.dense_input(0, order);
+      binding.dense_output(0, order);
+    }
+    for (const std::size_t i : {1, 2}) {
+      if (binding.has_output(i)) binding.dense_output(i, order);
+    }
+    return rows;
+  }
+
+  /// Applies parameters of any other shape in a second pass.
+  Step bind_broadcasting(Binding& binding, const compute::NormalizeRows& rows) const {
+    const Layout& output = binding.outputs[0].layout;
+    const Extents uniform(output.rank(), 0);
+    const auto strides = [&](std::size_t i) {
+      return binding.has_input(i) ? binding.input(i).broadcast_strides(output.shape) : uniform;
+    };
+    Rescale rescale(type_, output.shape,
+                    {output.strides, output.strides, uniform, strides(1), strides(2)},
+                    binding.threads());
+    binding.scratch(rescale.scratch_bytes());
+
+    return [rows, rescale = std::move(rescale)](const Call& call) {
+      static constexpr std::uint64_t kZero = 0;  // in either type
+      const void* const bias = call.input<void>(2);
+      rows.statistics(call.inputs[0], call.output<float>(1), call.output<float>(2), call.crew);
+      rows(call.inputs[0], nullptr, nullptr, call.outputs[0], call.crew);
+      rescale(call.outputs[0], &kZero, call.inputs[1], bias != nullptr ? bias : &kZero,
+              call.outputs[0], call.scratch, call.crew);
+    };
+  }
+
+  bool centre_;
+  ElementType type_;
+  Index axis_;
+  float epsilon_;
+};
+
+class BatchNormalization final : public Operator {
+ public:
+  explicit BatchNormalization(Setup& setup)
+      : type_(uniform_type(setup)),
+        epsilon_(read_epsilon(setup)),
+        per_channel_(setup.attributes().flag("spatial", true)) {
+    bool training = setup.attributes().flag("training_mode");
+    for (std::size_t i = 1; i < setup.output_count(); ++i) training |= setup.has_output(i);
+    if (training) fail(ErrorCode::NotImplemented, "is not implemented for training.");
+    setup.output(0, type_);
+  }
+
+  void infer(Inference& in) const override {
+    in.require_rank(0, 1, kAnyRank);
+    const Shape& shape = in.shape(0);
+    const Shape parameters =
+        shape.size() == 1 ? Shape{1} : Shape(shape.slice(1, per_channel_ ? 2 : shape.size()));
+    for (const std::size_t i : {kScale, kBias, kMean, kVariance}) in.require_shape(i, parameters);
+    in.output(0, shape);
+  }
+
+  Step bind(Binding& binding) const override {
+    const Layout& output = bind_image(binding);
+    for (const std::size_t i : {kScale, kBias, kMean, kVariance}) binding.dense_input(i);
+
+    Extents strides{0};
+    strides.append(binding.input(kScale).strides);
+    strides.resize(output.rank(), 0);
+    Rescale rescale(type_, output.shape,
+                    {output.strides, binding.input(0).strides, strides, strides, strides},
+                    binding.threads());
+
+    const Index count = binding.input(kScale).size();
+    const Index factor_bytes = round_up(checked_multiply(count, size_of(type_)), kCacheLine);
+    binding.scratch(factor_bytes + rescale.scratch_bytes());
+    binding.describe("batch norm", 3.0 * output.size());
+
+    return [this, count, factor_bytes, rescale = std::move(rescale)](const Call& call) {
+      auto* const factors = static_cast<std::byte*>(call.scratch);
+      compute::normalizing_factors(type_, count, call.inputs[kScale], call.inputs[kVariance],
+                                   epsilon_, factors);
+      rescale(call.inputs[0], call.inputs[kMean], factors, call.inputs[kBias], call.outputs[0],
+              factors + factor_bytes, call.crew);
+    };
+  }
+
+ private:
+  static constexpr std::size_t kScale = 1;
+  static constexpr std::size_t kBias = 2;
+  static constexpr std::size_t kMean = 3;
+  static constexpr std::size_t kVariance = 4;
+
+  ElementType type_;
+  float epsilon_;
+  bool per_channel_;  // before opset 9, each pixel could have parameters of its own
+};
+
+/// GroupNormalization, or with a group for each channel, InstanceNormalization.
+class GroupNormalization final : public Operator {
+ public:
+  GroupNormalization(Setup& setup, bool grouped)
+      : type_(setup.common_type(0, 3, kFloats)),
+        epsilon_(read_epsilon(setup)),
+        shared_parameters_(grouped && setup.attributes().flag("shared_parameters")) {
+    if (grouped) {
+      groups_ = setup.attributes().get<Index>("num_groups");
+      if (groups_ < 1)
+        fail(ErrorCode::InvalidGraph, "has num_groups {}, but needs at least 1.", groups_);
+    }
+    setup.output(0, type_);
+  }
+
+  void infer(Inference& in) const override {
+    in.require_rank(0, 2, kAnyRank);
+    const Dim channels = in.shape(0)[1];
+    if (groups_ > 0 && channels.is_number() && channels.number() % groups_ != 0) {
+      fail(ErrorCode::InvalidArgument, "cannot divide the channels of {} into {} groups.",
+           in.describe(0), groups_);
+    }
+    for (const std::size_t i : {1, 2})
+      in.require_shape(i, {shared_parameters_ ? groups_ : channels});
+    in.output(0, in.shape(0));
+  }
+
+  Step bind(Binding& binding) const override {
+    const Layout& output = bind_image(binding);
+    binding.dense_input(1);
+    binding.dense_input(2);
+
+    compute::NormalizeGroups normalize(
+        {type_, groups_ > 0 ? groups_ : output.shape[1], epsilon_, shared_parameters_},
+        merge_pixels(binding.input(0)), merge_pixels(output), binding.threads());
+    binding.scratch(normalize.scratch_bytes());
+    binding.describe("group norm");
+    return [normalize = std::move(normalize)](const Call& call) {
+      normalize(call.inputs[0], call.inputs[1], call.inputs[2], call.outputs[0], call.scratch,
+                call.crew);
+    };
+  }
+
+ private:
+  /// An image whose pixels are evenly spaced, as (images, channels, pixels).
+  static Layout merge_pixels(const Layout& image) {
+    Layout merged{{image.shape[0], image.shape[1], 1}, {image.strides[0], image.strides[1], 1}};
+    for (std::size_t axis = 2; axis < image.rank(); ++axis) {
+      merged.shape[2] *= image.shape[axis];
+      if (image.shape[axis] > 1) merged.strides[2] = image.strides[axis];
+    }
+    return merged;
+  }
+
+  ElementType type_;
+  float epsilon_;
+  bool shared_parameters_;
+  Index groups_ = 0;  // 0: as many as there are channels
+};
+
+/// Before opset 13, the input was seen as a matrix whose rows begin at `axis`.
+void state_flattening(Graph& /*graph*/, Node& node) {
+  if (node.opset >= 13) return;
+  node.attributes.set("axis", node.attributes.get<Index>("axis", 1));
+  node.attributes.set("flatten", Index{1});
+}
+
+/// Before opset 21, the channels of a group shared one scale and one bias.
+void state_sharing(Graph& /*graph*/, Node& node) {
+  if (node.opset < 21) node.attributes.set("shared_parameters", Index{1});
+}
+
+constexpr Definition kOperators[] = {
+    {.name = "BatchNormalization",
+     .make = make<BatchNormalization>,
+     .inputs = 5,
+     .outputs = {1, 5}},
+    {.name = "GroupNormalization",
+     .make = make<GroupNormalization, true>,
+     .inputs = 3,
+     .upgrade = state_sharing},
+    {.name = "InstanceNormalization", .make = make<GroupNormalization, false>, .inputs = 3},
+    {.name = "LayerNormalization",
+     .make = make<LayerNormalization, true>,
+     .inputs = {2, 3},
+     .outputs = {1, 3}},
+    {.name = "LogSoftmax", .make = make<Softmax, true>, .upgrade = state_flattening},
+    {.name = "RMSNormalization", .make = make<LayerNormalization, false>, .inputs = 2},
+    {.name = "Softmax", .make = make<Softmax, false>, .upgrade = state_flattening},
+};
+
+}  // namespace
+
+std::span<const Definition> normalization_operators() { return kOperators; }
+
+}  // namespace redshank::ops

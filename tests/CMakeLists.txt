@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+find_package(benchmark REQUIRED)
+include(GoogleTest)
+
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(redshank_tests ${test_sources})
+target_include_directories(redshank_tests PRIVATE .)
+target_link_libraries(redshank_tests PRIVATE redshank_engine GTest::gtest_main)
+# The tests take longer to optimise than to run.
+target_compile_options(redshank_tests PRIVATE -O0)
+gtest_discover_tests(redshank_tests DISCOVERY_MODE PRE_TEST)
+
+file(GLOB benchmark_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/kernels/*.cpp)
+add_executable(redshank_kernel_bench ${benchmark_sources})
+target_link_libraries(redshank_kernel_bench PRIVATE redshank_engine benchmark::benchmark)
+
+foreach(objects IN LISTS REDSHANK_KERNEL_OBJECTS)
+  string(REGEX REPLACE ".*redshank_kernels_(.+)>" "\\1" isa "${objects}")
+  add_test(NAME KernelObjects.KeepToTheirNamespace/${isa}
+    COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DISA=${isa} "-DOBJECTS=${objects}"
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/kernels/check_symbols.cmake)
+endforeach()
