@@ -1,0 +1,14 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(nanobind CONFIG REQUIRED)
+
+# Only a package is stripped, so that profilers can name the functions in any other build.
+if(NOT SKBUILD)
+  set(keep_symbols NOSTRIP)
+endif()
+
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${keep_symbols}
+  arrays.cpp module.cpp names.cpp)
+target_link_libraries(_core PRIVATE redshank redshank_settings Python::NumPy)
+set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN)
+
+install(TARGETS _core redshank LIBRARY DESTINATION redshank COMPONENT python EXCLUDE_FROM_ALL)

@@ -1,0 +1,37 @@
+#include "names.h"
+
+namespace redshank::python {
+
+nb::object checked(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+nb::object to_text(std::string_view text) {
+  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+}
+
+nb::object to_name(std::string_view name) {
+  return checked(PyUnicode_DecodeUTF8(name.data(), std::ssize(name), "surrogateescape"));
+}
+
+std::string_view from_name(nb::handle name, Keepalive& keepalive) {
+  if (!nb::isinstance<nb::str>(name)) {
+    PyErr_Format(PyExc_TypeError, "The name of an input or output must be a str, not %R.",
+                 name.ptr());
+    throw nb::python_error();
+  }
+
+  Py_ssize_t size = 0;
+  if (const char* const cached = PyUnicode_AsUTF8AndSize(name.ptr(), &size)) {
+    keepalive.push_back(nb::borrow(name));
+    return {cached, static_cast<std::size_t>(size)};
+  }
+
+  PyErr_Clear();
+  keepalive.push_back(checked(PyUnicode_AsEncodedString(name.ptr(), "utf-8", "surrogateescape")));
+  const auto bytes = nb::borrow<nb::bytes>(keepalive.back());
+  return {bytes.c_str(), bytes.size()};
+}
+
+}  // namespace redshank::python

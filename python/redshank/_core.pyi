@@ -1,0 +1,54 @@
+"""The extension module. It is private: the package builds ONNX Runtime's API on it."""
+
+import os
+from collections.abc import Iterable
+from typing import Any, final
+
+from numpy.typing import NDArray
+
+version: str
+
+# The name, the element type as NumPy spells it, and the shape.
+_Declaration = tuple[str, str, list[int | str | None]]
+
+class RunOptions:
+    terminate: bool
+    def __init__(self) -> None: ...
+
+@final
+class Session:
+    def __init__(
+        self, model: str | bytes, *, threads: int, optimize: bool, winograd: bool
+    ) -> None: ...
+    def inputs(self) -> list[_Declaration]: ...
+    def outputs(self) -> list[_Declaration]: ...
+    def metadata(self) -> dict[str, Any]: ...
+    def run(
+        self, output_names: Iterable[str] | None, feed: dict[str, Any], options: RunOptions | None
+    ) -> list[Any]: ...
+    def profile(self, feed: dict[str, Any], runs: int) -> Profile: ...
+
+@final
+class StepProfile:
+    name: str
+    op_type: str
+    algorithm: str
+    input_shapes: list[list[int]]
+    output_shapes: list[list[int]]
+    start_seconds: float
+    seconds: float
+    flops: int
+    bytes: int
+    counters: dict[str, int]
+
+@final
+class Profile:
+    bind_seconds: float
+    arena_bytes: int
+    steps: list[StepProfile]
+
+def read_tensor(path: str | os.PathLike[str]) -> tuple[str, NDArray[Any]]: ...
+def instruction_set() -> str: ...
+def default_thread_count() -> int: ...
+def measure_peaks(threads: int) -> tuple[float, float]:
+    """GFLOP/s and GB/s."""

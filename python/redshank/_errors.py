@@ -1,0 +1,88 @@
+"""ONNX Runtime's exception classes, which share no base but `Exception`.
+
+Redshank never raises those without a description. They are here for the programs that catch them.
+"""
+
+# ruff: noqa: N818
+
+
+class Fail(Exception):
+    """A failure of no other kind."""
+
+
+class InvalidArgument(Exception):
+    """An input, an output's name or an option is wrong."""
+
+
+class NoSuchFile(Exception):
+    """The model or its external data cannot be opened."""
+
+
+class NoModel(Exception):
+    pass
+
+
+class EngineError(Exception):
+    pass
+
+
+class RuntimeException(Exception):
+    """An operator failed while running."""
+
+
+class InvalidProtobuf(Exception):
+    """The bytes are not an ONNX model."""
+
+
+class ModelLoaded(Exception):
+    pass
+
+
+class NotImplemented(Exception):
+    """The model needs something that Redshank lacks."""
+
+
+class InvalidGraph(Exception):
+    """The model breaks the rules of ONNX."""
+
+
+class EPFail(Exception):
+    pass
+
+
+class ModelLoadCanceled(Exception):
+    pass
+
+
+class ModelRequiresCompilation(Exception):
+    pass
+
+
+class NotFound(Exception):
+    pass
+
+
+_STATUSES: dict[int, tuple[str, type[Exception]]] = {
+    1: ("FAIL", Fail),
+    2: ("INVALID_ARGUMENT", InvalidArgument),
+    3: ("NO_SUCHFILE", NoSuchFile),
+    6: ("RUNTIME_EXCEPTION", RuntimeException),
+    7: ("INVALID_PROTOBUF", InvalidProtobuf),
+    9: ("NOT_IMPLEMENTED", NotImplemented),
+    10: ("INVALID_GRAPH", InvalidGraph),
+}
+
+
+def status_error(code: int, text: str) -> Exception:
+    """The exception for one of the engine's error codes."""
+    name, kind = _STATUSES[code]
+    return kind(f"[ONNXRuntimeError] : {code} : {name} : {text}")
+
+
+def invalid_argument(text: str) -> Exception:
+    return status_error(2, text)
+
+
+def text_of(error: Exception) -> str:
+    """The text that `status_error` was given."""
+    return str(error).split(" : ", 3)[-1]
