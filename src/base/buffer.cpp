@@ -29,7 +29,8 @@ Buffer BufferPool::take(std::size_t size) {
 
   {
     const std::scoped_lock lock(mutex_);
-    const auto found = std::ranges::find(idle_, rounded, [](const Idle& i) { return i.buffer.size(); });
+    const auto found =
+        std::ranges::find(idle_, rounded, [](const Idle& i) { return i.buffer.size(); });
     if (found != idle_.end()) {
       std::swap(*found, idle_.back());
       Buffer buffer = std::move(idle_.back().buffer);

@@ -149,7 +149,8 @@ class Crew::Seats : public std::enable_shared_from_this<Seats> {
     Index done = 0;
     for (int offset = 0; offset < size(); ++offset) {
       Share& share = shares_[(seat + offset) % size()];
-      for (; const std::optional<Index> index = share.claim(offset == 0); ++done) perform(*index, seat);
+      for (; const std::optional<Index> index = share.claim(offset == 0); ++done)
+        perform(*index, seat);
     }
     if (done > 0) unfinished_.fetch_sub(done, std::memory_order_release);
   }
@@ -198,7 +199,8 @@ void Pool::post(Vacancy vacancy, int workers_wanted) {
       try {
         std::thread([this] { work(); }).detach();
         ++workers_;
-      } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): callers can finish alone
+      } catch (
+          const std::system_error&) {  // NOLINT(bugprone-empty-catch): callers can finish alone
       }
     }
   }

@@ -5,8 +5,9 @@
 // had nothing to do for a short time. The caller never waits for a worker to arrive, only for tasks
 // that have been started, so a busy pool makes a run slower but never stalls it.
 //
-// Each seat is dealt an equal, contiguous share of a loop's tasks, and takes from the others' shares
-// when its own is done. Successive loops over the same rows thus find them in the same core's cache.
+// Each seat is dealt an equal, contiguous share of a loop's tasks, and takes from the others'
+// shares when its own is done. Successive loops over the same rows thus find them in the same
+// core's cache.
 #pragma once
 
 #include <algorithm>
@@ -36,9 +37,8 @@ class Crew {
       for (Index index = 0; index < count; ++index) task(index, 0);
       return;
     }
-    run({&task, [](const void* erased, Index index, int seat) {
-           (*static_cast<const Task*>(erased))(index, seat);
-         }},
+    run({&task, [](const void* erased, Index index,
+                   int seat) { (*static_cast<const Task*>(erased))(index, seat); }},
         count);
   }
 
@@ -64,7 +64,8 @@ class Crew {
   class Seats;
 
  private:
-  /// How many tasks to make of work that would bear `most`: a few for each seat, to even out delays.
+  /// How many tasks to make of work that would bear `most`: a few for each seat, to even out
+  /// delays.
   [[nodiscard]] Index task_count(Index most) const {
     constexpr Index kTasksPerSeat = 8;
     if (most < size_) return std::max<Index>(most, 1);

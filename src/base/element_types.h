@@ -12,7 +12,8 @@
 namespace redshank {
 
 struct TypeSet {
-  constexpr TypeSet(ElementType type) : bits(1U << static_cast<unsigned>(type)) {}  // NOLINT(*-explicit-*)
+  constexpr TypeSet(ElementType type)
+      : bits(1U << static_cast<unsigned>(type)) {}  // NOLINT(*-explicit-*)
   constexpr TypeSet(std::initializer_list<TypeSet> sets) {
     for (const TypeSet set : sets) bits |= set.bits;
   }
@@ -37,8 +38,8 @@ inline constexpr TypeSet kAllTypes{kNumbers, kNarrowFloats, ElementType::Bool};
 /// The visitor is instantiated for those types alone.
 template <TypeSet Types, typename Visitor>
 decltype(auto) visit_type(ElementType type, Visitor&& visitor) {
-#define REDSHANK_VISIT(T)                                                        \
-  if constexpr (Types.contains(element_type_of<T>())) {                          \
+#define REDSHANK_VISIT(T)                                                      \
+  if constexpr (Types.contains(element_type_of<T>())) {                        \
     if (type == element_type_of<T>()) return visitor(std::type_identity<T>{}); \
   }
   REDSHANK_VISIT(float)

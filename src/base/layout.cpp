@@ -89,8 +89,8 @@ Extents Layout::broadcast_strides(std::span<const Index> target) const {
 std::optional<Extents> Layout::reshaped_strides(std::span<const Index> target) const {
   if (shape.contains(0)) return dense(target).strides;
 
-  // From the innermost axis outwards, `run` elements are left that lie `stride` apart. Each new axis
-  // must be cut from such a run, which grows by taking in old axes that continue it.
+  // From the innermost axis outwards, `run` elements are left that lie `stride` apart. Each new
+  // axis must be cut from such a run, which grows by taking in old axes that continue it.
   Extents result(target.size());
   std::size_t source = rank();
   Index run = 1;

@@ -32,7 +32,7 @@ std::string last_error() { return std::generic_category().message(errno); }
 MappedFile::MappedFile(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status {};
+  struct stat status{};
   if (file.number < 0 || fstat(file.number, &status) != 0) {
     const std::string reason = last_error();
     fail(ErrorCode::NoSuchFile, "Cannot open {}: {}.", path.string(), reason);

@@ -107,7 +107,8 @@ class SmallVector {
   T* local() { return reinterpret_cast<T*>(local_); }
 
   void reserve(std::size_t count) {
-    if (count > capacity_) [[unlikely]] grow(std::max(count, 2 * capacity_));
+    if (count > capacity_) [[unlikely]]
+      grow(std::max(count, 2 * capacity_));
   }
 
   [[gnu::noinline]] void grow(std::size_t capacity) {
@@ -130,7 +131,8 @@ class SmallVector {
     other.data_ = other.local();
   }
 
-  alignas(T) std::byte local_[N * sizeof(T)];  // NOLINT(bugprone-sizeof-expression): T may be a pointer
+  alignas(
+      T) std::byte local_[N * sizeof(T)];  // NOLINT(bugprone-sizeof-expression): T may be a pointer
   T* data_ = local();
   std::size_t size_ = 0;
   std::size_t capacity_ = N;

@@ -38,7 +38,8 @@ int cores_in_affinity_mask() {
   std::set<int> cores;
   for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
     if (CPU_ISSET(cpu, &mask) == 0) continue;
-    std::ifstream siblings(text("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
+    std::ifstream siblings(
+        text("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
     int first = 0;
     cores.insert(siblings >> first ? first : cpu);
   }
@@ -93,8 +94,8 @@ void* allocate_pages(std::size_t size) {
 void free_pages(void* pages, std::size_t size) noexcept { munmap(pages, size); }
 
 int available_cores() {
-  static const int cores =
-      std::max(1, std::min(cores_in_affinity_mask(), static_cast<int>(std::ceil(cores_in_quota()))));
+  static const int cores = std::max(
+      1, std::min(cores_in_affinity_mask(), static_cast<int>(std::ceil(cores_in_quota()))));
   return cores;
 }
 

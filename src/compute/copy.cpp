@@ -64,21 +64,26 @@ void copy_elements(const Tensor& from, const Tensor& to, Crew& crew) {
   copy(from.data(), to.data(), crew);
 }
 
-Tensor dense_copy(const Tensor& tensor, Crew& crew) {
-  Tensor copy = Tensor::allocate(tensor.type(), tensor.shape());
+void copy_dense(const Tensor& tensor, void* to, Crew& crew) {
   if (storage_of(tensor).file() == nullptr || !tensor.is_dense()) {
-    copy_elements(tensor, copy, crew);
+    copy_elements(tensor, Tensor::borrow(tensor.type(), tensor.shape(), to), crew);
     release_pages(tensor);
-    return copy;
+    return;
   }
 
   constexpr Index kPiece = Index{2} << 20;  // a huge page, so that no two threads fault on one
   const std::span<const std::byte> bytes = footprint(tensor);
   crew.for_each(ceil_div(std::ssize(bytes), kPiece), [&](Index piece, int) {
-    const auto part = bytes.subspan(piece * kPiece, std::min(kPiece, std::ssize(bytes) - piece * kPiece));
-    std::memcpy(static_cast<std::byte*>(copy.data()) + piece * kPiece, part.data(), part.size());
+    const auto part =
+        bytes.subspan(piece * kPiece, std::min(kPiece, std::ssize(bytes) - piece * kPiece));
+    std::memcpy(static_cast<std::byte*>(to) + piece * kPiece, part.data(), part.size());
     storage_of(tensor).file()->release(part);
   });
+}
+
+Tensor dense_copy(const Tensor& tensor, Crew& crew) {
+  Tensor copy = Tensor::allocate(tensor.type(), tensor.shape());
+  copy_dense(tensor, copy.data(), crew);
   return copy;
 }
 

@@ -23,7 +23,11 @@ class Copy {
 /// Copies the elements of a tensor into another of the same shape and type.
 void copy_elements(const Tensor& from, const Tensor& to, Crew& crew);
 
-/// A dense, row-major copy in new memory. A mapped source's pages are released as they are read.
+/// Copies a tensor's elements to `to`, row-major. A mapped source's pages are released as they are
+/// read.
+void copy_dense(const Tensor& tensor, void* to, Crew& crew);
+
+/// The same, into new memory.
 Tensor dense_copy(const Tensor& tensor, Crew& crew);
 
 }  // namespace redshank::compute

@@ -1,5 +1,5 @@
-// A chain of elementwise float32 operations, evaluated block by block so that what lies between them
-// stays in L1.
+// A chain of elementwise float32 operations, evaluated block by block so that what lies between
+// them stays in L1.
 #pragma once
 
 #include <span>
@@ -26,9 +26,10 @@ struct Formula {
 /// A formula, applied to operands of particular layouts.
 class Pointwise {
  public:
-  /// strides[0] is the output's, which must be contiguous along its innermost axis, and the rest are
-  /// the inputs'. The formula must outlive this.
-  Pointwise(const Formula& formula, const Extents& shape, std::span<const Extents> strides, int threads);
+  /// strides[0] is the output's, which must be contiguous along its innermost axis, and the rest
+  /// are the inputs'. The formula must outlive this.
+  Pointwise(const Formula& formula, const Extents& shape, std::span<const Extents> strides,
+            int threads);
 
   [[nodiscard]] Index scratch_bytes() const;
 

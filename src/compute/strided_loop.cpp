@@ -75,7 +75,8 @@ void StridedLoop::run(Crew& crew, const void* body, Visitor visit) const {
   });
 }
 
-void StridedLoop::run_blocks(Index first, Index last, int seat, const void* body, Visitor visit) const {
+void StridedLoop::run_blocks(Index first, Index last, int seat, const void* body,
+                             Visitor visit) const {
   const std::size_t operands = row_strides_.size();
   Extents position(grid_.size(), 0);
   SmallVector<Index, 8> offsets(operands, 0);
@@ -94,7 +95,8 @@ void StridedLoop::run_blocks(Index first, Index last, int seat, const void* body
           seat);
 
     std::size_t axis = 0;
-    for (; axis < grid_.size() && position[axis] + 1 == grid_[axis]; ++axis) move(axis, -position[axis]);
+    for (; axis < grid_.size() && position[axis] + 1 == grid_[axis]; ++axis)
+      move(axis, -position[axis]);
     if (axis < grid_.size()) move(axis, 1);
   }
 }

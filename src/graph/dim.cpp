@@ -12,7 +12,8 @@ using Term = Expression::Term;
 
 const Expression kUnknown{nullptr, {}, false, 0};
 
-// An expression that outgrows this becomes unknown, which bounds the cost of making and evaluating it.
+// An expression that outgrows this becomes unknown, which bounds the cost of making and evaluating
+// it.
 constexpr int kMostWeight = 256;
 
 Index divide_down(Index a, Index b) {
@@ -33,8 +34,9 @@ Index apply(Operation operation, Index a, Index b) {
 /// Whether the coefficients are small enough for no sum or product of two polynomials to overflow.
 bool is_moderate(const std::vector<Term>& terms) {
   constexpr Index kLimit = Index{1} << 27;
-  return std::ranges::all_of(
-      terms, [](const Term& term) { return term.coefficient > -kLimit && term.coefficient < kLimit; });
+  return std::ranges::all_of(terms, [](const Term& term) {
+    return term.coefficient > -kLimit && term.coefficient < kLimit;
+  });
 }
 
 std::vector<Term> multiply(const std::vector<Term>& a, const std::vector<Term>& b) {
@@ -157,7 +159,8 @@ Dim SymbolTable::broadcast(Dim a, Dim b) {
   std::vector<Dim> operands;
   for (const Dim dim : {a, b}) {
     const Terms& terms = dim.expression_->terms;
-    const bool nested = terms.size() == 1 && terms[0].coefficient == 1 && terms[0].atoms.size() == 1 &&
+    const bool nested = terms.size() == 1 && terms[0].coefficient == 1 &&
+                        terms[0].atoms.size() == 1 &&
                         atoms_[terms[0].atoms[0]].operation == Operation::Broadcast;
     for (const Dim operand : nested ? atoms_[terms[0].atoms[0]].operands : std::vector{dim}) {
       if (std::ranges::find(operands, operand) == operands.end()) operands.push_back(operand);
@@ -212,7 +215,8 @@ void SymbolTable::symbols_in(Dim dim, Extents& symbols) {
   }
 }
 
-Index SymbolTable::evaluate(Dim dim, std::span<const Index> symbols, std::span<const Index> values) {
+Index SymbolTable::evaluate(Dim dim, std::span<const Index> symbols,
+                            std::span<const Index> values) {
   if (dim.is_number()) return dim.number_;
 
   const auto evaluate_atom = [&](const Atom& atom) {

@@ -1,7 +1,8 @@
 // Dimensions that are numbers, symbolic expressions or unknown.
 //
-// Shape rules are written once, over Dim. At compile time they meet symbols, so that passes can prove
-// sizes equal. At bind time they meet only numbers, and each operation is an inline test and a sum.
+// Shape rules are written once, over Dim. At compile time they meet symbols, so that passes can
+// prove sizes equal. At bind time they meet only numbers, and each operation is an inline test and
+// a sum.
 #pragma once
 
 #include <deque>
@@ -34,7 +35,8 @@ class Dim {
 
   /// Whether the two are proved equal. So `!=` means only "not proved equal": see differ().
   friend bool operator==(Dim a, Dim b) {
-    return a.expression_ == b.expression_ && (a.is_number() ? a.number_ == b.number_ : !a.is_unknown());
+    return a.expression_ == b.expression_ &&
+           (a.is_number() ? a.number_ == b.number_ : !a.is_unknown());
   }
 
  private:
@@ -59,8 +61,8 @@ struct Expression {
   int weight;  // the work of evaluating it
 };
 
-/// Makes symbols, and owns the expressions that are built from them. Not thread-safe, but evaluate()
-/// and symbols_in() only read.
+/// Makes symbols, and owns the expressions that are built from them. Not thread-safe, but
+/// evaluate() and symbols_in() only read.
 class SymbolTable {
  public:
   enum class Operation { Symbol, Add, Multiply, FloorDivide, Min, Max, Broadcast };
@@ -140,7 +142,9 @@ inline Dim broadcast(Dim a, Dim b) {
 }
 
 /// Whether the two are proved unequal. A shape rule refuses only these; bind checks the rest.
-inline bool differ(Dim a, Dim b) { return a.is_number() && b.is_number() && a.number() != b.number(); }
+inline bool differ(Dim a, Dim b) {
+  return a.is_number() && b.is_number() && a.number() != b.number();
+}
 
 /// Whether `a` is proved less than `b`.
 inline bool below(Dim a, Index b) { return a.is_number() && a.number() < b; }

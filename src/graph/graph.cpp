@@ -5,12 +5,15 @@
 namespace redshank {
 
 Fact Fact::of(Tensor constant) {
-  return {.type = constant.type(), .shape = to_shape(constant.shape()), .constant = std::move(constant)};
+  return {.type = constant.type(),
+          .shape = to_shape(constant.shape()),
+          .constant = std::move(constant)};
 }
 
 std::string Node::label() const {
   if (!name.empty()) return text("{} '{}'", op_type, name);
-  const auto named = std::ranges::find_if(outputs, [](const Edge* edge) { return edge != nullptr; });
+  const auto named =
+      std::ranges::find_if(outputs, [](const Edge* edge) { return edge != nullptr; });
   return named != outputs.end() ? text("{} (making '{}')", op_type, (*named)->name) : op_type;
 }
 

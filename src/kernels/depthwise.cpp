@@ -57,7 +57,8 @@ void general_strip(const Depthwise& args, Index x, Index pixels) {
 /// An undilated filter. Each input pixel is loaded once and added to every sum that needs it. At
 /// the edges, bit p of `present` tells whether the strip's input pixel p exists.
 template <int Width, int Stride, bool Edge>
-[[gnu::flatten]] void sliding_strip(const Depthwise& args, Index x, Index pixels, uint32_t present) {
+[[gnu::flatten]] void sliding_strip(const Depthwise& args, Index x, Index pixels,
+                                    uint32_t present) {
   constexpr int kSpan = (kStrip - 1) * Stride + Width;
   const RegisterEpilogue epilogue(args.epilogue);
   const Index pixel_stride = args.pixel_stride;
@@ -105,7 +106,8 @@ void sliding_strip(const Depthwise& args, Index x, Index pixels) {
   }
 
   const auto lowest = [](Index count) { return count > 0 ? (1U << smaller(count, kSpan)) - 1 : 0; };
-  sliding_strip<Width, Stride, true>(args, x, pixels, lowest(args.input_width - start) & ~lowest(-start));
+  sliding_strip<Width, Stride, true>(args, x, pixels,
+                                     lowest(args.input_width - start) & ~lowest(-start));
 }
 
 using StripFunction = void (*)(const Depthwise&, Index x, Index pixels);

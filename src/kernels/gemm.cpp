@@ -86,8 +86,9 @@ struct Tile {
       const float* a[Height];
       REDSHANK_UNROLL
       for (int r = 0; r < Height; ++r) {
-        a[r] = args.row_starts != nullptr ? args.row_starts[tap * args.rows + row + r]
-                                          : args.a.data + (row + r) * args.a.stride;
+        a[r] = args.row_starts != nullptr
+                   ? args.row_starts[tap * args.rows + row + r] + args.row_offset
+                   : args.a.data + (row + r) * args.a.stride;
       }
 
       Index k = 0;
@@ -112,22 +113,25 @@ struct Tile {
       });
     }
     if (epilogue.clamps) {
-      for_each(strip, row,
-               [&](Vec& sum, Index, Index, Index) { sum = clamp(sum, epilogue.low, epilogue.high); });
+      for_each(strip, row, [&](Vec& sum, Index, Index, Index) {
+        sum = clamp(sum, epilogue.low, epilogue.high);
+      });
     }
     for_each(strip, row, [&](Vec& sum, Index r, Index column, Index lanes) {
       store(c.data + r * c.stride + column, sum, lanes);
     });
   }
 
-  /// Strided rows defeat the hardware's prefetcher, so ask for them a tile's work ahead of their use.
+  /// Strided rows defeat the hardware's prefetcher, so ask for them a tile's work ahead of their
+  /// use.
   static void prefetch_rows(const float* first, Index stride) {
     REDSHANK_UNROLL
     for (int r = 0; r < Height; ++r) __builtin_prefetch(first + r * stride);
   }
 
   static void prefetch_weights(uintptr_t address) {
-    // A full tile shares its panel with others, so it need fetch no more than half as fast as it reads.
+    // A full tile shares its panel with others, so it need fetch no more than half as fast as it
+    // reads.
     constexpr Index kBytes = kUnroll * kStepBytes / (Height == kTileRows ? 2 : 1);
     REDSHANK_UNROLL
     for (uintptr_t offset = 0; offset < kBytes; offset += kCacheLine) {
@@ -204,7 +208,8 @@ void compute(const Gemm& args) {
     const void* next = column + width < args.columns ? b + panel_bytes : args.next_b;
     if (next == nullptr) next = b;
 
-    Strip strip{b, column, (width - 1) % kLanes + 1, reinterpret_cast<uintptr_t>(next), prefetch_step};
+    Strip strip{b, column, (width - 1) % kLanes + 1, reinterpret_cast<uintptr_t>(next),
+                prefetch_step};
     const auto run = width > kLanes ? compute_tiles_of<Type, 2> : compute_tiles_of<Type, 1>;
     if (taller > 0) run(height + 1, args, strip, 0, taller);
     run(height, args, strip, taller * (height + 1), tiles - taller);

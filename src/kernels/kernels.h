@@ -79,8 +79,9 @@ struct Gemm {
   Rows<const float> a{};
 
   /// Replaces `a` when set. Row r is then `taps` runs of `depth` elements, run t starting at
-  /// row_starts[t * rows + r], and `b` is taps * depth deep.
+  /// row_starts[t * rows + r] + row_offset, and `b` is taps * depth deep.
   const float* const* row_starts = nullptr;
+  Index row_offset = 0;
   Index taps = 1;
 
   const void* b = nullptr;
@@ -119,7 +120,8 @@ struct MatrixVector {
 };
 
 /// One row of a depthwise convolution, channels last:
-///   out(x, c) = epilogue(sum over i, j of input_rows[i][p * pixel_stride + c] * weights(i * width + j, c))
+///   out(x, c) = epilogue(sum over i, j of input_rows[i][p * pixel_stride + c] * weights(i * width
+///   + j, c))
 /// where p = x * stride + j * dilation - padding, and pixels outside [0, input_width) are zero.
 struct Depthwise {
   const float* const* input_rows = nullptr;  // `height` of them; null for a row of padding
@@ -238,7 +240,8 @@ struct Softmax {
   bool logarithm = false;
 };
 
-/// One block of a softmax that is taken block by block. For each row, with s = scale * scores + bias:
+/// One block of a softmax that is taken block by block. For each row, with s = scale * scores +
+/// bias:
 ///   m = max(maxima, max of s);  scores = exp(s - m);  decays = exp(maxima - m);
 ///   sums = sums * decays + sum of scores;  maxima = m.
 /// Start with maxima at the lowest finite float and sums at zero.

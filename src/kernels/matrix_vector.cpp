@@ -22,13 +22,15 @@ namespace {
 }
 
 template <int Vectors>
-[[gnu::always_inline]] inline void combine_strip(const MatrixVector& args, Index column, Index lanes) {
+[[gnu::always_inline]] inline void combine_strip(const MatrixVector& args, Index column,
+                                                 Index lanes) {
   Vec sums[Vectors] = {};
   for (Index r = 0; r < args.rows; ++r) {
     const float* const row = args.matrix.data + r * args.matrix.stride + column;
     const Vec x = splat(args.vector[r]);
     REDSHANK_UNROLL
-    for (Index v = 0; v < Vectors; ++v) sums[v] = mul_add(load(row + v * kLanes, lanes), x, sums[v]);
+    for (Index v = 0; v < Vectors; ++v)
+      sums[v] = mul_add(load(row + v * kLanes, lanes), x, sums[v]);
   }
   REDSHANK_UNROLL
   for (Index v = 0; v < Vectors; ++v) store(args.out + column + v * kLanes, sums[v], lanes);

@@ -24,7 +24,8 @@ struct Largest {
 }
 
 /// Stores exp(in - largest), and returns the sum.
-[[gnu::always_inline]] inline Vec exponentiate(const float* in, float* out, Index count, Vec largest) {
+[[gnu::always_inline]] inline Vec exponentiate(const float* in, float* out, Index count,
+                                               Vec largest) {
   return fold(count, Sum{}, [&](Index c, Index lanes) {
     const Vec e = exp_of_negative(load(in + c, lanes) - largest);
     store(out + c, e, lanes);

@@ -25,7 +25,8 @@ void pack_rows(const Pack& args, const char* source, Index width, Index first, I
   Index k = first;
 
   if (width == kPanelWidth && args.column_stride == 1) {
-    for (; k < last; ++k) __builtin_memcpy(panel + k * kRowBytes, source + k * depth_bytes, kRowBytes);
+    for (; k < last; ++k)
+      __builtin_memcpy(panel + k * kRowBytes, source + k * depth_bytes, kRowBytes);
   }
 
   if (width == kPanelWidth && args.depth_stride == 1 && Size == sizeof(float)) {
@@ -107,8 +108,8 @@ void transpose(const Transpose& args) {
     const Index c = smaller(column, columns - kLanes);
     for (Index row = 0; row < rows; row += kLanes) {
       const Index r = smaller(row, rows - kLanes);
-      transpose_square_at(in + r * in_stride + c * kSize, in_stride, out + c * out_stride + r * kSize,
-                          out_stride);
+      transpose_square_at(in + r * in_stride + c * kSize, in_stride,
+                          out + c * out_stride + r * kSize, out_stride);
     }
   }
 }

@@ -9,8 +9,8 @@ constexpr Index kBoxBlock = 128;
 constexpr Index kRowBlock = 4096;
 
 template <int Vectors, typename Combine>
-[[gnu::always_inline]] inline void reduce_strip(const ReduceBox& args, Combine combine, Index channel,
-                                                Index lanes) {
+[[gnu::always_inline]] inline void reduce_strip(const ReduceBox& args, Combine combine,
+                                                Index channel, Index lanes) {
   Vec totals[Vectors];
   REDSHANK_UNROLL
   for (Vec& total : totals) total = splat(Combine::kIdentity);
@@ -22,7 +22,8 @@ template <int Vectors, typename Combine>
     for (Index k = 1; k < count; ++k) {
       const float* const pixel = in + k * args.steps[2];
       REDSHANK_UNROLL
-      for (Index v = 0; v < Vectors; ++v) block[v] = combine(block[v], load(pixel + v * kLanes, lanes));
+      for (Index v = 0; v < Vectors; ++v)
+        block[v] = combine(block[v], load(pixel + v * kLanes, lanes));
     }
     REDSHANK_UNROLL
     for (Index v = 0; v < Vectors; ++v) totals[v] = combine(totals[v], block[v]);

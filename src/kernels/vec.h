@@ -37,7 +37,8 @@ inline void store(void* to, Vec v) { *static_cast<UnalignedVec*>(to) = v; }
 
 /// Reads `count` lanes, at most all of them, and makes the rest zero.
 inline Vec load(const float* from, Index count) {
-  if (count == kLanes) [[likely]] return load(from);
+  if (count == kLanes) [[likely]]
+    return load(from);
 #ifdef __AVX2__
   return _mm256_maskload_ps(from, __builtin_bit_cast(__m256i, first_lanes(count)));
 #else

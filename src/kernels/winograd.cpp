@@ -78,7 +78,8 @@ struct FourOutputs {
 /// Applies `transform` in both directions to the square that read(y, x) gives, and passes each
 /// result to write(y, x, value).
 template <int In, int Out, typename Read, typename Write>
-[[gnu::always_inline]] inline void transform_square(void (&transform)(const Vec (&)[In], Vec (&)[Out]),
+[[gnu::always_inline]] inline void transform_square(void (&transform)(const Vec (&)[In],
+                                                                      Vec (&)[Out]),
                                                     Read read, Write write) {
   Vec half_done[Out][In];
   Vec line[In];
@@ -107,7 +108,8 @@ template <typename F>
   const Rows<float> planes = args.planes;
   for (Index i = 0; i < args.count; i += kLanes) {
     transform_square(
-        F::weights, [&](Index y, Index x) { return load(taps.data + (y * 3 + x) * taps.stride + i); },
+        F::weights,
+        [&](Index y, Index x) { return load(taps.data + (y * 3 + x) * taps.stride + i); },
         [&](Index y, Index x, Vec u) {
           store(planes.data + (y * F::kPatch + x) * planes.stride + i, u);
         });

@@ -24,7 +24,8 @@ Setup::Setup(const Node& node)
 ElementType Setup::type(std::size_t i, TypeSet served) const {
   const Edge& input = *node_.inputs[i];
   if (!served.contains(input.type)) {
-    fail(ErrorCode::NotImplemented, "is not implemented for {} as input {}.", to_string(input.type), i);
+    fail(ErrorCode::NotImplemented, "is not implemented for {} as input {}.", to_string(input.type),
+         i);
   }
   return input.type;
 }
@@ -33,8 +34,8 @@ ElementType Setup::common_type(std::size_t first, std::size_t last, TypeSet serv
   const Edge& model = *node_.inputs[first];
   for (std::size_t i = first + 1; i < last; ++i) {
     if (const Edge* other = node_.input(i); other != nullptr && other->type != model.type) {
-      fail(ErrorCode::InvalidGraph, "needs inputs of one type, but '{}' is {} and '{}' is {}.", model.name,
-           to_string(model.type), other->name, to_string(other->type));
+      fail(ErrorCode::InvalidGraph, "needs inputs of one type, but '{}' is {} and '{}' is {}.",
+           model.name, to_string(model.type), other->name, to_string(other->type));
     }
   }
   return type(first, served);
@@ -79,7 +80,8 @@ void Inference::output(std::size_t i, Shape shape) {
 }
 
 void Inference::output_elements(std::size_t i, Shape elements) {
-  if (i < outputs_.size() && outputs_[i] != nullptr && std::ssize(elements) <= kMostTrackedElements) {
+  if (i < outputs_.size() && outputs_[i] != nullptr &&
+      std::ssize(elements) <= kMostTrackedElements) {
     outputs_[i]->elements = std::move(elements);
   }
 }
@@ -98,7 +100,8 @@ void Inference::require_rank(std::size_t i, std::size_t least, std::size_t most)
 void Inference::require_shape(std::size_t i, const Shape& wanted) const {
   if (!has_input(i)) return;
   if (!std::ranges::equal(shape(i), wanted, [](Dim a, Dim b) { return !differ(a, b); })) {
-    fail(ErrorCode::InvalidArgument, "needs {} to have the shape {}.", describe(i), to_string(wanted));
+    fail(ErrorCode::InvalidArgument, "needs {} to have the shape {}.", describe(i),
+         to_string(wanted));
   }
 }
 
@@ -122,7 +125,8 @@ Shape Inference::broadcast_inputs(std::size_t first, std::size_t last) const {
 std::size_t resolve_axis(Index axis, std::size_t rank) {
   const auto count = static_cast<Index>(rank);
   if (axis < -count || axis >= count) {
-    fail(ErrorCode::InvalidArgument, "has the axis {}, which is out of range for rank {}.", axis, rank);
+    fail(ErrorCode::InvalidArgument, "has the axis {}, which is out of range for rank {}.", axis,
+         rank);
   }
   return axis < 0 ? axis + count : axis;
 }
@@ -153,11 +157,19 @@ std::optional<std::size_t> broadcast_into(Shape& shape, std::span<const Dim> oth
 
 Extents Binding::integers(std::size_t i) const { return read_integers(constant(i)); }
 
-const Layout& Binding::dense_input(std::size_t i) { return dense_input(i, row_major(input(i).rank())); }
+const Layout& Binding::broadcast_input(std::size_t i, const Extents& shape) {
+  inputs[i].layout = {shape, input(i).broadcast_strides(shape)};
+  return input(i);
+}
+
+const Layout& Binding::dense_input(std::size_t i) {
+  return dense_input(i, row_major(input(i).rank()));
+}
 
 const Layout& Binding::dense_input(std::size_t i, const AxisOrder& order) {
   Input& operand = inputs[i];
-  operand.copied |= !operand.layout.is_dense(order);
+  if (!operand.copied_from && !operand.layout.is_dense(order))
+    operand.copied_from = operand.layout.strides;
   operand.layout = Layout::dense(operand.layout.shape, order);
   return operand.layout;
 }
@@ -172,7 +184,10 @@ const Layout& Binding::place_output(std::size_t i, const AxisOrder& order, Accep
   Output& output = outputs[i];
   if (const Offer offer = output.offer; offer.shape != nullptr) {
     output.layout.strides =
-        offer.strides != nullptr ? *offer.strides : Layout::dense(*offer.shape, order).strides;
+        offer.strides != nullptr
+            ? *offer.strides
+            : Layout::dense(*offer.shape, offer.row_major ? row_major(order.size()) : order)
+                  .strides;
     output.took_offer = acceptable(output.layout);
   }
   if (!output.took_offer) output.layout = Layout::dense(output.layout.shape, order);

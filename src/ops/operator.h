@@ -10,7 +10,8 @@
 //
 // Every error message reads on from the node's name, which the engine puts in front of it:
 //
-//   fail(ErrorCode::InvalidArgument, "cannot broadcast {} with {}.", in.describe(0), in.describe(1));
+//   fail(ErrorCode::InvalidArgument, "cannot broadcast {} with {}.", in.describe(0),
+//   in.describe(1));
 #pragma once
 
 #include <cstddef>
@@ -54,17 +55,19 @@ class Setup {
   [[nodiscard]] bool has_output(std::size_t i) const { return node_.output(i) != nullptr; }
 
   /// The type of input i, which must be there. Throws NotImplemented unless it is in `served`.
-  ElementType type(std::size_t i, TypeSet served = kAllTypes) const;  // NOLINT(*-use-nodiscard): it checks
+  ElementType type(std::size_t i,
+                   TypeSet served = kAllTypes) const;  // NOLINT(*-use-nodiscard): it checks
 
   /// The same for inputs [first, last) that are there, which must all have one type.
-  ElementType common_type(std::size_t first, std::size_t last,  // NOLINT(*-use-nodiscard): it checks
+  ElementType common_type(std::size_t first,
+                          std::size_t last,  // NOLINT(*-use-nodiscard): it checks
                           TypeSet served = kAllTypes) const;
 
   /// Sets the type of output i, if the node has one.
   void output(std::size_t i, ElementType type);
 
-  /// Declares that the elements of input i, if it is there, decide a shape or a layout. The rule and
-  /// bind may then read them, and the step may not.
+  /// Declares that the elements of input i, if it is there, decide a shape or a layout. The rule
+  /// and bind may then read them, and the step may not.
   void shape_input(std::size_t i, TypeSet served = kIndices);
 
   /// Declares that nothing reads the elements of input i: only its shape matters.
@@ -85,7 +88,9 @@ class Inference {
 
   [[nodiscard]] std::size_t input_count() const { return inputs_.size(); }
   [[nodiscard]] std::size_t output_count() const { return outputs_.size(); }
-  [[nodiscard]] bool has_input(std::size_t i) const { return i < inputs_.size() && inputs_[i] != nullptr; }
+  [[nodiscard]] bool has_input(std::size_t i) const {
+    return i < inputs_.size() && inputs_[i] != nullptr;
+  }
 
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): ranks are known
   [[nodiscard]] const Shape& shape(std::size_t i) const { return *inputs_[i]->shape; }
@@ -101,8 +106,8 @@ class Inference {
   /// The same, if they all are numbers. At bind, those of a shape input are.
   [[nodiscard]] std::optional<Extents> integers(std::size_t i) const;
 
-  /// Whether every input is a small integer or boolean tensor, and one was computed from shapes. The
-  /// rule should then work out its output's elements too, if it can. Never so at bind.
+  /// Whether every input is a small integer or boolean tensor, and one was computed from shapes.
+  /// The rule should then work out its output's elements too, if it can. Never so at bind.
   [[nodiscard]] bool tracks_elements() const;
 
   /// Sets the shape of output i, if the node has one. If a rule sets none, the rank stays unknown.
@@ -142,7 +147,8 @@ AxisOrder resolve_axes(std::span<const Index> axes, std::size_t rank);
 /// Broadcasts `shape` with `other`, in place. Returns the axis on which they clash, if they do.
 std::optional<std::size_t> broadcast_into(Shape& shape, std::span<const Dim> other);
 
-/// What a step is given. Each pointer is to a first element, aligned, in the layout that bind chose.
+/// What a step is given. Each pointer is to a first element, aligned, in the layout that bind
+/// chose.
 struct Call {
   std::span<void* const> inputs;
   std::span<void* const> outputs;
@@ -165,20 +171,22 @@ using Step = std::function<void(const Call&)>;
 
 /// What bind is given, and what it declares. Bind is skipped when every output is empty.
 ///
-/// An input arrives in whatever layout its producer chose. Asking for a stricter one makes the engine
-/// copy it first if need be. Bind must give every output a layout, by output...() or by view().
+/// An input arrives in whatever layout its producer chose. Asking for a stricter one makes the
+/// engine copy it first if need be. Bind must give every output a layout, by output...() or by
+/// view().
 class Binding {
  public:
   struct Input {
     const Fact* fact = nullptr;
     Layout layout{};
-    bool copied = false;
+    std::optional<Extents> copied_from{};  // the strides that it came with, if those would not do
   };
 
   /// A larger tensor, such as a Concat's, that an output may be written straight into.
   struct Offer {
     const Extents* shape = nullptr;
-    const Extents* strides = nullptr;  // null while any dense order will do
+    const Extents* strides = nullptr;  // null until the tensor has been laid out
+    bool row_major = false;            // whether it must be, rather than dense in any order
   };
 
   struct Output {
@@ -190,8 +198,12 @@ class Binding {
   };
 
   [[nodiscard]] int threads() const { return thread_count; }
-  [[nodiscard]] bool has_input(std::size_t i) const { return i < inputs.size() && inputs[i].fact != nullptr; }
-  [[nodiscard]] bool has_output(std::size_t i) const { return i < outputs.size() && outputs[i].present; }
+  [[nodiscard]] bool has_input(std::size_t i) const {
+    return i < inputs.size() && inputs[i].fact != nullptr;
+  }
+  [[nodiscard]] bool has_output(std::size_t i) const {
+    return i < outputs.size() && outputs[i].present;
+  }
 
   [[nodiscard]] const Layout& input(std::size_t i) const { return inputs[i].layout; }
   [[nodiscard]] const Extents& input_shape(std::size_t i) const { return input(i).shape; }
@@ -200,6 +212,9 @@ class Binding {
   /// The value of a shape input.
   [[nodiscard]] const Tensor& constant(std::size_t i) const { return inputs[i].fact->constant; }
   [[nodiscard]] Extents integers(std::size_t i) const;
+
+  /// Reads an input as a shape that it broadcasts to. This comes before any other request.
+  const Layout& broadcast_input(std::size_t i, const Extents& shape);
 
   /// Asks for an input that is dense: row-major, or in the given order.
   const Layout& dense_input(std::size_t i);
@@ -291,6 +306,19 @@ class DataDependentOperator : public Operator {
  public:
   /// Computes the outputs in new memory. Inputs are dense and aligned; an absent one is empty.
   virtual Ref<Tuple> compute(std::span<const Tensor> inputs, Crew& crew) const = 0;
+
+ private:
+  Step bind(Binding& /*binding*/) const final { return {}; }
+};
+
+/// An operator that is checked as any other, and then replaced by simpler ones.
+class CompositeOperator : public Operator {
+ public:
+  /// Adds a node of one output to the graph, and gives that output.
+  using Emit = std::function<Edge*(Node)>;
+
+  /// Emits the nodes that compute output 0 of `node`, and gives their result.
+  virtual Edge* expand(Graph& graph, const Node& node, const Emit& emit) const = 0;
 
  private:
   Step bind(Binding& /*binding*/) const final { return {}; }

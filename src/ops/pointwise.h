@@ -9,6 +9,9 @@
 
 namespace redshank::ops {
 
+/// The function of the standard operator of that name, with its default parameters.
+std::optional<kernels::Unary> activation_named(std::string_view name);
+
 /// What a node computes, if it is elementwise over float32 and the kernels can express it. The
 /// formula's inputs are the node's first inputs; any others are constants that it has absorbed.
 std::optional<compute::Formula> formula_of(const Node& node);

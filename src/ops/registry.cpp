@@ -12,7 +12,8 @@ const Definition* find_definition(std::string_view domain, std::string_view name
     Registry entries;
 #define REDSHANK_LIST(family) family##_operators(),
     for (const std::span<const Definition> family : {REDSHANK_OPERATOR_FAMILIES(REDSHANK_LIST)}) {
-      for (const Definition& definition : family) entries[{definition.name, definition.domain}] = &definition;
+      for (const Definition& definition : family)
+        entries[{definition.name, definition.domain}] = &definition;
     }
 #undef REDSHANK_LIST
     return entries;

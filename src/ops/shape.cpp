@@ -39,7 +39,9 @@ class ShapeOf final : public Operator {
   template <typename Dims>
   [[nodiscard]] Dims select(const Dims& dims) const {
     const Index rank = std::ssize(dims);
-    const auto place = [&](Index axis) { return std::clamp<Index>(axis < 0 ? axis + rank : axis, 0, rank); };
+    const auto place = [&](Index axis) {
+      return std::clamp<Index>(axis < 0 ? axis + rank : axis, 0, rank);
+    };
     return Dims(dims.slice(place(start_), std::max(place(start_), place(end_))));
   }
 
@@ -59,7 +61,9 @@ class Size final : public Operator {
     in.output_elements(0, {product(in.shape(0))});
   }
 
-  Step bind(Binding& binding) const override { return write_integers(binding, {binding.input(0).size()}); }
+  Step bind(Binding& binding) const override {
+    return write_integers(binding, {binding.input(0).size()});
+  }
 };
 
 /// What a chain of shape arithmetic comes to: a tensor of `shape` whose `elements` are expressions.
@@ -82,10 +86,12 @@ class Dims final : public Operator {
 
   Step bind(Binding& binding) const override {
     Extents sizes;
-    for (std::size_t i = 0; i < axes_.size(); ++i) sizes.push_back(binding.input_shape(i)[axes_[i]]);
+    for (std::size_t i = 0; i < axes_.size(); ++i)
+      sizes.push_back(binding.input_shape(i)[axes_[i]]);
 
     Extents values;
-    for (const Dim element : elements_) values.push_back(SymbolTable::evaluate(element, symbols_, sizes));
+    for (const Dim element : elements_)
+      values.push_back(SymbolTable::evaluate(element, symbols_, sizes));
     return write_integers(binding, values);
   }
 
@@ -129,12 +135,15 @@ class Identity final : public Reshaping {
   using Reshaping::Reshaping;
 
  private:
-  [[nodiscard]] std::optional<Shape> new_shape(const Inference& in) const override { return in.shape(0); }
+  [[nodiscard]] std::optional<Shape> new_shape(const Inference& in) const override {
+    return in.shape(0);
+  }
 };
 
 class Reshape final : public Reshaping {
  public:
-  explicit Reshape(Setup& setup) : Reshaping(setup), allow_zero_(setup.attributes().flag("allowzero")) {
+  explicit Reshape(Setup& setup)
+      : Reshaping(setup), allow_zero_(setup.attributes().flag("allowzero")) {
     setup.shape_input(1);
   }
 
@@ -144,7 +153,8 @@ class Reshape final : public Reshaping {
     const std::optional<Shape> asked = in.elements(1);
     if (!asked) return std::nullopt;
     const auto refuse = [&] {
-      fail(ErrorCode::InvalidArgument, "cannot give {} the shape {}.", in.describe(0), to_string(*asked));
+      fail(ErrorCode::InvalidArgument, "cannot give {} the shape {}.", in.describe(0),
+           to_string(*asked));
     };
 
     Shape shape = *asked;
@@ -177,12 +187,14 @@ class Reshape final : public Reshaping {
 
 class Flatten final : public Reshaping {
  public:
-  explicit Flatten(Setup& setup) : Reshaping(setup), axis_(setup.attributes().get<Index>("axis", 1)) {}
+  explicit Flatten(Setup& setup)
+      : Reshaping(setup), axis_(setup.attributes().get<Index>("axis", 1)) {}
 
  private:
   [[nodiscard]] std::optional<Shape> new_shape(const Inference& in) const override {
     const Shape& shape = in.shape(0);
-    const std::size_t axis = axis_ == std::ssize(shape) ? shape.size() : resolve_axis(axis_, shape.size());
+    const std::size_t axis =
+        axis_ == std::ssize(shape) ? shape.size() : resolve_axis(axis_, shape.size());
     return Shape{product(shape.slice(0, axis)), product(shape.slice(axis))};
   }
 
@@ -225,7 +237,8 @@ class Unsqueeze final : public Reshaping {
 
     Shape shape;
     const Dim* next = in.shape(0).begin();
-    for (std::size_t axis = 0; axis < rank; ++axis) shape.push_back(axes.contains(axis) ? 1 : *next++);
+    for (std::size_t axis = 0; axis < rank; ++axis)
+      shape.push_back(axes.contains(axis) ? 1 : *next++);
     return shape;
   }
 };
@@ -274,7 +287,8 @@ class Expand final : public Operator {
 
     Shape shape = in.shape(0);
     if (broadcast_into(shape, *asked)) {
-      fail(ErrorCode::InvalidArgument, "cannot broadcast {} to {}.", in.describe(0), to_string(*asked));
+      fail(ErrorCode::InvalidArgument, "cannot broadcast {} to {}.", in.describe(0),
+           to_string(*asked));
     }
     in.output(0, shape);
   }

@@ -10,14 +10,15 @@ namespace redshank::runtime {
 struct StepProfile {
   std::string name;
   std::string op_type;
-  std::string algorithm;
-  std::vector<std::vector<std::int64_t>> input_shapes;
-  std::vector<std::vector<std::int64_t>> output_shapes;
+  std::string algorithm{};
+  std::vector<std::vector<std::int64_t>> input_shapes{};
+  std::vector<std::vector<std::int64_t>> output_shapes{};
   double start_seconds = 0;
   double seconds = 0;
   std::int64_t flops = 0;  // of the direct algorithm
   std::int64_t bytes = 0;  // of every input and output, once
-  std::map<std::string, std::int64_t> counters;  // on the calling thread, where the system has them
+  std::map<std::string, std::int64_t>
+      counters{};  // on the calling thread, where the system has them
 };
 
 /// One run, step by step.

@@ -26,8 +26,8 @@ struct RunControl {
 /// A graph, ready to run. Any number of threads may run it at once.
 class Program {
  public:
-  /// Packs the weights of a compiled graph into `store`. Afterwards nothing reads the memory that the
-  /// graph's constants had mapped or borrowed.
+  /// Packs the weights of a compiled graph into `store`. Afterwards nothing reads the memory that
+  /// the graph's constants had mapped or borrowed.
   Program(Graph graph, std::shared_ptr<compute::WeightStore> store, const ProgramOptions& options);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
@@ -36,9 +36,9 @@ class Program {
   /// `inputs` are the graph's, in order, and already checked against their edges' types and shapes.
   /// They may have any strides and alignment.
   ///
-  /// `outputs` has an entry for each of the graph's. An empty one is filled with a new dense tensor.
-  /// Any other is written to, and may be strided or overlap an input; if its type or shape is wrong,
-  /// the run throws an error that calls it by its entry in `output_names`.
+  /// `outputs` has an entry for each of the graph's. An empty one is filled with a new dense
+  /// tensor. Any other is written to, and may be strided or overlap an input; if its type or shape
+  /// is wrong, the run throws an error that calls it by its entry in `output_names`.
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
            std::span<const std::string> output_names, const RunControl& control) const;
 

@@ -11,7 +11,8 @@ const TensorObject& object_of(const Tensor& tensor) { return Handles::get<Tensor
 /// Checks what a caller says of a new tensor.
 void check_description(ElementType type, std::span<const Index> shape) {
   if (!kAllTypes.contains(type)) {
-    fail(ErrorCode::InvalidArgument, "A tensor cannot have element type {}.", static_cast<int>(type));
+    fail(ErrorCode::InvalidArgument, "A tensor cannot have element type {}.",
+         static_cast<int>(type));
   }
 
   auto bytes = static_cast<Index>(size_of(type));
@@ -40,7 +41,8 @@ SmallVector<Result> read_as(const Tensor& tensor) {
 
       T value;
       std::memcpy(&value, data + offset * Index{sizeof(T)}, sizeof(T));
-      values[i] = static_cast<Result>(value);  // NOLINT(bugprone-signed-char-misuse): int8 is a number
+      values[i] =
+          static_cast<Result>(value);  // NOLINT(bugprone-signed-char-misuse): int8 is a number
     }
   });
   return values;
@@ -56,7 +58,8 @@ TensorObject::TensorObject(ElementType element_type, const Layout& layout, Ref<S
       rank(layout.rank()),
       storage(std::move(memory)),
       data(first) {
-  std::ranges::copy(layout.strides, std::ranges::copy(layout.shape, in_place_array<Index>(this)).out);
+  std::ranges::copy(layout.strides,
+                    std::ranges::copy(layout.shape, in_place_array<Index>(this)).out);
 }
 
 Tensor make_tensor(ElementType type, const Layout& layout, Ref<Storage> storage, const void* data) {
@@ -75,7 +78,8 @@ Tensor allocate_tensor(ElementType type, const Layout& layout,
 Tensor view_of(const Tensor& base, const Layout& layout, Index offset) {
   const TensorObject& object = object_of(base);
   const Index bytes = offset * static_cast<Index>(size_of(object.type));
-  return make_tensor(object.type, layout, object.storage, static_cast<std::byte*>(object.data) + bytes);
+  return make_tensor(object.type, layout, object.storage,
+                     static_cast<std::byte*>(object.data) + bytes);
 }
 
 Tensor Tensor::allocate(ElementType type, Sizes shape) {
@@ -91,7 +95,8 @@ Tensor Tensor::borrow(ElementType type, Sizes shape, void* data, Sizes strides,
          to_string(shape));
   }
 
-  const Layout layout = strides.empty() ? Layout::dense(shape) : Layout{Extents(shape), Extents(strides)};
+  const Layout layout =
+      strides.empty() ? Layout::dense(shape) : Layout{Extents(shape), Extents(strides)};
   if (data == nullptr && layout.size() > 0) {
     fail(ErrorCode::InvalidArgument, "The data of a tensor of shape {} is null.", to_string(shape));
   }
@@ -112,15 +117,19 @@ std::int64_t Tensor::size() const noexcept {
 
 void* Tensor::checked_data(ElementType wanted) const {
   if (type() != wanted) {
-    fail(ErrorCode::InvalidArgument, "The tensor holds {}, not {}.", to_string(type()), to_string(wanted));
+    fail(ErrorCode::InvalidArgument, "The tensor holds {}, not {}.", to_string(type()),
+         to_string(wanted));
   }
   if (!is_dense() || !is_aligned(*this)) {
-    fail(ErrorCode::InvalidArgument, "The tensor is strided or unaligned. Use data() and strides().");
+    fail(ErrorCode::InvalidArgument,
+         "The tensor is strided or unaligned. Use data() and strides().");
   }
   return data();
 }
 
-Layout layout_of(const Tensor& tensor) { return {Extents(tensor.shape()), Extents(tensor.strides())}; }
+Layout layout_of(const Tensor& tensor) {
+  return {Extents(tensor.shape()), Extents(tensor.strides())};
+}
 
 const Storage& storage_of(const Tensor& tensor) { return *object_of(tensor).storage; }
 

@@ -69,7 +69,8 @@ bool is_aligned(const Tensor& tensor);
 /// The memory from the lowest element to the end of the highest.
 std::span<const std::byte> footprint(const Tensor& tensor);
 
-/// If the tensor lies in a mapped file, takes its pages out of resident memory until it is next read.
+/// If the tensor lies in a mapped file, takes its pages out of resident memory until it is next
+/// read.
 void release_pages(const Tensor& tensor);
 
 // The elements of a small tensor of any layout, in row-major order. The first takes integers and

@@ -1,0 +1,229 @@
+#include "compute/attention.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/cpu.h"
+
+namespace redshank::compute {
+namespace {
+
+using kernels::BinaryKind;
+
+// The scores of this many queries and keys fill 24 KB, and so pass through the softmax in L1.
+constexpr Index kQueryBlock = 24;
+constexpr Index kKeyBlock = 256;
+
+// A run of queries packs every key and value, and its queries and outputs should stay in L2.
+constexpr Index kLongestRun = 384;
+
+// A multiple of every panel width.
+constexpr Index kColumnUnit = 16;
+
+Index row_stride(const Layout& layout) {
+  return layout.rank() > 0 ? layout.strides[layout.rank() - 2] : 0;
+}
+
+template <typename T>
+Rows<T> rows_of(T* data, const Layout& layout, Index head, Index first_row) {
+  if (data == nullptr) return {};
+  return {data + matrix_offset(layout, head) + first_row * row_stride(layout), row_stride(layout)};
+}
+
+}  // namespace
+
+/// One run of one head's queries.
+class Attention::Task {
+ public:
+  /// Where a task keeps things in its seat's scratch, in floats.
+  struct Scratch {
+    explicit Scratch(const Attention& a)
+        : values(a.depth_ * a.most_keys_),
+          scores(values + a.most_keys_ * round_up(a.width_, kColumnUnit)),
+          partial(scores + kQueryBlock * a.most_keys_),
+          sums(partial + whole_lines(a.width_)),
+          maxima(sums + whole_lines(a.most_queries_)),
+          totals(maxima + whole_lines(a.most_queries_)),
+          size(totals + whole_lines(a.most_queries_ * a.width_)) {}
+
+    Index values, scores, partial, sums, maxima, totals, size;  // the keys come first
+  };
+
+  Task(const Attention& attention, const Operands& operands, Index head, Span run, float* scratch)
+      : a_(attention),
+        count_(run.count),
+        queries_(rows_of(operands.queries, a_.layouts_.queries, head, run.first)),
+        bias_(rows_of(operands.bias, a_.layouts_.bias, head, run.first)),
+        keep_(rows_of(operands.keep, a_.layouts_.keep, head, run.first)),
+        output_(rows_of(operands.output, a_.layouts_.output, head, run.first)),
+        keys_(rows_of(operands.keys, a_.layouts_.keys, head, 0)),
+        values_(rows_of(operands.values, a_.layouts_.values, head, 0)),
+        scratch_(scratch),
+        at_(attention) {}
+
+  void run() {
+    std::fill_n(scratch_ + at_.maxima, count_, std::numeric_limits<float>::lowest());
+    std::fill_n(scratch_ + at_.sums, count_, 0.0F);
+    for (Index block = 0; block < a_.key_blocks_; ++block) {
+      add_keys(split(a_.keys_, kColumnUnit, a_.key_blocks_, block));
+    }
+    finish();
+  }
+
+ private:
+  [[nodiscard]] Rows<float> scores() const { return {scratch_ + at_.scores, a_.most_keys_}; }
+  [[nodiscard]] Rows<float> totals(Index query) const {
+    return {scratch_ + at_.totals + query * a_.width_, a_.width_};
+  }
+
+  void add_keys(Span keys) {
+    const Index key_step = a_.layouts_.keys.strides.back();
+    const Matrix k{keys_.data + keys.first * key_step, a_.depth_, keys.count, keys_.stride,
+                   key_step};
+    const Matrix v{values_.data + keys.first * values_.stride, keys.count, a_.width_,
+                   values_.stride, a_.layouts_.values.strides.back()};
+
+    if (is_better_unpacked(a_.queries_, k) && is_better_unpacked(a_.queries_, v)) {
+      for (Index query = 0; query < count_; ++query) add_unpacked(query, keys, k, v);
+      return;
+    }
+
+    const PackedMatrix packed_keys = pack_into(k, scratch_);
+    const PackedMatrix packed_values = pack_into(v, scratch_ + at_.values);
+    const Index blocks = ceil_div(count_, kQueryBlock);
+    for (Index block = 0; block < blocks; ++block) {
+      const Span queries = split(count_, active_kernels().tile_rows, blocks, block);
+      multiply({.rows = queries.count,
+                .columns = keys.count,
+                .depth = a_.depth_,
+                .a = {queries_.data + queries.first * queries_.stride, queries_.stride},
+                .c = scores()},
+               packed_keys, 0);
+      weigh(queries, keys);
+      multiply({.rows = queries.count,
+                .columns = a_.width_,
+                .depth = keys.count,
+                .a = {scores().data, scores().stride},
+                .c = totals(queries.first),
+                .accumulate = keys.first > 0},
+               packed_values, 0);
+    }
+  }
+
+  void add_unpacked(Index query, Span keys, const Matrix& k, const Matrix& v) {
+    multiply_unpacked(queries_.data + query * queries_.stride, k, scores().data);
+    weigh({query, 1}, keys);
+
+    const Rows<float> total = totals(query);
+    float* const partial = keys.first > 0 ? scratch_ + at_.partial : total.data;
+    multiply_unpacked(scores().data, v, partial);
+    if (keys.first > 0)
+      active_kernels().zip({BinaryKind::Add, {total.data}, {partial}, total, 1, a_.width_});
+  }
+
+  /// Turns a block of scores into weights, and scales the totals so far to match them.
+  void weigh(Span queries, Span keys) {
+    const kernels::Table& kernels = active_kernels();
+    float scale = a_.options_.scale;
+
+    if (keep_.data != nullptr) {
+      for (Index r = 0; r < queries.count; ++r) {
+        const bool* const keep = keep_.data + (queries.first + r) * keep_.stride + keys.first;
+        float* const row = scores().data + r * scores().stride;
+        const float fill = a_.options_.fill;
+        for (Index c = 0; c < keys.count; ++c) row[c] = keep[c] ? row[c] * scale : fill;
+      }
+      scale = 1;
+    }
+
+    Rows<const float> bias = bias_;
+    if (bias.data != nullptr) bias.data += queries.first * bias.stride + keys.first;
+
+    float decays[kQueryBlock];
+    kernels.softmax_block({.scores = scores(),
+                           .rows = queries.count,
+                           .columns = keys.count,
+                           .scale = scale,
+                           .bias = bias,
+                           .maxima = scratch_ + at_.maxima + queries.first,
+                           .sums = scratch_ + at_.sums + queries.first,
+                           .decays = decays});
+    if (keys.first == 0) return;
+
+    const Rows<float> total = totals(queries.first);
+    kernels.zip({BinaryKind::Multiply,
+                 {total.data, total.stride},
+                 {decays, 1, true},
+                 total,
+                 queries.count,
+                 a_.width_});
+  }
+
+  void finish() {
+    const float* const sums = scratch_ + at_.sums;
+    active_kernels().zip({BinaryKind::Divide,
+                          {totals(0).data, a_.width_},
+                          {sums, 1, true},
+                          output_,
+                          count_,
+                          a_.width_});
+
+    if (!a_.options_.zero_if_undefined && a_.keys_ > 0) return;
+    for (Index query = 0; query < count_; ++query) {
+      if (!(sums[query] > 0)) std::fill_n(output_.data + query * output_.stride, a_.width_, 0.0F);
+    }
+  }
+
+  const Attention& a_;
+  Index count_;
+  Rows<const float> queries_;
+  Rows<const float> bias_;
+  Rows<const bool> keep_;
+  Rows<float> output_;
+  Rows<const float> keys_;
+  Rows<const float> values_;
+  float* scratch_;
+  Scratch at_;
+};
+
+Attention::Attention(Layouts layouts, Options options, int threads)
+    : layouts_(std::move(layouts)),
+      options_(options),
+      heads_(checked_product(layouts_.output.shape.slice(0, layouts_.output.rank() - 2))),
+      queries_(layouts_.output.shape[layouts_.output.rank() - 2]),
+      keys_(layouts_.keys.shape.back()),
+      depth_(layouts_.queries.shape.back()),
+      width_(layouts_.output.shape.back()),
+      runs_(ceil_div(queries_, kLongestRun)),
+      key_blocks_(ceil_div(keys_, kKeyBlock)),
+      threads_(threads) {
+  // With few heads, shorter runs give every thread an equal share.
+  while (heads_ * runs_ < 4 * Index{threads} && heads_ * runs_ % threads != 0 &&
+         queries_ / (runs_ + 1) >= kQueryBlock) {
+    ++runs_;
+  }
+  most_queries_ = round_up(ceil_div(queries_, runs_), active_kernels().tile_rows);
+  most_keys_ = round_up(ceil_div(keys_, std::max<Index>(key_blocks_, 1)), kColumnUnit);
+}
+
+Index Attention::scratch_bytes() const { return threads_ * Task::Scratch(*this).size * kFloatSize; }
+
+double Attention::flops() const {
+  return 2 * static_cast<double>(heads_ * queries_) *
+         static_cast<double>(keys_ * (depth_ + width_));
+}
+
+void Attention::operator()(const Operands& operands, void* scratch, Crew& crew) const {
+  const Index seat_floats = Task::Scratch(*this).size;
+  const Index grain = 50'000 / (most_queries_ * keys_ * (depth_ + width_) + 1);
+
+  crew.for_ranges(heads_ * runs_, grain, [&](Index first, Index last, int seat) {
+    for (Index index = first; index < last; ++index) {
+      const Span run = split(queries_, active_kernels().tile_rows, runs_, index % runs_);
+      Task(*this, operands, index / runs_, run, static_cast<float*>(scratch) + seat * seat_floats)
+          .run();
+    }
+  });
+}
+
+}  // namespace redshank::compute

@@ -1,0 +1,115 @@
+// Convolution of channels-last images. Each is a matrix with a row for every pixel of the batch.
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "compute/filter.h"
+#include "compute/window.h"
+
+namespace redshank::compute {
+
+struct ConvolutionShape {
+  Index batch = 1;
+  Window window{};
+  FilterShape filter{};
+
+  [[nodiscard]] Index output_rows() const { return batch * window.output_pixels(); }
+  [[nodiscard]] double flops() const;
+};
+
+struct ConvolutionOperands {
+  Rows<const float> input;
+  const Filter& filter;
+  Rows<float> output;
+  Epilogue epilogue;
+  void* scratch;
+};
+
+/// A GEMM whose rows are read through pointers to the pixels under each tap, so nothing is
+/// unfolded.
+class DirectConvolution {
+ public:
+  DirectConvolution(const ConvolutionShape& shape, int threads);
+  [[nodiscard]] Index scratch_bytes() const;
+  void operator()(const ConvolutionOperands& operands, Crew& crew) const;
+
+ private:
+  void list_pixels(Rows<const float> input, Span rows, const float* zeros,
+                   const float** starts) const;
+
+  ConvolutionShape shape_;
+  Blocking blocking_;
+  Index seat_pointers_;
+  int threads_;
+};
+
+class DepthwiseConvolution {
+ public:
+  DepthwiseConvolution(const ConvolutionShape& shape, int threads);
+  [[nodiscard]] static Index scratch_bytes() { return 0; }
+  void operator()(const ConvolutionOperands& operands, Crew& crew) const;
+
+ private:
+  void run_line(const ConvolutionOperands& operands, Index line, Span pixels, Span channels) const;
+
+  ConvolutionShape shape_;
+  Index lines_;
+  Index pieces_;  // of each line
+  Index channel_blocks_;
+};
+
+/// Transforms a block of tiles, multiplies each plane by its weights, and transforms back.
+class WinogradConvolution {
+ public:
+  WinogradConvolution(const ConvolutionShape& shape, FilterForm form, int threads);
+  [[nodiscard]] Index scratch_bytes() const;
+  void operator()(const ConvolutionOperands& operands, Crew& crew) const;
+
+  /// The form that a cost model expects to be quickest, if Winograd's can serve the shape.
+  static std::optional<FilterForm> best_form(const ConvolutionShape& shape);
+
+ private:
+  struct Tile {
+    Index image;
+    Index y;
+    Index x;
+  };
+
+  [[nodiscard]] Tile locate(Index tile) const;
+  void transform_tile(Rows<const float> input, Index tile, const float* zeros, float* planes) const;
+  void finish_columns(const ConvolutionOperands& operands, Span tiles, Index column_block,
+                      const float* planes, float* products) const;
+
+  ConvolutionShape shape_;
+  Index side_;
+  Index planes_;
+  Index tiles_down_;
+  Index tiles_across_;
+  Index tiles_;
+  Index tile_blocks_;
+  Index column_blocks_;
+  bool shares_blocks_;  // whether the threads work on one block of tiles together
+  Index input_plane_;   // the floats in one plane of a block's transformed input
+  Index product_plane_;
+  int threads_;
+};
+
+/// The form of weights that suits a shape. It depends on nothing else, so neither do results.
+FilterForm choose_form(const ConvolutionShape& shape, bool allow_winograd);
+
+/// Whichever of the above reads weights of the given form.
+class Convolution {
+ public:
+  Convolution(const ConvolutionShape& shape, FilterForm form, int threads);
+  [[nodiscard]] Index scratch_bytes() const;
+  void operator()(const ConvolutionOperands& operands, Crew& crew) const;
+
+ private:
+  using Algorithm = std::variant<DirectConvolution, DepthwiseConvolution, WinogradConvolution>;
+  static Algorithm choose(const ConvolutionShape& shape, FilterForm form, int threads);
+
+  Algorithm algorithm_;
+};
+
+}  // namespace redshank::compute

@@ -1,0 +1,84 @@
+#include <algorithm>
+
+#include "base/cpu.h"
+#include "base/small_vector.h"
+#include "compute/convolution.h"
+
+namespace redshank::compute {
+namespace {
+
+// A few lines of this many pixels and channels stay in cache from one output line to the next.
+constexpr Index kPiecePixels = 256;
+constexpr Index kBlockChannels = 256;
+
+}  // namespace
+
+DepthwiseConvolution::DepthwiseConvolution(const ConvolutionShape& shape, int threads)
+    : shape_(shape),
+      lines_(shape.output_rows() / shape.window.width().output),
+      pieces_(ceil_div(shape.window.width().output, kPiecePixels)),
+      channel_blocks_(ceil_div(shape.filter.groups, kBlockChannels)) {
+  // Threads divide a small image by channels and a large one by lines, as the products around it
+  // do.
+  if (shape.output_rows() < shape.filter.groups) {
+    channel_blocks_ =
+        std::min(round_up(channel_blocks_, threads), ceil_div(shape.filter.groups, 16));
+  }
+}
+
+void DepthwiseConvolution::run_line(const ConvolutionOperands& operands, Index line, Span pixels,
+                                    Span channels) const {
+  const auto& [depth, height, width] = shape_.window.axes;
+  const Index plane = line / height.output;
+
+  SmallVector<const float*, 8> rows;
+  for (Index i = 0; i < depth.taps; ++i) {
+    const Index z = depth.position(plane % depth.output, i);
+    for (Index j = 0; j < height.taps; ++j) {
+      const Index y = height.position(line % height.output, j);
+      const Index origin =
+          ((plane / depth.output * depth.input + z) * height.input + y) * width.input;
+      rows.push_back(depth.contains(z) && height.contains(y)
+                         ? operands.input.data + origin * operands.input.stride + channels.first
+                         : nullptr);
+    }
+  }
+
+  const Index row = line * width.output + pixels.first;
+  const Rows<float> output = operands.output;
+  active_kernels().depthwise(
+      {.input_rows = rows.data(),
+       .input_width = width.input,
+       .pixel_stride = operands.input.stride,
+       .weights = {reinterpret_cast<const float*>(operands.filter.data) + channels.first,
+                   shape_.filter.groups},
+       .height = std::ssize(rows),
+       .width = width.taps,
+       .stride = width.stride,
+       .dilation = width.dilation,
+       .padding = -width.position(pixels.first, 0),
+       .out = {output.data + row * output.stride + channels.first, output.stride},
+       .output_width = pixels.count,
+       .channels = channels.count,
+       .epilogue = shifted(operands.epilogue, row, channels.first)});
+}
+
+void DepthwiseConvolution::operator()(const ConvolutionOperands& operands, Crew& crew) const {
+  const Index width = shape_.window.width().output;
+  const Index channels = shape_.filter.groups;
+  const Index parts = lines_ * pieces_;
+  const bool by_channels = shape_.output_rows() < channels;
+  const Index task_work = width / pieces_ * (channels / channel_blocks_) * shape_.window.taps();
+
+  crew.for_ranges(parts * channel_blocks_, 40'000 / (task_work + 1),
+                  [&](Index first, Index last, int) {
+                    for (Index index = first; index < last; ++index) {
+                      const Index part = by_channels ? index % parts : index / channel_blocks_;
+                      const Index block = by_channels ? index / parts : index % channel_blocks_;
+                      run_line(operands, part / pieces_, split(width, 8, pieces_, part % pieces_),
+                               split(channels, 16, channel_blocks_, block));
+                    }
+                  });
+}
+
+}  // namespace redshank::compute

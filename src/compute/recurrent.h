@@ -1,0 +1,85 @@
+// One direction of an LSTM or a GRU.
+//
+// The inputs' share of every gate is one GEMM over all time steps. What is left for each step is a
+// product with the hidden state, split by hidden units, so that a thread reads the same weights at
+// every step and keeps them in its own cache. To that end the gates are interleaved: the packed
+// columns hold every gate of the first few units, then every gate of the next few.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "compute/gemm.h"
+
+namespace redshank::compute {
+
+enum class Cell {
+  Lstm,           // gates i, o, f, c
+  Gru,            // gates z, r, h, with the reset applied to the state before its product
+  GruResetAfter,  // the same, with the reset applied to the product
+};
+
+struct RecurrentShape {
+  Cell cell = Cell::Lstm;
+  Index input_size = 0;
+  Index hidden_size = 0;
+
+  [[nodiscard]] Index gates() const { return cell == Cell::Lstm ? 4 : 3; }
+  [[nodiscard]] Index packed_bytes() const;
+};
+
+/// Packs `w`, of (gates x hidden) by input, and `r`, of (gates x hidden) by hidden.
+void pack_recurrent(const RecurrentShape& shape, const Tensor& w, const Tensor& r,
+                    std::byte* packed, Crew& crew);
+
+class Recurrence {
+ public:
+  struct Options {
+    /// For the gates, for the candidate state and, in an LSTM, for the output.
+    std::array<kernels::Unary, 3> activations{};
+    std::optional<float> clip{};
+    bool coupled_forget = false;
+    bool reverse = false;
+  };
+
+  /// A vector for each time step and each member of the batch.
+  template <typename T>
+  struct Sequence {
+    T* data = nullptr;
+    Index step_stride = 0;
+    Index batch_stride = 0;
+  };
+
+  /// Whatever is null is taken as zeros, or is not wanted.
+  struct Operands {
+    const float* input;  // dense: steps by batch by input
+    const std::byte* weights;
+    const float* bias;            // the input's gates, then the state's
+    const float* peepholes;       // i, o, f
+    const std::int32_t* lengths;  // each within the number of steps; null for all of them
+    Rows<const float> initial_hidden;
+    Rows<const float> initial_cell;
+    Sequence<float> output;
+    Rows<float> final_hidden;
+    Rows<float> final_cell;
+  };
+
+  Recurrence(const RecurrentShape& shape, Index steps, Index batch, int threads);
+
+  [[nodiscard]] Index scratch_bytes() const;
+  [[nodiscard]] double flops() const;
+
+  void operator()(const Options& options, const Operands& operands, void* scratch,
+                  Crew& crew) const;
+
+ private:
+  class Run;
+
+  RecurrentShape shape_;
+  Index steps_;
+  Index batch_;
+  Blocking blocking_;
+};
+
+}  // namespace redshank::compute

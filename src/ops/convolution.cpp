@@ -1,0 +1,281 @@
+// Convolution and its transpose. Both read and write channels-last.
+
+#include <vector>
+
+#include "compute/thin_convolution.h"
+#include "compute/transposed_convolution.h"
+#include "compute/weight_store.h"
+#include "ops/epilogue.h"
+#include "ops/registry.h"
+#include "ops/window.h"
+#include "value/tensor.h"
+
+namespace redshank::ops {
+namespace {
+
+using compute::ConvolutionShape;
+using compute::Filter;
+using compute::FilterForm;
+using compute::FilterShape;
+using compute::FilterSource;
+
+/// What Conv and ConvTranspose share. Their weights are (outputs, channels of a group, taps...) and
+/// (channels, outputs of a group, taps...). The internal forms also have an epilogue, and may have
+/// constant weights of a narrower type.
+class Filtering : public Operator {
+ public:
+  Filtering(Setup& setup, bool transposed)
+      : attributes_(setup.attributes()),
+        epilogue_(read_epilogue(setup.node())),
+        type_(compute::weight_type(setup.type(1))),
+        groups_(setup.attributes().get<Index>("group", 1)),
+        transposed_(transposed) {
+    if (groups_ < 1)
+      fail(ErrorCode::InvalidGraph, "has {} groups, but needs at least one.", groups_);
+    if (setup.node().domain.empty()) setup.common_type(0, 3, ElementType::Float32);
+    setup.output(0, ElementType::Float32);
+  }
+
+  void infer(Inference& in) const final {
+    in.require_rank(0, 3, kAnyRank);
+    in.require_rank(1, in.rank(0));
+    const Shape& input = in.shape(0);
+    const Shape& weights = in.shape(1);
+
+    const Dim channels = transposed_ ? weights[0] : weights[1] * groups_;
+    const Dim outputs = transposed_ ? weights[1] * groups_ : weights[0];
+    if (differ(input[1], channels) ||
+        differ(floor_div(weights[0], groups_) * groups_, weights[0])) {
+      fail(ErrorCode::InvalidArgument, "cannot apply the weights {} to {} in {} group(s).",
+           in.describe(1), in.describe(0), groups_);
+    }
+    in.require_shape(kBiasInput, {outputs});
+
+    Shape shape{input[0], outputs};
+    shape.append(transposed_ ? attributes_.transposed_output_shape(input.slice(2), weights.slice(2))
+                             : attributes_.output_shape(input.slice(2), weights.slice(2)));
+    in.output(0, shape);
+  }
+
+ protected:
+  [[nodiscard]] FilterShape filter_shape(std::span<const Index> weights) const {
+    FilterShape shape{groups_, weights[0] / groups_, weights[1]};
+    if (transposed_) std::swap(shape.outputs, shape.channels);
+    std::ranges::copy_backward(weights.subspan(2), shape.taps.end());
+    return shape;
+  }
+
+  [[nodiscard]] FilterSource filter_source(const Layout& weights) const {
+    FilterSource source{0, weights.shape[0] / groups_ * weights.strides[0], weights.strides[0],
+                        weights.strides[1]};
+    if (transposed_) std::swap(source.output_stride, source.channel_stride);
+    std::ranges::copy_backward(weights.strides.slice(2), source.tap_strides.end());
+    return source;
+  }
+
+  [[nodiscard]] ConvolutionShape convolution_shape(std::span<const Index> input,
+                                                   std::span<const Index> weights) const {
+    return {input[0],
+            transposed_ ? attributes_.transposed_window(input.subspan(2), weights.subspan(2))
+                        : attributes_.window(input.subspan(2), weights.subspan(2)),
+            filter_shape(weights)};
+  }
+
+  /// Input 1, if it is a constant that can be packed ahead of the shape rule's checks.
+  [[nodiscard]] Tensor take_weights(Preparation& preparation) const {
+    const Tensor& weights = preparation.node.inputs[1]->constant;
+    const bool sound = weights && weights.shape().size() >= 3 && weights.shape().size() <= 5 &&
+                       weights.shape()[0] % groups_ == 0;
+    return sound ? preparation.take(1) : Tensor{};
+  }
+
+  /// Gives a filter its packed data, from the store.
+  void pack(Filter& filter, const FilterSource& source, const Tensor& weights,
+            const std::string& name, Preparation& preparation) const {
+    filter.data =
+        preparation.store.get(store_key(name, filter.form), filter.bytes(), [&](std::byte* packed) {
+          compute::pack_filter(filter, source, weights.data(), packed, preparation.crew);
+        });
+  }
+
+  [[nodiscard]] std::string store_key(const std::string& name, FilterForm form) const {
+    return text("{} filter in {} {}", to_string(form), groups_, name);
+  }
+
+  WindowAttributes attributes_;
+  kernels::Epilogue epilogue_;
+  compute::WeightType type_;
+  Index groups_;
+
+ private:
+  bool transposed_;
+};
+
+class Conv final : public Filtering {
+ public:
+  explicit Conv(Setup& setup) : Filtering(setup, false) {}
+
+  void prepare(Preparation& preparation) override {
+    const Tensor weights = take_weights(preparation);
+    if (!weights) return;
+    name_ = preparation.key(1);
+
+    // An image of known size settles the form now. Otherwise bind may want another.
+    ConvolutionShape shape{.filter = filter_shape(weights.shape())};
+    const std::optional<Extents> image = known_image(*preparation.node.inputs[0]);
+    if (image) shape = convolution_shape(*image, weights.shape());
+    if (!image && preparation.winograd) store_ = &preparation.store;
+
+    filter_ = {shape.filter, choose_form(shape, image && preparation.winograd), type_};
+    pack(*filter_, filter_source(layout_of(weights)), weights, name_, preparation);
+  }
+
+  Step bind(Binding& binding) const override {
+    const ConvolutionShape shape =
+        convolution_shape(binding.input_shape(0), binding.input_shape(1));
+    const Filter filter =
+        filter_ ? filter_for(shape) : Filter{shape.filter, choose_form(shape, false), type_};
+
+    if (compute::ThinConvolution::suits(shape)) {
+      binding.describe("direct, rows folded", shape.flops());
+      return step(binding, compute::ThinConvolution(shape, binding.input(0), binding.threads()),
+                  filter, 0);
+    }
+    const bool pointwise = filter.form == FilterForm::Direct && shape.window.is_identity();
+    binding.describe(pointwise ? "gemm" : to_string(filter.form), shape.flops());
+    return step(binding, compute::Convolution(shape, filter.form, binding.threads()), filter,
+                binding.input_rows(0, channels_last(binding.input(0).rank())));
+  }
+
+ private:
+  /// The input's shape, if its spatial axes are numbers. An open batch is taken to be 1.
+  static std::optional<Extents> known_image(const Fact& input) {
+    if (!input.shape) return std::nullopt;
+    Shape shape = *input.shape;
+    if (!shape[0].is_number()) shape[0] = 1;
+    shape[1] = 0;  // the weights tell the channels
+    return to_numbers(shape);
+  }
+
+  [[nodiscard]] Filter filter_for(const ConvolutionShape& shape) const {
+    const Filter& packed =
+        *filter_;  // NOLINT(bugprone-unchecked-optional-access): the caller checks
+    if (store_ == nullptr) return packed;
+
+    Filter filter{shape.filter, choose_form(shape, true), type_};
+    if (filter.form == packed.form) return packed;
+    filter.data = store_->get(store_key(name_, filter.form), filter.bytes(), [&](std::byte* bytes) {
+      Crew alone;
+      compute::transform_filter(filter, packed, bytes, alone);
+    });
+    return filter;
+  }
+
+  template <typename Algorithm>
+  Step step(Binding& binding, Algorithm algorithm, const Filter& filter, Index input_stride) const {
+    const AxisOrder order = channels_last(binding.input(0).rank());
+    const Index output_stride = binding.output_rows(0, order);
+    const kernels::Epilogue epilogue = bind_epilogue(epilogue_, binding, order);
+
+    // Weights that are not constant are packed at every run, at the start of the scratch.
+    const FilterSource source = filter_source(binding.input(1));
+    const Index packed_bytes = filter_ ? 0 : round_up(filter.bytes(), kCacheLine);
+    binding.scratch(packed_bytes + algorithm.scratch_bytes());
+
+    return [=, this, algorithm = std::move(algorithm)](const Call& call) {
+      auto* const scratch = static_cast<std::byte*>(call.scratch);
+      Filter ready = filter;
+      if (!filter_) {
+        compute::pack_filter(filter, source, call.input<void>(1), scratch, call.crew);
+        ready.data = scratch;
+      }
+      algorithm({{call.input<float>(0), input_stride},
+                 ready,
+                 {call.output<float>(0), output_stride},
+                 call_epilogue(epilogue, call),
+                 scratch + packed_bytes},
+                call.crew);
+    };
+  }
+
+  std::optional<Filter> filter_;
+  std::string name_;
+  compute::WeightStore* store_ = nullptr;  // set if bind may add a form
+};
+
+class ConvTranspose final : public Filtering {
+ public:
+  explicit ConvTranspose(Setup& setup) : Filtering(setup, true) {}
+
+  void prepare(Preparation& preparation) override {
+    if (!preparation.node.inputs[0]->shape)
+      return;  // the shape rule has yet to check the attributes
+    const Tensor weights = take_weights(preparation);
+    if (!weights) return;
+
+    phases_ = split(layout_of(weights));
+    for (compute::Phase& phase : phases_) {
+      pack(phase.filter, phase.source, weights,
+           text("{} at {} by {}", preparation.key(1), to_string(phase.first_taps),
+                to_string(phase.source.tap_strides)),
+           preparation);
+    }
+  }
+
+  Step bind(Binding& binding) const override {
+    const ConvolutionShape shape =
+        convolution_shape(binding.input_shape(0), binding.input_shape(1));
+    const AxisOrder order = channels_last(binding.input(0).rank());
+    const Index input_stride = binding.input_rows(0, order);
+    const kernels::Epilogue epilogue = bind_epilogue(epilogue_, binding, order);
+
+    // Weights that are not constant are packed at every run, at the start of the scratch.
+    const std::vector<compute::Phase> unpacked =
+        phases_.empty() ? split(binding.input(1)) : std::vector<compute::Phase>{};
+    Index packed_bytes = 0;
+    for (const compute::Phase& phase : unpacked)
+      packed_bytes += round_up(phase.filter.bytes(), kCacheLine);
+
+    compute::TransposedConvolution convolution(shape, phases_.empty() ? unpacked : phases_,
+                                               binding.output_rows(0, order), binding.threads());
+    binding.scratch(packed_bytes + convolution.scratch_bytes());
+    binding.describe("by phases", shape.flops());
+
+    return [=, this, convolution = std::move(convolution)](const Call& call) {
+      auto* scratch = static_cast<std::byte*>(call.scratch);
+      std::vector<compute::Phase> fresh = unpacked;
+      for (compute::Phase& phase : fresh) {
+        compute::pack_filter(phase.filter, phase.source, call.input<void>(1), scratch, call.crew);
+        phase.filter.data = scratch;
+        scratch += round_up(phase.filter.bytes(), kCacheLine);
+      }
+      convolution({call.input<float>(0), input_stride}, phases_.empty() ? fresh : phases_,
+                  call.output<float>(0), call_epilogue(epilogue, call), scratch, call.crew);
+    };
+  }
+
+ private:
+  [[nodiscard]] std::vector<compute::Phase> split(const Layout& weights) const {
+    const ConvolutionShape shape = convolution_shape(Extents(weights.rank(), 1), weights.shape);
+    return split_phases(shape.window, {shape.filter, choose_form(shape, false), type_},
+                        filter_source(weights));
+  }
+
+  std::vector<compute::Phase> phases_;
+};
+
+constexpr Definition kOperators[] = {
+    {.name = "Conv", .make = make<Conv>, .inputs = {2, 3}},
+    {.name = "Conv", .make = make<Conv>, .inputs = {2, 4}, .domain = kInternalDomain},
+    {.name = "ConvTranspose", .make = make<ConvTranspose>, .inputs = {2, 3}},
+    {.name = "ConvTranspose",
+     .make = make<ConvTranspose>,
+     .inputs = {2, 3},
+     .domain = kInternalDomain},
+};
+
+}  // namespace
+
+std::span<const Definition> convolution_operators() { return kOperators; }
+
+}  // namespace redshank::ops

@@ -1,0 +1,17 @@
+// The parts of MatMul that Attention is also made of.
+#pragma once
+
+#include "ops/operator.h"
+
+namespace redshank::ops {
+
+/// The shape of a product, by NumPy's rules. Absent if the two cannot be multiplied.
+std::optional<Shape> product_shape(Shape a, Shape b);
+
+/// Asks for an input whose last axis is contiguous, whatever the others do.
+const Layout& contiguous_rows(Binding& binding, std::size_t i);
+
+/// Reads `matrices`, of rank 2 or more, as a stack with the leading axes `stack`.
+Layout stacked(const Layout& matrices, std::span<const Index> stack);
+
+}  // namespace redshank::ops

@@ -1,0 +1,40 @@
+// The passes, in the order in which compile() runs them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "passes/rewriter.h"
+
+namespace redshank::passes {
+
+/// Upgrades and infers every node, expands composite operators, runs float16 in float32, folds
+/// constants and, if `fold_shapes` is set, shape arithmetic. Throws if anything is missing or is
+/// added to `missing`.
+void analyze(Rewriter& rewriter, std::vector<std::string> missing, bool fold_shapes);
+
+/// Removes nodes whose results are not used.
+void remove_dead_nodes(Rewriter& rewriter);
+
+/// Computes each thing once.
+void merge_repeats(Rewriter& rewriter);
+
+/// Removes what does nothing, and joins what can be one.
+void simplify(Rewriter& rewriter);
+
+/// Recognises activations and normalisations that exporters spell out.
+void fuse_functions(Rewriter& rewriter);
+
+void fuse_attention(Rewriter& rewriter);
+
+/// Gives products with constant weights their internal forms, which pack those weights.
+void lower_products(Rewriter& rewriter);
+
+/// Moves biases, scales, residuals and activations into those, and merges those that share an
+/// input.
+void fuse_products(Rewriter& rewriter);
+
+/// Joins what is left of the elementwise operators into formulas.
+void fuse_formulas(Rewriter& rewriter);
+
+}  // namespace redshank::passes

@@ -1,0 +1,154 @@
+#include "passes/rewriter.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "ops/instance.h"
+#include "value/tensor.h"
+
+namespace redshank::passes {
+namespace {
+
+// Folding may make a model this many elements larger at each node. Beyond it, the node stays.
+constexpr Index kMostFoldedGrowth = Index{1} << 22;
+
+// Real models settle in three or four sweeps. This bounds the time that any model can take.
+constexpr int kMostSweeps = 16;
+
+struct Facts {
+  explicit Facts(const Node& node)
+      : inputs(node.inputs.begin(), node.inputs.end()),
+        outputs(node.outputs.begin(), node.outputs.end()) {}
+
+  std::vector<const Fact*> inputs;
+  std::vector<Fact*> outputs;
+};
+
+/// The elements in some edges, if their shapes are all numbers.
+std::optional<Index> count_elements(std::span<Edge* const> edges) {
+  Dim count = 0;
+  for (const Edge* edge : edges) {
+    if (edge != nullptr) count = count + (edge->shape ? product(*edge->shape) : Dim::unknown());
+  }
+  return count.is_number() ? std::optional(count.number()) : std::nullopt;
+}
+
+bool is_unused(const Node& node) {
+  return std::ranges::none_of(node.outputs,
+                              [](const Edge* edge) { return edge != nullptr && edge->is_used(); });
+}
+
+}  // namespace
+
+bool widens_weights(const Node& node) {
+  if (!node.is("Cast") || node.outputs[0]->type != ElementType::Float32) return false;
+  const Tensor& weights = node.inputs[0]->constant;
+  return weights && kNarrowFloats.contains(weights.type()) && weights.shape().size() >= 2;
+}
+
+void Rewriter::for_each_node(const std::function<void(Node&)>& visit) {
+  for (next_ = graph.nodes().begin(); next_ != graph.nodes().end();) visit(*next_++);
+}
+
+void Rewriter::apply(std::initializer_list<Pattern> patterns) {
+  bool changed = true;
+  for (int sweep = 0; changed && sweep < kMostSweeps; ++sweep) {
+    changed = false;
+    for_each_node([&](Node& node) {
+      changed |=
+          std::ranges::any_of(patterns, [&](Pattern pattern) { return pattern(*this, node); });
+    });
+  }
+}
+
+void Rewriter::infer(Node& node) {
+  const Facts facts(node);
+  ops::on_behalf_of(node, [&] { ops::Instance(node).infer(facts.inputs, facts.outputs); });
+  for (Edge* output : node.outputs) {
+    if (output != nullptr) graph.name_unknown_dims(*output);
+  }
+}
+
+bool Rewriter::fold(Node& node, bool widen_weights) {
+  const auto is_ready = [](const Edge* edge) { return edge == nullptr || edge->constant; };
+  if (!std::ranges::all_of(node.inputs, is_ready) || (!widen_weights && widens_weights(node)))
+    return false;
+
+  // Linear works only once it is prepared. As a MatMul, it has had its chance.
+  if (node.is_internal("Linear")) return false;
+
+  const bool folded = ops::on_behalf_of(node, [&] {
+    const std::optional<Index> before = count_elements(node.inputs);
+    const std::optional<Index> after = count_elements(node.outputs);
+    if (!before || !after || *after - *before > kMostFoldedGrowth) return false;
+
+    const ops::Instance instance(node);
+    if (instance.data_dependent() != nullptr) return false;
+    const Facts facts(node);
+    instance.evaluate(facts.inputs, facts.outputs, crew_);
+    return true;
+  });
+  if (!folded) return false;
+
+  for (Edge* output : node.outputs) {
+    if (output != nullptr) output->elements.reset();
+  }
+  for (const Edge* input : node.inputs) {
+    const bool was_read =
+        node.output() != nullptr && storage_of(node.output()->constant).file() == nullptr;
+    if (input != nullptr && was_read) release_pages(input->constant);
+  }
+  remove(node);
+  return true;
+}
+
+Edge* Rewriter::emit(Node& anchor, Node node) {
+  Edge* const output =
+      graph.add_edge(anchor.output() != nullptr ? anchor.output()->name : anchor.name);
+  node.outputs = {output};
+  if (node.name.empty()) node.name = anchor.name;
+
+  Node& added = graph.add_node(std::move(node), &anchor);
+  infer(added);
+  fold(added);
+  return output;
+}
+
+void Rewriter::replace(Node& node, Node replacement) {
+  replacement.outputs = node.outputs;
+  if (replacement.name.empty()) replacement.name = node.name;
+  graph.add_node(std::move(replacement), &node);
+  remove(node);
+}
+
+void Rewriter::bypass(Node& node, Edge* edge) {
+  graph.replace_uses(node.output(), edge);
+  remove(node);
+}
+
+void Rewriter::remove(Node& node) {
+  std::vector<Node*> doomed{&node};
+  while (!doomed.empty()) {
+    Node& last = *doomed.back();
+    doomed.pop_back();
+
+    // A producer is doomed at the moment that its last use goes, and so only once.
+    for (std::size_t i = 0; i < last.inputs.size(); ++i) {
+      Edge* const input = last.inputs[i];
+      graph.set_input(last, i, nullptr);
+      if (input != nullptr && input->producer != nullptr && is_unused(*input->producer)) {
+        doomed.push_back(input->producer);
+      }
+    }
+    if (last.position == next_) ++next_;
+    graph.remove_node(last);
+  }
+}
+
+void Rewriter::remove_if_unused(Node& node) {
+  if (is_unused(node)) remove(node);
+}
+
+Edge* Rewriter::integers(std::span<const Index> values) { return constant(vector_of(values)); }
+
+}  // namespace redshank::passes

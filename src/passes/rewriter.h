@@ -1,0 +1,64 @@
+// The means by which passes change a graph, keeping every edge's facts true.
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+#include <list>
+#include <span>
+
+#include "base/crew.h"
+#include "graph/graph.h"
+
+namespace redshank::passes {
+
+class Rewriter;
+
+/// Looks at a node and, if it is the end of a pattern, rewrites that and returns true.
+using Pattern = bool (*)(Rewriter& rewriter, Node& node);
+
+class Rewriter {
+ public:
+  Rewriter(Graph& rewritten, Crew& crew) : graph(rewritten), crew_(crew) {}
+
+  /// Visits the nodes in order, but for those that are added on the way. The visitor may remove
+  /// any.
+  void for_each_node(const std::function<void(Node&)>& visit);
+
+  /// Tries the patterns on every node, again and again until none matches.
+  void apply(std::initializer_list<Pattern> patterns);
+
+  /// Checks a node and infers its outputs' facts.
+  void infer(Node& node);
+
+  /// Replaces a node whose inputs are constants by its results, unless those would take more memory
+  /// than they are worth. Narrow weights are left narrow unless `widen_weights` is set.
+  bool fold(Node& node, bool widen_weights = false);
+
+  /// Adds `node` just before `anchor`, and gives its one output, which is folded if it can be.
+  Edge* emit(Node& anchor, Node node);
+
+  /// Puts `replacement` in the place of `node`. It takes over the outputs, and the name if it has
+  /// none.
+  void replace(Node& node, Node replacement);
+
+  /// Removes `node`, whose one output is the same as `edge`.
+  void bypass(Node& node, Edge* edge);
+
+  /// Removes `node`, and then whatever that leaves unused.
+  void remove(Node& node);
+  void remove_if_unused(Node& node);
+
+  Edge* constant(Tensor value) { return graph.add_constant("constant", std::move(value)); }
+  Edge* integers(std::span<const Index> values);
+
+  Graph& graph;
+
+ private:
+  Crew& crew_;
+  std::list<Node>::iterator next_ = graph.nodes().end();
+};
+
+/// Whether this is a Cast to float32 of a float16 or bfloat16 constant that may be a weight.
+bool widens_weights(const Node& node);
+
+}  // namespace redshank::passes

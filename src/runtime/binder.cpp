@@ -1,0 +1,329 @@
+#include "runtime/binder.h"
+
+#include <algorithm>
+
+#include "compute/copy.h"
+#include "value/tensor.h"
+
+namespace redshank::runtime {
+namespace {
+
+Index address_of(const Tensor& tensor) {
+  return tensor ? reinterpret_cast<std::intptr_t>(tensor.data()) : 0;
+}
+
+std::vector<Index> to_vector(const Extents& extents) { return {extents.begin(), extents.end()}; }
+
+}  // namespace
+
+Binder::Binder(const Plan& plan, int threads)
+    : plan_(plan), threads_(threads), states_(plan.values.size()) {}
+
+const Fact& Binder::fact_of(ValueId id) const {
+  return plan_.values[id].is_constant ? *plan_.values[id].edge : states_[id].fact;
+}
+
+const Layout& Binder::layout_of(ValueId id) const {
+  return plan_.values[id].is_constant ? plan_.values[id].layout : states_[id].layout;
+}
+
+Binder::Place Binder::place_of(ValueId id) const {
+  if (plan_.values[id].is_constant) return {0, address_of(fact_of(id).constant)};
+  return states_[id].place.value_or(Place{});
+}
+
+Index Binder::element_size(ValueId id) const {
+  return static_cast<Index>(size_of(fact_of(id).type));
+}
+
+void Binder::bind(const Segment& segment, std::span<const Tensor> held, Schedule& schedule,
+                  std::vector<StepProfile>* profiles) {
+  schedule_ = &schedule;
+  profiles_ = profiles;
+  schedule.tasks.clear();
+  schedule.exports.clear();
+  schedule.computed.clear();
+  blocks_.assign(1, Block{});
+  places_.clear();
+
+  import_values(segment, held);
+  for (now_ = segment.first; now_ < segment.last; ++now_) {
+    const Operation& operation = plan_.operations[now_];
+    ops::on_behalf_of(operation.instance.node(), [&] { infer(operation); });
+  }
+  for (now_ = segment.first; now_ < segment.last; ++now_) {
+    const Operation& operation = plan_.operations[now_];
+    if (!operation.at_bind)
+      ops::on_behalf_of(operation.instance.node(), [&] { lay_out(operation); });
+  }
+  export_values(segment);
+  assign_addresses();
+}
+
+void Binder::import_values(const Segment& segment, std::span<const Tensor> held) {
+  for (std::size_t i = 0; i < segment.imports.size(); ++i) {
+    const auto [id, by_rule] = segment.imports[i];
+    const Tensor& tensor = held[id];
+    Crew alone;
+
+    // A copy, since the caller's memory is not ours to keep.
+    states_[id] = {.fact = {tensor.type(), to_shape(tensor.shape()),
+                            by_rule ? compute::dense_copy(tensor, alone) : Tensor{}},
+                   .layout = redshank::layout_of(tensor),
+                   .place = Place{blocks_.size()}};
+    blocks_.push_back({.address = {Address::kFirstImport + i}});
+  }
+}
+
+void Binder::infer(const Operation& operation) {
+  SmallVector<const Fact*, 8> inputs;
+  SmallVector<Fact*> outputs;
+  for (const ValueId id : operation.inputs) inputs.push_back(id != kNone ? &fact_of(id) : nullptr);
+  for (const ValueId id : operation.outputs)
+    outputs.push_back(id != kNone ? &states_[id].fact : nullptr);
+
+  operation.instance.infer(inputs, outputs);
+  if (operation.at_bind) {
+    Crew alone;
+    operation.instance.evaluate(inputs, outputs, alone);
+  }
+
+  for (const ValueId id : operation.outputs) {
+    if (id == kNone) continue;
+    State& state = states_[id];
+    state.fact.elements.reset();
+    if (operation.at_bind) {
+      state.layout = redshank::layout_of(state.fact.constant);
+      state.place = {0, address_of(state.fact.constant)};
+      schedule_->computed.push_back(state.fact.constant);
+    } else {
+      state.layout.shape = ops::extents_of(state.fact);
+      state.layout.strides.clear();
+      state.place.reset();
+    }
+  }
+}
+
+void Binder::lay_out(const Operation& operation) {
+  inputs_.clear();
+  for (const ValueId id : operation.inputs) {
+    ops::Binding::Input& input = inputs_.emplace_back();
+    if (id == kNone) continue;
+    input.fact = &fact_of(id);
+    input.layout = layout_of(id);
+  }
+
+  bool has_work = false;
+  outputs_.clear();
+  for (const ValueId id : operation.outputs) {
+    ops::Binding::Output& output = outputs_.emplace_back();
+    if (id == kNone) continue;
+    output.present = true;
+    output.layout.shape = states_[id].layout.shape;
+    if (output.layout.size() == 0) {
+      output.layout = Layout::dense(output.layout.shape);
+    } else {
+      output.offer = offer_for(id);
+      has_work = true;
+    }
+  }
+
+  ops::Binding binding{.inputs = inputs_, .outputs = outputs_, .thread_count = threads_};
+  ops::Step step = has_work ? operation.instance.op().bind(binding) : ops::Step{};
+
+  input_places_.clear();
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    const ValueId id = operation.inputs[i];
+    const bool passed = id != kNone && operation.instance.uses[i].by_step;
+    input_places_.push_back(passed ? place_of(id) : Place{});
+    if (const std::optional<Extents>& strides = inputs_[i].copied_from; passed && strides) {
+      const Place copy = new_block(checked_multiply(inputs_[i].layout.size(), element_size(id)));
+      add_copy(id, std::exchange(input_places_.back(), copy), *strides, copy, inputs_[i].layout);
+    }
+  }
+
+  SmallVector<Place> output_places(outputs_.size());
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    const ValueId id = operation.outputs[i];
+    if (id == kNone) continue;
+    const Place place = output_places[i] = place_output(operation, binding, i);
+    states_[id].layout.strides = outputs_[i].layout.strides;
+    states_[id].place = place;
+    blocks_[place.block].last = std::max(blocks_[place.block].last, plan_.values[id].last_read);
+  }
+
+  if (!step) return;
+  const Node& node = operation.instance.node();
+  add_task(std::move(step), node, input_places_, output_places,
+           binding.scratch_bytes > 0 ? new_block(binding.scratch_bytes) : Place{});
+  if (profiles_ != nullptr) describe(node, binding);
+}
+
+std::optional<Binder::Joining> Binder::find_joining(ValueId id) const {
+  if (plan_.values[id].joined_by == kNone) return std::nullopt;
+
+  Joining joining{id, Extents(states_[id].layout.rank(), 0)};
+  while (plan_.values[joining.root].joined_by != kNone) {
+    const Operation& join = plan_.operations[plan_.values[joining.root].joined_by];
+    const std::size_t axis = join.instance.op().joining_axis(joining.start.size()).value_or(0);
+    for (const ValueId* before = join.inputs.begin(); *before != joining.root; ++before) {
+      joining.start[axis] += layout_of(*before).shape[axis];
+    }
+    joining.root = join.outputs[0];
+  }
+  return joining;
+}
+
+ops::Binding::Offer Binder::offer_for(ValueId id) const {
+  const std::optional<Joining> joining = find_joining(id);
+  const State& root = states_[joining ? joining->root : id];
+  if (root.place) return {&root.layout.shape, &root.layout.strides};
+  if (!joining) return {};
+
+  // What leaves the segment must be row-major. Anything else takes its first producer's order.
+  return {&root.layout.shape, nullptr, plan_.values[joining->root].exported};
+}
+
+Binder::Place Binder::place_output(const Operation& operation, const ops::Binding& binding,
+                                   std::size_t i) {
+  const ValueId id = operation.outputs[i];
+  const ops::Binding::Output& output = outputs_[i];
+  if (output.view_offset) {
+    return {input_places_[0].block,
+            input_places_[0].offset + *output.view_offset * element_size(id)};
+  }
+  if (output.took_offer) return place_in_root(id, output.layout);
+  if (const std::optional<Place> spent =
+          i == 0 ? find_spent_input(operation, binding) : std::nullopt)
+    return *spent;
+  return new_block(checked_multiply(output.layout.size(), element_size(id)));
+}
+
+Binder::Place Binder::place_in_root(ValueId id, const Layout& layout) {
+  const Joining joining = find_joining(id).value_or(Joining{id, {}});
+  State& root = states_[joining.root];
+  if (!root.place) {
+    root.layout.strides = layout.strides;
+    root.place = new_block(checked_multiply(root.layout.size(), element_size(id)));
+    blocks_.back().last = plan_.values[joining.root].last_read;
+  }
+
+  Place place = *root.place;
+  for (std::size_t axis = 0; axis < joining.start.size(); ++axis) {
+    place.offset += joining.start[axis] * layout.strides[axis] * element_size(id);
+  }
+  return place;
+}
+
+/// An input that output 0 may overwrite: nothing reads its block later, nor differently now.
+std::optional<Binder::Place> Binder::find_spent_input(const Operation& operation,
+                                                      const ops::Binding& binding) const {
+  const Layout& output = outputs_[0].layout;
+  const auto matches = [&](std::size_t i, Place place) {
+    const Layout& input = inputs_[i].layout;
+    if (input.shape != output.shape || input_places_[i].offset != place.offset) return false;
+    for (std::size_t axis = 0; axis < output.rank(); ++axis) {
+      if (output.shape[axis] != 1 && input.strides[axis] != output.strides[axis]) return false;
+    }
+    return element_size(operation.inputs[i]) == element_size(operation.outputs[0]);
+  };
+
+  for (const std::size_t candidate : binding.in_place) {
+    const Place place = input_places_[candidate];
+    const Block& block = blocks_[place.block];
+    bool spent = block.address.base == Address::kArena && block.last == now_;
+    for (std::size_t i = 0; spent && i < inputs_.size(); ++i) {
+      spent = input_places_[i].block != place.block ||
+              (binding.in_place.contains(i) && matches(i, place));
+    }
+    if (spent) return place;
+  }
+  return std::nullopt;
+}
+
+void Binder::export_values(const Segment& segment) {
+  for (std::size_t i = 0; i < segment.exports.size(); ++i) {
+    const ValueId id = segment.exports[i];
+    const Layout& layout = states_[id].layout;
+    const Layout& dense = schedule_->exports.emplace_back(Layout::dense(layout.shape));
+    const Address exported{Address::kFirstImport + segment.imports.size() + i};
+    const Place place = place_of(id);
+
+    // A value that fills a block of its own is computed straight into the exported tensor.
+    Block& block = blocks_[place.block];
+    if (block.address.base == Address::kArena && layout.is_dense() &&
+        block.bytes == dense.size() * element_size(id)) {
+      block.address = exported;
+    } else if (dense.size() > 0) {
+      block.last = kNone;
+      blocks_.push_back({.address = exported});
+      add_copy(id, place, layout.strides, {blocks_.size() - 1}, dense);
+    }
+  }
+}
+
+void Binder::assign_addresses() {
+  planner_.reset();
+  for (Block& block : blocks_) {
+    if (block.address.base == Address::kArena)
+      block.address.offset = planner_.place(block.bytes, block.first, block.last);
+  }
+  schedule_->arena_bytes = planner_.size();
+
+  schedule_->addresses.clear();
+  for (const Place& place : places_) {
+    const Address& block = blocks_[place.block].address;
+    schedule_->addresses.push_back({block.base, block.offset + place.offset});
+  }
+}
+
+Binder::Place Binder::new_block(Index bytes) {
+  blocks_.push_back({{Address::kArena}, bytes, now_, now_});
+  return {blocks_.size() - 1};
+}
+
+void Binder::add_copy(ValueId id, Place from, const Extents& from_strides, Place to,
+                      const Layout& layout) {
+  static const Node copying{.op_type = "Copy"};
+  add_task([copy = compute::Copy(layout.shape, from_strides, layout.strides, element_size(id))](
+               const ops::Call& call) { copy(call.inputs[0], call.outputs[0], call.crew); },
+           copying, {&from, 1}, {&to, 1}, {});
+
+  if (profiles_ == nullptr) return;
+  profiles_->push_back({.name = plan_.values[id].edge->name,
+                        .op_type = copying.op_type,
+                        .algorithm = "change of layout",
+                        .input_shapes = {to_vector(layout.shape)},
+                        .output_shapes = {to_vector(layout.shape)},
+                        .bytes = 2 * layout.size() * element_size(id)});
+}
+
+void Binder::add_task(ops::Step step, const Node& node, std::span<const Place> inputs,
+                      std::span<const Place> outputs, Place scratch) {
+  schedule_->tasks.push_back(
+      {std::move(step), &node, places_.size(), inputs.size(), outputs.size()});
+  places_.insert(places_.end(), inputs.begin(), inputs.end());
+  places_.insert(places_.end(), outputs.begin(), outputs.end());
+  places_.push_back(scratch);
+}
+
+void Binder::describe(const Node& node, const ops::Binding& binding) {
+  StepProfile& step = profiles_->emplace_back();
+  step.name = node.name;
+  step.op_type = node.op_type;
+  step.algorithm = binding.algorithm;
+  step.flops = static_cast<Index>(binding.flops);
+
+  const auto note = [&](const Edge* edge, const Layout& layout,
+                        std::vector<std::vector<Index>>& shapes) {
+    if (edge == nullptr) return;
+    shapes.push_back(to_vector(layout.shape));
+    step.bytes += layout.size() * static_cast<Index>(size_of(edge->type));
+  };
+  for (std::size_t i = 0; i < inputs_.size(); ++i)
+    note(node.inputs[i], inputs_[i].layout, step.input_shapes);
+  for (std::size_t i = 0; i < outputs_.size(); ++i)
+    note(node.outputs[i], outputs_[i].layout, step.output_shapes);
+}
+
+}  // namespace redshank::runtime

@@ -1,0 +1,96 @@
+// Binding: from the shapes of a segment's imports to a Schedule.
+//
+// A first pass runs every shape rule. A second asks each operator for its layouts and its step, and
+// puts each value in a block of memory: a new one, its input's (for a view, or in place), or a
+// window of the block that a later Concat would have copied it to. Blocks then get their places in
+// the arena.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/arena.h"
+#include "runtime/plan.h"
+#include "runtime/profile.h"
+#include "runtime/schedule.h"
+
+namespace redshank::runtime {
+
+/// Keeps its working memory from one bind to the next.
+class Binder {
+ public:
+  Binder(const Plan& plan, int threads);
+
+  /// Fills all of `schedule` but its key. `held` has a tensor for each import, by value. If
+  /// `profiles` is given, it gains a description of each task.
+  void bind(const Segment& segment, std::span<const Tensor> held, Schedule& schedule,
+            std::vector<StepProfile>* profiles = nullptr);
+
+ private:
+  struct Block {
+    Address address;  // its offset is found last, if it is in the arena
+    Index bytes = 0;
+    std::size_t first = 0;  // the operations between which it is in use
+    std::size_t last = 0;
+  };
+
+  struct Place {
+    std::size_t block = 0;  // block 0 is at address zero
+    Index offset = 0;
+  };
+
+  struct State {
+    Fact fact;
+    Layout layout;
+    std::optional<Place> place;
+  };
+
+  /// Where a value lies within the outermost output that it is joined into.
+  struct Joining {
+    ValueId root;
+    Extents start;
+  };
+
+  [[nodiscard]] const Fact& fact_of(ValueId id) const;
+  [[nodiscard]] const Layout& layout_of(ValueId id) const;
+  [[nodiscard]] Place place_of(ValueId id) const;
+  [[nodiscard]] Index element_size(ValueId id) const;
+
+  void import_values(const Segment& segment, std::span<const Tensor> held);
+  void infer(const Operation& operation);
+  void lay_out(const Operation& operation);
+  void export_values(const Segment& segment);
+  void assign_addresses();
+
+  [[nodiscard]] std::optional<Joining> find_joining(ValueId id) const;
+  [[nodiscard]] ops::Binding::Offer offer_for(ValueId id) const;
+  Place place_output(const Operation& operation, const ops::Binding& binding, std::size_t i);
+  Place place_in_root(ValueId id, const Layout& layout);
+  [[nodiscard]] std::optional<Place> find_spent_input(const Operation& operation,
+                                                      const ops::Binding& binding) const;
+
+  Place new_block(Index bytes);
+  void add_copy(ValueId id, Place from, const Extents& from_strides, Place to,
+                const Layout& layout);
+  void add_task(ops::Step step, const Node& node, std::span<const Place> inputs,
+                std::span<const Place> outputs, Place scratch);
+  void describe(const Node& node, const ops::Binding& binding);
+
+  const Plan& plan_;
+  int threads_;
+  std::vector<State> states_;
+  std::vector<Block> blocks_;
+  std::vector<Place> places_;  // one for each of the schedule's addresses
+  ArenaPlanner planner_;
+
+  // Of the bind and the operation in hand.
+  Schedule* schedule_ = nullptr;
+  std::vector<StepProfile>* profiles_ = nullptr;
+  std::size_t now_ = 0;
+  std::vector<ops::Binding::Input> inputs_;
+  std::vector<ops::Binding::Output> outputs_;
+  SmallVector<Place, 8> input_places_;
+};
+
+}  // namespace redshank::runtime

@@ -1,0 +1,77 @@
+// A graph as the runtime sees it: numbered values, and operations cut into segments.
+//
+// Within a segment, every shape follows from the shapes of what it imports, so all its memory can
+// be planned before it runs. A segment ends where a shape depends on data that it computes. Most
+// models are one segment.
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <vector>
+
+#include "compute/weight_store.h"
+#include "graph/graph.h"
+#include "ops/instance.h"
+
+namespace redshank::runtime {
+
+using ValueId = std::size_t;
+inline constexpr std::size_t kNone = std::numeric_limits<std::size_t>::max();
+
+struct Operation {
+  ops::Instance instance;
+  SmallVector<ValueId> inputs{};  // kNone where one is left out
+  SmallVector<ValueId> outputs{};
+  bool at_bind = false;  // a shape rule needs its result, so bind computes it
+
+  [[nodiscard]] bool reads(std::size_t i) const {
+    return inputs[i] != kNone && (instance.uses[i].by_rule || instance.uses[i].by_step);
+  }
+};
+
+struct PlannedValue {
+  Edge* edge;
+  bool is_constant;
+  Layout layout{};               // of a constant
+  std::size_t producer = kNone;  // an operation
+  std::size_t last_read = 0;     // an operation, or kNone if the graph gives it out
+  std::size_t joined_by =
+      kNone;  // the operation that would like it written straight into its output
+  bool exported = false;
+};
+
+struct Segment {
+  struct Import {
+    ValueId value;
+    bool by_rule;  // its elements, as well as its shape, decide the segment's shapes
+  };
+
+  std::size_t first;  // operations [first, last)
+  std::size_t last;
+  bool data_dependent = false;  // one operation, which finds its own shapes as it runs
+  std::vector<Import> imports{};
+  std::vector<ValueId> exports{};
+  std::vector<ValueId> finished{};  // what no later segment needs
+};
+
+struct Plan {
+  explicit Plan(Graph compiled);
+
+  /// Packs weights, and moves every other constant that is read into memory of the plan's own.
+  void prepare(compute::WeightStore& store, bool winograd, Crew& crew);
+
+  Graph graph;
+  std::vector<PlannedValue> values;
+  std::vector<Operation> operations;
+  std::vector<Segment> segments;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+
+ private:
+  void number_values();
+  void cut_segments();
+  void link_segment(Segment& segment);
+  void find_joins(const Segment& segment);
+};
+
+}  // namespace redshank::runtime

@@ -1,0 +1,43 @@
+// A segment, bound to the shapes of its imports: the steps to run, and where their operands are.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "ops/operator.h"
+
+namespace redshank::runtime {
+
+/// An operand's address, as a number of bytes from a base that each run supplies.
+struct Address {
+  // The bases are these two, then the segment's imports, then its exports.
+  static constexpr std::size_t kAbsolute = 0;
+  static constexpr std::size_t kArena = 1;
+  static constexpr std::size_t kFirstImport = 2;
+
+  std::size_t base = kAbsolute;
+  std::intptr_t offset = 0;
+};
+
+struct Task {
+  ops::Step step;
+  const Node* node;
+  std::size_t first_address;  // of its inputs, then its outputs, then its scratch
+  std::size_t inputs;
+  std::size_t outputs;
+};
+
+struct Schedule {
+  /// The imports' shapes and strides, and the elements of those that decide shapes.
+  std::vector<Index> key;
+
+  std::vector<Task> tasks;
+  std::vector<Address> addresses;
+  std::vector<Layout> exports;
+  std::vector<Tensor> computed;  // at bind, and read by steps
+  Index arena_bytes = 0;
+};
+
+}  // namespace redshank::runtime
