@@ -19,6 +19,10 @@ bool is_within(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
+fs::path folder_of(const fs::path& file) {
+  return file.has_parent_path() ? file.parent_path() : ".";
+}
+
 /// The absolute path with no links in it, of a file that a model needs.
 fs::path resolve(const fs::path& path) {
   std::error_code error;
@@ -32,6 +36,25 @@ fs::path resolve(const fs::path& path) {
   return resolved;
 }
 
+/// Whether `target`, which has no links in it, may hold data for `model`.
+///
+/// Besides the model's own folder, that allows for the Hugging Face cache. There the model and its
+/// data are links into REPO/blobs, whose entries may be links again, to CACHE/blobs/PREFIX/HASH.
+bool belongs_to(const fs::path& target, const fs::path& model) {
+  const fs::path store = target.parent_path().parent_path();
+  std::error_code error;
+  if (is_within(resolve(folder_of(model)), store.parent_path()) &&
+      fs::exists(store / ".huggingface-shared-blobs", error)) {
+    return true;
+  }
+
+  for (fs::path step = model; !is_within(target, resolve(folder_of(step)));) {
+    step = resolve(folder_of(step)) / fs::read_symlink(step, error);
+    if (error) return false;
+  }
+  return true;
+}
+
 fs::path locate(const fs::path& model, std::string_view location) {
   const fs::path relative = fs::path(location).lexically_normal();
   if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||
@@ -40,10 +63,8 @@ fs::path locate(const fs::path& model, std::string_view location) {
          location);
   }
 
-  // In the Hugging Face cache, the model and its data are both links into one other folder.
-  const fs::path folder = model.has_parent_path() ? model.parent_path() : ".";
-  fs::path target = resolve(folder / relative);
-  if (!is_within(target, resolve(folder)) && !is_within(target, resolve(model).parent_path())) {
+  fs::path target = resolve(folder_of(model) / relative);
+  if (!belongs_to(target, model)) {
     fail(ErrorCode::InvalidGraph,
          "The external data '{}' is a link to {}, which is outside the model's folder.", location,
          target.string());
