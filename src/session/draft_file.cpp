@@ -5,12 +5,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 #include <utility>
 
 namespace redshank {
 namespace {
+
+/// A file that is written in whole huge pages can be cached in them, and is then far quicker to
+/// map.
+constexpr std::size_t kBlockSize = std::size_t{2} << 20U;
 
 template <typename Result>
 Result checked(Result result) {
@@ -45,16 +50,29 @@ bool DraftFile::claim() {
   return claimed_;
 }
 
-void DraftFile::write_at(std::size_t offset, std::span<const std::byte> bytes) const {
+void DraftFile::append(std::span<const std::byte> bytes) {
+  block_.reserve(kBlockSize);
   while (!bytes.empty()) {
-    const std::size_t written = checked(TEMP_FAILURE_RETRY(
-        pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset))));
-    offset += written;
-    bytes = bytes.subspan(written);
+    if (block_.size() == kBlockSize) flush();
+    const auto part = bytes.first(std::min(bytes.size(), kBlockSize - block_.size()));
+    block_.insert(block_.end(), part.begin(), part.end());
+    bytes = bytes.subspan(part.size());
   }
 }
 
+void DraftFile::align(std::size_t alignment) {
+  block_.resize(block_.size() + (-block_.size() % alignment));
+}
+
+void DraftFile::flush() {
+  for (std::span<const std::byte> rest = block_; !rest.empty();) {
+    rest = rest.subspan(checked(TEMP_FAILURE_RETRY(write(descriptor_, rest.data(), rest.size()))));
+  }
+  block_.clear();
+}
+
 void DraftFile::publish() {
+  flush();
   checked(rename(path_.c_str(), destination_.c_str()));
   claimed_ = false;
 }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <span>
+#include <vector>
 
 namespace redshank {
 
@@ -21,15 +22,20 @@ class DraftFile {
   /// rest.
   [[nodiscard]] bool claim();
 
-  /// Gaps read as zeros.
-  void write_at(std::size_t offset, std::span<const std::byte> bytes) const;
+  void append(std::span<const std::byte> bytes);
+
+  /// Appends zeros until the size is a multiple of `alignment`, a power of two up to a page.
+  void align(std::size_t alignment);
 
   /// Replaces the destination. Whoever has the old one open or mapped keeps it.
   void publish();
 
  private:
+  void flush();
+
   std::filesystem::path destination_;
   std::filesystem::path path_;
+  std::vector<std::byte> block_;
   int descriptor_;
   bool claimed_ = false;
 };

@@ -3,7 +3,6 @@
 // published.
 #include "session/weight_file.h"
 
-#include <algorithm>
 #include <array>
 #include <cstring>
 #include <memory>
@@ -103,17 +102,19 @@ void write_weight_file(const std::filesystem::path& path, std::uint64_t key,
 
   std::string index;
   for (const auto& entry : entries) {
-    // An empty weight must not point past the end of the file.
-    const std::size_t offset = entry.bytes.empty() ? 0 : round_up(end, kCacheLine);
+    const std::size_t offset = round_up(end, kCacheLine);
     index += text_of(Record{entry.key.size(), offset, entry.bytes.size()});
     index += entry.key;
-    draft.write_at(offset, entry.bytes);
-    end = std::max(end, offset + entry.bytes.size());
+    end = offset + entry.bytes.size();
   }
 
   const Header header{kMagic, key, index.size(), checksum(index), checksum_weights(entries, crew)};
-  index.insert(0, text_of(header));
-  draft.write_at(0, std::as_bytes(std::span(index)));
+  draft.append(std::as_bytes(std::span(&header, 1)));
+  draft.append(std::as_bytes(std::span(index)));
+  for (const auto& entry : entries) {
+    draft.align(kCacheLine);
+    draft.append(entry.bytes);
+  }
   draft.publish();
 }
 
