@@ -47,6 +47,9 @@ target_compile_definitions(redshank_engine PRIVATE REDSHANK_VERSION="${PROJECT_V
 # Outside the kernels, the only part of -O3 that pays is vectorising simple loops.
 target_compile_options(redshank_engine PRIVATE
   $<$<CONFIG:Release>:-O2 $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>>)
+if(TARGET redshank_kernels_avx2)
+  set_source_files_properties(src/session/checksum_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+endif()
 
 add_library(redshank SHARED)
 add_library(redshank::redshank ALIAS redshank)
@@ -55,6 +58,8 @@ target_compile_features(redshank PUBLIC cxx_std_20)
 target_include_directories(redshank PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 # The pool's threads outlive every session, so the code that they run must never be unloaded.
 target_link_options(redshank PRIVATE LINKER:-z,nodelete LINKER:--no-undefined)
+# The cache of packed weights tells one build from another by this.
+target_link_options(redshank PRIVATE LINKER:--build-id)
 
 include(cmake/install.cmake)
 
@@ -65,4 +70,5 @@ endif()
 if(REDSHANK_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(tests/package)
 endif()

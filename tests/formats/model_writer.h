@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <protozero/pbf_writer.hpp>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "formats/onnx_fields.h"
+#include "redshank/element_type.h"
+
+namespace redshank {
+
+/// Writes small float32 ONNX models.
+class ModelWriter {
+ public:
+  using Shape = std::vector<std::int64_t>;
+
+  /// A size of -1 is the open one called "n".
+  ModelWriter& input(const std::string& name, const Shape& shape) {
+    Writer graph(graph_);
+    Writer info(graph, formats::GraphProto::kInput);
+    info.add_string(formats::ValueInfoProto::kName, name);
+    Writer type(info, formats::ValueInfoProto::kType);
+    Writer tensor(type, formats::TypeProto::kTensor);
+    tensor.add_int32(formats::TensorTypeProto::kElementType, kFloat32);
+    Writer dims(tensor, formats::TensorTypeProto::kShape);
+    for (const std::int64_t size : shape) {
+      Writer dim(dims, formats::TensorShapeProto::kDim);
+      size < 0 ? dim.add_string(formats::DimensionProto::kParam, "n")
+               : dim.add_int64(formats::DimensionProto::kValue, size);
+    }
+    return *this;
+  }
+
+  ModelWriter& weight(const std::string& name, const Shape& shape,
+                      const std::vector<float>& values) {
+    Writer graph(graph_);
+    Writer tensor(graph, formats::GraphProto::kInitializer);
+    tensor.add_packed_int64(formats::TensorProto::kDims, shape.begin(), shape.end());
+    tensor.add_int32(formats::TensorProto::kDataType, kFloat32);
+    tensor.add_string(formats::TensorProto::kName, name);
+    tensor.add_bytes(formats::TensorProto::kRawData, reinterpret_cast<const char*>(values.data()),
+                     values.size() * sizeof(float));
+    return *this;
+  }
+
+  ModelWriter& node(const std::string& op_type, const std::vector<std::string>& inputs,
+                    const std::string& output) {
+    Writer graph(graph_);
+    Writer node(graph, formats::GraphProto::kNode);
+    for (const std::string& input : inputs) node.add_string(formats::NodeProto::kInput, input);
+    node.add_string(formats::NodeProto::kOutput, output);
+    node.add_string(formats::NodeProto::kOpType, op_type);
+    return *this;
+  }
+
+  ModelWriter& output(const std::string& name) {
+    Writer graph(graph_);
+    Writer(graph, formats::GraphProto::kOutput).add_string(formats::ValueInfoProto::kName, name);
+    return *this;
+  }
+
+  [[nodiscard]] std::string serialize() const {
+    std::string bytes;
+    Writer model(bytes);
+    model.add_int64(formats::ModelProto::kIrVersion, 8);
+    model.add_message(formats::ModelProto::kGraph, graph_);
+    Writer(model, formats::ModelProto::kOpsetImport)
+        .add_int64(formats::OperatorSetIdProto::kVersion, 17);
+    return bytes;
+  }
+
+ private:
+  using Writer = protozero::pbf_writer;
+  static constexpr auto kFloat32 = static_cast<std::int32_t>(ElementType::Float32);
+
+  std::string graph_;
+};
+
+inline std::span<const std::byte> bytes_of(const std::string& text) {
+  return std::as_bytes(std::span(text));
+}
+
+}  // namespace redshank
