@@ -51,7 +51,7 @@ StridedLoop::StridedLoop(const Extents& shape, std::span<const Extents> strides,
 
   columns_ = extent(0);
   rows_ = extent(1);
-  block_columns_ = std::clamp<Index>(columns_, 1, widest);
+  block_columns_ = std::clamp<Index>(columns_, 1, std::min(widest, options.block_size));
   block_rows_ = std::max<Index>(std::min(rows_, options.block_size / block_columns_), 1);
   grain_ = ceil_div(options.grain, block_rows_ * block_columns_);
 
