@@ -3,12 +3,12 @@ find_package(benchmark REQUIRED)
 include(GoogleTest)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
-add_executable(redshank_tests ${test_sources})
+add_executable(redshank_tests ${test_sources} kernels/fixture.cpp)
 target_include_directories(redshank_tests PRIVATE .)
-target_link_libraries(redshank_tests PRIVATE redshank_engine GTest::gtest_main)
+target_link_libraries(redshank_tests PRIVATE redshank_engine GTest::gmock_main)
 # The tests take longer to optimise than to run.
 target_compile_options(redshank_tests PRIVATE -O0)
-gtest_discover_tests(redshank_tests DISCOVERY_MODE PRE_TEST)
+gtest_discover_tests(redshank_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 
 file(GLOB benchmark_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/kernels/*.cpp)
 add_executable(redshank_kernel_bench ${benchmark_sources})

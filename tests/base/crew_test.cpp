@@ -1,0 +1,142 @@
+#include "base/crew.h"
+
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <stdexcept>
+#include <thread>
+#include <vector>
+
+namespace redshank {
+namespace {
+
+class CrewOfSize : public testing::TestWithParam<int> {
+ protected:
+  Crew crew_{GetParam()};
+};
+
+INSTANTIATE_TEST_SUITE_P(, CrewOfSize, testing::Values(1, 2, 3, 7),
+                         testing::PrintToStringParamName());
+
+bool runs_each_task_once(Crew& crew, Index count) {
+  std::vector<int> runs(count);
+  crew.for_each(count, [&](Index index, int) { ++runs[index]; });
+  return std::ranges::count(runs, 1) == count;
+}
+
+/// Runs loops of task(seat) until every seat has had a turn. No one loop is promised any workers.
+template <typename Task>
+void in_every_seat(Crew& crew, const Task& task) {
+  std::vector<int> turns(crew.size());
+  while (std::ranges::count(turns, 0) > 0) {
+    crew.for_each(crew.size(), [&](Index, int seat) {
+      ++turns.at(seat);
+      task(seat);
+      std::this_thread::yield();
+    });
+  }
+}
+
+TEST_P(CrewOfSize, RunsEachTaskOnce) {
+  for (int round = 0; round < 50; ++round) {
+    for (const Index count : {0, 1, 2, 3, 6, 7, 8, 1000})
+      ASSERT_TRUE(runs_each_task_once(crew_, count)) << count;
+  }
+}
+
+TEST_P(CrewOfSize, FillsEverySeatWithTheCallerInTheFirst) {
+  std::vector<std::thread::id> threads(crew_.size());
+  in_every_seat(crew_, [&](int seat) { threads.at(seat) = std::this_thread::get_id(); });
+  EXPECT_EQ(threads[0], std::this_thread::get_id());
+  EXPECT_EQ(std::ranges::count(threads, std::thread::id{}), 0);
+}
+
+TEST_P(CrewOfSize, NeverRunsTwoTasksAtOnceInOneSeat) {
+  std::vector<std::atomic<bool>> taken(crew_.size());
+  std::atomic<int> clashes = 0;
+  for (int round = 0; round < 20; ++round) {
+    crew_.for_each(50, [&](Index, int seat) {
+      if (taken.at(seat).exchange(true)) ++clashes;
+      std::this_thread::yield();
+      taken[seat] = false;
+    });
+  }
+  EXPECT_EQ(clashes, 0);
+}
+
+TEST_P(CrewOfSize, CoversACountWithRangesOfAtLeastTheGrain) {
+  for (const Index count : {0, 1, 5, 64, 1001}) {
+    for (const Index grain : {0, 1, 7, 500, 5000}) {
+      std::vector<int> runs(count);
+      crew_.for_ranges(count, grain, [&](Index first, Index last, int) {
+        EXPECT_GE(last - first, std::clamp<Index>(grain, 1, count));
+        for (Index i = first; i < last; ++i) ++runs.at(i);
+      });
+      EXPECT_EQ(std::ranges::count(runs, 1), count);
+    }
+  }
+}
+
+TEST_P(CrewOfSize, HandsAnExceptionFromAnySeatToTheCallerOnceTheOthersHaveEnded) {
+  for (int thrower = 0; thrower < crew_.size(); ++thrower) {
+    std::atomic<int> running = 0;
+    const auto task = [&](int seat) {
+      if (seat == thrower) throw std::range_error("on purpose");
+      ++running;
+      std::this_thread::yield();
+      --running;
+    };
+    EXPECT_THROW(in_every_seat(crew_, task), std::range_error);
+    EXPECT_EQ(running, 0);
+    EXPECT_TRUE(runs_each_task_once(crew_, 100));
+  }
+}
+
+TEST_P(CrewOfSize, ThrowsOnceWhenEveryTaskThrows) {
+  EXPECT_THROW(crew_.for_each(100, [](Index, int) { throw std::range_error("on purpose"); }),
+               std::range_error);
+  EXPECT_TRUE(runs_each_task_once(crew_, 100));
+}
+
+TEST_P(CrewOfSize, RunsANestedLoopOnItsTasksThread) {
+  in_every_seat(crew_, [&](int) {
+    int runs = 0;
+    crew_.for_each(10, [&, outer = std::this_thread::get_id()](Index, int seat) {
+      if (seat == 0 && std::this_thread::get_id() == outer) ++runs;
+    });
+    EXPECT_EQ(runs, 10);
+  });
+}
+
+TEST_P(CrewOfSize, LetsEachTaskUseACrewOfItsOwn) {
+  in_every_seat(crew_, [](int) {
+    Crew other(3);
+    EXPECT_TRUE(runs_each_task_once(other, 100));
+  });
+}
+
+TEST_P(CrewOfSize, ServesManyCallersAtOnce) {
+  const auto call = [size = GetParam()] {
+    for (Index run = 0; run < 100; ++run) {
+      Crew crew(size);
+      for (Index loop = 0; loop < 10; ++loop) ASSERT_TRUE(runs_each_task_once(crew, run + loop));
+    }
+  };
+  std::vector<std::jthread> callers(5);
+  for (std::jthread& caller : callers) caller = std::jthread(call);
+}
+
+TEST_P(CrewOfSize, HasWorkersAgainInAForkedChild) {
+  in_every_seat(crew_, [](int) {});
+  const auto child = [&] {
+    in_every_seat(crew_, [](int) {});
+    Crew fresh(GetParam());
+    std::_Exit(runs_each_task_once(fresh, 100) ? 0 : 1);
+  };
+  GTEST_FLAG_SET(death_test_style, "fast");  // a plain fork
+  EXPECT_EXIT(child(), testing::ExitedWithCode(0), "");
+}
+
+}  // namespace
+}  // namespace redshank

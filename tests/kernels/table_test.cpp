@@ -1,0 +1,35 @@
+#include <set>
+#include <string>
+
+#include "base/cpu.h"
+#include "kernels/fixture.h"
+
+namespace redshank::kernels {
+namespace {
+
+TEST(KernelList, HasATestForEveryKernel) {
+  std::set<std::string> tested;
+  const testing::UnitTest& all = *testing::UnitTest::GetInstance();
+  for (int s = 0; s < all.total_test_suite_count(); ++s) {
+    const testing::TestSuite& suite = *all.GetTestSuite(s);
+    if (suite.name() != std::string("Kernels")) continue;
+    for (int t = 0; t < suite.total_test_count(); ++t) {
+      const std::string name = suite.GetTestInfo(t)->name();
+      tested.insert(name.substr(0, name.rfind('_', name.find('/'))));
+    }
+  }
+
+#define REDSHANK_CHECK(kernel, Arguments) \
+  EXPECT_TRUE(tested.contains(#kernel)) << #kernel " has no test.";
+  REDSHANK_KERNELS(REDSHANK_CHECK)
+#undef REDSHANK_CHECK
+}
+
+TEST(KernelList, StartsWithTheBaselineAndHoldsTheActiveTable) {
+  const std::set<const Table*> tables(supported_kernels().begin(), supported_kernels().end());
+  EXPECT_EQ(supported_kernels().front(), &baseline::kTable);
+  EXPECT_TRUE(tables.contains(&active_kernels()));
+}
+
+}  // namespace
+}  // namespace redshank::kernels
