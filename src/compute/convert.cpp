@@ -17,15 +17,21 @@ namespace {
 constexpr std::int32_t kMagnitude = 0x7fffffff;
 constexpr std::int32_t kExponent = 0x7f800000;  // of a float32, and so its infinity
 
-/// Has no branches, so that a loop over it vectorises.
-std::uint16_t to_float16(float value) {
+/// A choice that the compiler cannot make a branch, which would keep a loop from vectorising.
+std::int32_t select(bool condition, std::int32_t a, std::int32_t b) {
+  return b ^ ((a ^ b) & -static_cast<std::int32_t>(condition));
+}
+
+inline std::uint16_t to_float16(float value) {
   constexpr std::int32_t kOverflow = 0x47800000;     // 2^16
   constexpr std::int32_t kLeastNormal = 0x38800000;  // 2^-14
   constexpr int kDropped = 13;                       // bits of the fraction
 
   const auto bits = std::bit_cast<std::int32_t>(value);
-  const std::int32_t magnitude = std::min(bits & kMagnitude, kOverflow);
-  const std::int32_t exponent = std::max(magnitude & kExponent, kLeastNormal);
+  const std::int32_t absolute = bits & kMagnitude;
+  const std::int32_t magnitude = select(absolute < kOverflow, absolute, kOverflow);
+  const std::int32_t exponent =
+      select(absolute < kLeastNormal, kLeastNormal, magnitude & kExponent);
 
   // Adding a power of two whose last place is that of the float16 makes the processor round.
   const std::int32_t power = exponent + (kDropped << 23);
@@ -33,7 +39,7 @@ std::uint16_t to_float16(float value) {
   const std::int32_t finite =
       ((exponent - kLeastNormal) >> kDropped) + (std::bit_cast<std::int32_t>(sum) - power);
 
-  const std::int32_t quiet = (bits & kMagnitude) > kExponent ? 0x200 : 0;
+  const std::int32_t quiet = select(absolute > kExponent, 0x200, 0);
   return static_cast<std::uint16_t>(((bits >> 16) & 0x8000) | finite | quiet);
 }
 

@@ -145,13 +145,12 @@ void unary_kernel(const Batch& batch) {
   map_elements(static_cast<T*>(batch.out), batch.count, Function, batch.input<T>(0));
 }
 
-/// Combines any number of inputs, from left to right, leaving out those that are absent.
+/// Combines any number of inputs, from left to right.
 template <typename T, const auto& Function>
 void fold_kernel(const Batch& batch) {
   T* const out = static_cast<T*>(batch.out);
   const T* so_far = batch.input<T>(0);
   for (std::size_t i = 1; i < batch.inputs.size(); ++i) {
-    if (batch.inputs[i] == nullptr) continue;
     map_elements(out, batch.count, Function, so_far, batch.input<T>(i));
     so_far = out;
   }
@@ -168,10 +167,12 @@ void mean_kernel(const Batch& batch) {
 
 template <typename T>
 void clip_kernel(const Batch& batch) {
-  const void* const low[] = {batch.inputs[0], batch.input<T>(1)};
-  const void* const high[] = {batch.out, batch.input<T>(2)};
-  fold_kernel<T, kMax>({low, batch.out, batch.count});
-  fold_kernel<T, kMin>({high, batch.out, batch.count});
+  T* const out = static_cast<T*>(batch.out);
+  const T* const x = batch.input<T>(0);
+  const T* const low = batch.input<T>(1);
+  const T* const high = batch.input<T>(2);
+  map_elements(out, batch.count, kMax, x, low != nullptr ? low : x);
+  if (high != nullptr) map_elements(out, batch.count, kMin, out, high);
 }
 
 template <typename T, typename Exponent>

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "compute/convert.h"
-#include "compute/strided_loop.h"
 #include "ops/tracking.h"
 
 namespace redshank::ops {
@@ -139,6 +138,10 @@ void Elementwise::run(const StridedLoop& loop, const Call& call) const {
     // The output is dense in the order of the loop, so its part of a block is contiguous.
     function_.kernel({inputs, call.output<std::byte>(0) + block.offsets[0] * result_size, count});
   });
+}
+
+std::unique_ptr<Operator> make_elementwise(Setup& setup, Elementwise::Function function) {
+  return std::make_unique<Elementwise>(setup, std::move(function));
 }
 
 }  // namespace redshank::ops

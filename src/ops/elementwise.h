@@ -8,11 +8,8 @@
 #include <functional>
 #include <span>
 
+#include "compute/strided_loop.h"
 #include "ops/operator.h"
-
-namespace redshank::compute {
-class StridedLoop;
-}
 
 namespace redshank::ops {
 
@@ -72,8 +69,6 @@ class Elementwise : public Operator {
   SmallVector<Operand> operands_;
 };
 
-inline std::unique_ptr<Operator> make_elementwise(Setup& setup, Elementwise::Function function) {
-  return std::make_unique<Elementwise>(setup, std::move(function));
-}
+std::unique_ptr<Operator> make_elementwise(Setup& setup, Elementwise::Function function);
 
 }  // namespace redshank::ops
