@@ -30,6 +30,10 @@ void append_to_key(const Tensor& tensor, bool with_elements, std::vector<Index>&
 
   if (kFloats.contains(tensor.type())) {
     for (const double element : read_numbers(tensor)) key.push_back(std::bit_cast<Index>(element));
+  } else if (kNarrowFloats.contains(tensor.type())) {
+    const Tensor bits =
+        Tensor::borrow(ElementType::UInt16, tensor.shape(), tensor.data(), tensor.strides());
+    for (const Index element : read_integers(bits)) key.push_back(element);
   } else {
     for (const Index element : read_integers(tensor)) key.push_back(element);
   }
