@@ -57,6 +57,7 @@ class Gemm final : public CompositeOperator {
  public:
   explicit Gemm(Setup& setup)
       : transpose_{setup.attributes().flag("transA"), setup.attributes().flag("transB")},
+        any_rank_(setup.opset() >= 29),
         alpha_(setup.attributes().get<float>("alpha", 1)),
         beta_(setup.attributes().get<float>("beta", 1)) {
     setup.output(0, setup.common_type(0, 3, ElementType::Float32));
@@ -65,17 +66,17 @@ class Gemm final : public CompositeOperator {
   void infer(Inference& in) const override {
     Shape sides[2];
     for (std::size_t i = 0; i < 2; ++i) {
-      in.require_rank(i, 2);
-      sides[i] = in.shape(i);
-      if (transpose_[i]) std::swap(sides[i][0], sides[i][1]);
+      if (i == 1 || !any_rank_) in.require_rank(i, 2);
+      in.require_rank(i, 1, kAnyRank);
+      for (const Index axis : axes_of(i, in.rank(i))) sides[i].push_back(in.shape(i)[axis]);
     }
     const std::optional<Shape> shape = product_shape(sides[0], sides[1]);
     if (!shape)
       fail(ErrorCode::InvalidArgument, "cannot multiply {} by {}.", in.describe(0), in.describe(1));
 
     Shape sum = *shape;
-    if (in.has_input(2) && (broadcast_into(sum, in.shape(2)) || sum.size() > 2 ||
-                            differ(sum[0], (*shape)[0]) || differ(sum[1], (*shape)[1]))) {
+    if (in.has_input(2) && (broadcast_into(sum, in.shape(2)) ||
+                            !std::ranges::equal(sum, *shape, std::not_fn(differ)))) {
       fail(ErrorCode::InvalidArgument, "cannot broadcast {} to {}.", in.describe(2),
            to_string(*shape));
     }
@@ -85,8 +86,9 @@ class Gemm final : public CompositeOperator {
   Edge* expand(Graph& graph, const Node& node, const Emit& emit) const override {
     const auto side = [&](std::size_t i) {
       if (!transpose_[i]) return node.inputs[i];
+      const std::optional<Shape>& shape = node.inputs[i]->shape;
       return emit({.op_type = "Transpose",
-                   .attributes = {{"perm", Integers{1, 0}}},
+                   .attributes = {{"perm", axes_of(i, shape ? shape->size() : 2)}},
                    .inputs = {node.inputs[i]}});
     };
     const auto scaled = [&](Edge* edge, float factor) {
@@ -101,7 +103,15 @@ class Gemm final : public CompositeOperator {
   }
 
  private:
+  /// The axes of input i in the order in which it is multiplied.
+  [[nodiscard]] Integers axes_of(std::size_t i, std::size_t rank) const {
+    const AxisOrder order =
+        transpose_[i] && rank >= 2 ? with_innermost(rank, rank - 2) : row_major(rank);
+    return {order.begin(), order.end()};
+  }
+
   bool transpose_[2];
+  bool any_rank_;  // of input 0
   float alpha_;
   float beta_;
 };
