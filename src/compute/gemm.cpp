@@ -9,8 +9,9 @@
 namespace redshank::compute {
 namespace {
 
-// A slice of a panel this deep is 24 KB, and stays in L1 or close to it while the rows stream past.
-constexpr Index kSliceDepth = 384;
+// L2 feeds the kernel as well as L1 does, so a slice need not fit in L1. At this depth, reloading
+// the sums between slices costs about 1%.
+constexpr Index kSliceDepth = 768;
 
 // Fewer multiply-adds than this, about two microseconds' worth, do not pay for a task.
 constexpr double kLeastTaskWork = 100'000;
@@ -18,9 +19,7 @@ constexpr double kLeastTaskWork = 100'000;
 // A product of few rows waits for its weights, as long as one of this many rows computes.
 constexpr Index kMemoryBoundRows = 8;
 
-Index slice_count(Index depth) {
-  return std::max<Index>((depth + kSliceDepth / 2) / kSliceDepth, 1);
-}
+Index slice_count(Index depth) { return std::max<Index>(ceil_div(depth, kSliceDepth), 1); }
 
 }  // namespace
 
@@ -140,9 +139,9 @@ Blocking::Blocking(Index rows, Index columns, Index depth, int threads, Index co
   const Index row_units = ceil_div(rows, kernels.tile_rows);
   const Index column_units = ceil_div(columns, column_unit_);
 
-  // A slice of a window's rows takes up to half of L2, and its sums up to a quarter.
+  // A slice of a window's rows may nearly fill L2, and its sums take up to a quarter.
   const auto cache_floats = static_cast<Index>(system::level2_cache_size()) / kFloatSize;
-  const Index most_rows = std::clamp<Index>(cache_floats / 2 / kSliceDepth, 48, 256);
+  const Index most_rows = std::clamp<Index>(cache_floats * 7 / 8 / kSliceDepth, 48, 256);
   row_blocks_ = std::max<Index>(ceil_div(rows, most_rows), 1);
   const Index most_columns = cache_floats / 4 / std::max<Index>(ceil_div(rows, row_blocks_), 1);
   column_blocks_ =

@@ -21,7 +21,7 @@ struct Strip {
                                      Index pixels, Index channel, Index lanes) const {
     float* to = out.data + x * out.stride + channel;
     REDSHANK_UNROLL
-    for (int i = 0; i < kStrip; ++i, to += out.stride) {
+    for (int i = 0; i < kStrip; ++i, to = opaque(to + out.stride)) {
       if (i < pixels) store(to, epilogue(sums[i], x + i, channel, lanes), lanes);
     }
   }
@@ -79,16 +79,14 @@ template <int Width, int Stride, bool Edge>
 
       Index offset = first + channel;
       REDSHANK_UNROLL
-      for (int p = 0; p < kSpan; ++p, offset += pixel_stride) {
-        // Hides the pattern of offsets, or the compiler would keep every one of them on the stack.
-        asm("" : "+r"(offset));
+      for (int p = 0; p < kSpan; ++p, offset = opaque(offset + pixel_stride)) {
         if (Edge && (present >> p & 1U) == 0) continue;
 
         const Vec value = load(row + offset);
         REDSHANK_UNROLL
         for (int o = 0; o < kStrip; ++o) {
           const int j = p - o * Stride;
-          if (j >= 0 && j < Width) strip.sums[o] = mul_add(value, weights[j], strip.sums[o]);
+          if (j >= 0 && j < Width) accumulate(strip.sums[o], value, weights[j]);
         }
       }
     }

@@ -1,7 +1,7 @@
 // Folding a row into one value, which reductions and normalisations share.
 #pragma once
 
-#include "kernels/vec.h"
+#include "kernels/quad.h"
 
 namespace redshank::kernels::REDSHANK_ISA {
 
@@ -20,23 +20,19 @@ struct Min {
   Vec operator()(Vec a, Vec b) const { return minimum(a, b); }
 };
 
-/// Combines term(offset, lanes) over `count` elements, and gives the result in every lane.
+/// Combines term(offset, lanes) over `count` elements, and gives the result in every lane. The
+/// lanes are a count, or a QuadAt.
 template <typename Combine, typename Term>
 [[gnu::always_inline]] inline Vec fold(Index count, Combine combine, Term term) {
-  constexpr int kChains = 4;  // independent totals, to hide latency
-  constexpr Index kWidth = Index{kChains} * kLanes;
   const Vec identity = splat(Combine::kIdentity);
 
-  Vec totals[kChains] = {identity, identity, identity, identity};
+  Quad totals{{identity, identity, identity, identity}};
   Index done = 0;
-  for (; done + kWidth <= count; done += kWidth) {
-    REDSHANK_UNROLL
-    for (Index i = 0; i < kChains; ++i) {
-      totals[i] = combine(totals[i], term(done + i * kLanes, Index{kLanes}));
-    }
-  }
+  for (; done + kQuadLanes <= count; done += kQuadLanes)
+    totals = each(combine, totals, term(done, QuadAt{}));
 
-  Vec total = combine(combine(totals[0], totals[1]), combine(totals[2], totals[3]));
+  const auto& parts = totals.parts;
+  Vec total = combine(combine(parts[0], parts[1]), combine(parts[2], parts[3]));
   for_each_vector(count - done, [&](Index offset, Index lanes) {
     total = combine(total, first_lanes(lanes) ? term(done + offset, lanes) : identity);
   });

@@ -1,16 +1,17 @@
-// Elementary functions on vectors. Each passes NaN through.
+// Elementary functions on vectors and, for those that models lean on, on quads. Each passes NaN
+// through.
 //
 // The polynomials are minimax fits (Lawson's iteration in float64) on the stated intervals.
 #pragma once
 
-#include "kernels/vec.h"
+#include "kernels/quad.h"
 
 namespace redshank::kernels::REDSHANK_ISA {
 
 /// Horner's rule, highest coefficient first.
-template <typename... Rest>
-inline Vec polynomial(Vec x, float highest, Rest... rest) {
-  Vec sum = splat(highest);
+template <typename V, typename... Rest>
+inline V polynomial(V x, float highest, float next, Rest... rest) {
+  V sum = mul_add(x, highest, splat(next));
   ((sum = mul_add(sum, x, splat(rest))), ...);
   return sum;
 }
@@ -18,49 +19,58 @@ inline Vec polynomial(Vec x, float highest, Rest... rest) {
 // Adding this rounds a small number to an integer n, and leaves n + 127 in the low bits, from where
 // one shift makes 2^n. That gives zero for n = -127 and infinity for n = 128.
 inline constexpr float kRounder = 0x1.8p23F + 127;
-inline Vec power_of_two(Vec rounded) { return from_bits(to_bits(rounded) << 23U); }
+
+template <typename V>
+inline V power_of_two(V rounded) {
+  return each([](Vec v) { return from_bits(to_bits(v) << 23U); }, rounded);
+}
 
 inline constexpr float kLog2E = 1.44269504F;
 inline constexpr float kLn2High = 0.693359375F;  // nine bits, so that n * kLn2High is exact
 inline constexpr float kLn2Low = -2.12194440e-4F;
 
 /// exp(x) as 2^n * (1 + fraction).
+template <typename V>
 struct Exponential {
-  Vec rounded;  // n + kRounder
-  Vec fraction;
+  V rounded;  // n + kRounder
+  V fraction;
 };
 
-inline Exponential split_exponential(Vec x) {
-  const Vec rounded = mul_add(x, kLog2E, splat(kRounder));
-  const Vec n = rounded - kRounder;
-  const Vec r = mul_add(n, -kLn2Low, mul_add(n, -kLn2High, x));
+template <typename V>
+inline Exponential<V> split_exponential(V x) {
+  const V rounded = mul_add(x, kLog2E, splat(kRounder));
+  const V n = rounded - kRounder;
+  const V r = mul_add(n, -kLn2Low, mul_add(n, -kLn2High, x));
 
   // (exp(r) - 1 - r) / r^2 for |r| <= ln(2) / 2; the relative error of the fraction is 1.3e-8.
-  const Vec q =
+  const V q =
       polynomial(r, 0.00138825297F, 0.00836652225F, 0.0416671998F, 0.166665436F, 0.499999982F);
   return {rounded, mul_add(q, r * r, r)};
 }
 
-inline Vec exp(Vec x) {
-  const Exponential e = split_exponential(clamp(x, -104, 89));
+template <typename V>
+inline V exp(V x) {
+  const Exponential<V> e = split_exponential(clamp(x, -104, 89));
 
   // Scaling in two halves reaches the subnormals and the largest floats.
-  const Vec half = mul_add(e.rounded - kRounder, 0.5F, splat(kRounder));
-  const Vec rest = e.rounded - half + kRounder;
+  const V half = mul_add(e.rounded - kRounder, 0.5F, splat(kRounder));
+  const V rest = e.rounded - half + kRounder;
   return (e.fraction + 1) * power_of_two(half) * power_of_two(rest);
 }
 
 /// exp(x) - 1 for x below 88, accurate near zero.
-inline Vec expm1(Vec x) {
-  const Exponential e = split_exponential(at_least(x, splat(-87)));
-  const Vec scale = power_of_two(e.rounded);
+template <typename V>
+inline V expm1(V x) {
+  const Exponential<V> e = split_exponential(at_least(x, splat(-87)));
+  const V scale = power_of_two(e.rounded);
   return mul_add(e.fraction, scale, scale - 1);
 }
 
 /// 2^x for x in [-127, 128], flushed to zero and to infinity within half a unit of the ends.
-inline Vec quick_exp2(Vec x) {
-  const Vec rounded = x + kRounder;
-  const Vec r = x - (rounded - kRounder);
+template <typename V>
+inline V quick_exp2(V x) {
+  const V rounded = x + kRounder;
+  const V r = x - (rounded - kRounder);
 
   // 2^r for |r| <= 1/2, to 9.2e-8.
   return power_of_two(rounded) * polynomial(r, 0.00132647423F, 0.00967151798F, 0.0555073376F,
@@ -69,15 +79,20 @@ inline Vec quick_exp2(Vec x) {
 
 /// exp(x) for x <= 0. Its relative error grows with -x, but its absolute error stays below 2e-7,
 /// which is what counts in a sum that also holds exp(0).
-inline Vec exp_of_negative(Vec x) { return quick_exp2(at_least(x * kLog2E, splat(-127))); }
+template <typename V>
+inline V exp_of_negative(V x) {
+  return quick_exp2(at_least(x * kLog2E, splat(-127)));
+}
 
 /// 1 + exp(-slope * x)
-inline Vec logistic_divisor(Vec x, float slope) {
+template <typename V>
+inline V logistic_divisor(V x, float slope) {
   return quick_exp2(clamp(x * (-slope * kLog2E), -127, 128)) + 1;
 }
 
-inline Vec tanh(Vec x) {
-  const Vec e = expm1(at_most(abs(x), splat(10)) * 2);
+template <typename V>
+inline V tanh(V x) {
+  const V e = expm1(at_most(abs(x), splat(10)) * 2);
   return with_sign(e / (e + 2), x);
 }
 
@@ -110,7 +125,8 @@ inline Vec softplus(Vec x) {
 inline constexpr float kTailEnd = 6;
 
 /// The probability that a standard normal variable exceeds t, for t in [0, kTailEnd].
-inline Vec normal_tail(Vec t) {
+template <typename V>
+inline V normal_tail(V t) {
   // The tail's binary logarithm, fitted so that max(t, 1) times the tail is within 1.4e-7.
   return quick_exp2(polynomial(t, 4.07445259e-6F, -1.47024781e-5F, -0.000552078011F, 0.00759330544F,
                                -0.0528418336F, -0.459106614F, -1.15111474F, -1.0F));
@@ -124,12 +140,15 @@ inline Vec erf(Vec x) {
   return abs(x) > 1 ? with_sign(mul_add(tail, -2, splat(1)), x) : small;
 }
 
-inline Vec gelu(Vec x) {
-  const Vec t = abs(x) < kTailEnd ? abs(x) : Vec{};
-  return mul_add(-t, normal_tail(t), at_least(x, Vec{}));
+template <typename V>
+inline V gelu(V x) {
+  const V t = each([](Vec size) { return size < kTailEnd ? size : Vec{}; }, abs(x));
+  return each([](Vec a, Vec b, Vec c) { return mul_add(-a, b, c); }, t, normal_tail(t),
+              at_least(x, Vec{}));
 }
 
-inline Vec gelu_tanh(Vec x) {
+template <typename V>
+inline V gelu_tanh(V x) {
   // (1 + tanh(u)) / 2 = sigmoid(2u), and u = sqrt(2 / pi) * (x + 0.044715 x^3).
   return x / logistic_divisor(x * polynomial(x * x, 0.044715F, 1.0F), 1.59576912F);
 }

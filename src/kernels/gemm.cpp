@@ -2,7 +2,7 @@
 //
 // Each panel of b meets every tile of rows in turn, so it comes from memory once and then stays in
 // cache. Meanwhile the next panel is fetched, at a pace that spreads it over all those tiles: with
-// few rows that is what lets arithmetic and memory traffic overlap.
+// few rows, that is what lets arithmetic and memory traffic overlap.
 
 #include "kernels/epilogue.h"
 #include "kernels/weights.h"
@@ -13,13 +13,14 @@ namespace {
 constexpr Index kCacheLine = 64;
 constexpr int kUnroll = 4;  // steps of depth between prefetches
 
-/// Columns that are computed together: a panel, or for very few rows several panels.
-struct Strip {
-  const char* b;
-  Index column;
-  Index last_lanes;  // in the strip's last vector
-  uintptr_t prefetch;
-  Index prefetch_step;  // bytes for every kUnroll steps of depth
+/// A line of tiles of one size, which runs down a panel or, for wide tiles, across the window.
+struct Walk {
+  Index row = 0;
+  Index column = 0;
+  Index tiles = 0;
+  Index last_lanes = kLanes;  // in each tile's last vector
+  uintptr_t prefetch = 0;
+  Index prefetch_step = 0;  // bytes for every kUnroll steps of depth
 };
 
 template <WeightType Type, int Height, int Vectors>
@@ -30,37 +31,34 @@ struct Tile {
 
   Vec sums[Height][Vectors];
 
-  /// Calls body(sums, row, column, lanes) for every vector of the tile whose first row is `row`.
-  template <typename Body>
-  [[gnu::always_inline]] void for_each(const Strip& strip, Index row, Body body) {
+  /// Calls body(sum, address, lanes) for every vector of the tile, and its place in `matrix`.
+  template <typename T, typename Body>
+  void for_each(T* matrix, Index stride, Index last_lanes, Body body) {
     REDSHANK_UNROLL
-    for (int r = 0; r < Height; ++r) {
+    for (int r = 0; r < Height; ++r, matrix = opaque(matrix + stride)) {
       REDSHANK_UNROLL
-      for (int v = 0; v < Vectors; ++v) {
-        body(sums[r][v], row + r, strip.column + Index{v} * kLanes,
-             v == Vectors - 1 ? strip.last_lanes : kLanes);
+      for (Index v = 0; v < Vectors; ++v) {
+        body(sums[r][v], matrix + v * kLanes, v == Vectors - 1 ? last_lanes : kLanes);
       }
     }
   }
 
-  [[gnu::always_inline]] void start(const Gemm& args, const Strip& strip, Index row) {
-    const Rows<float> c = args.c;
+  void start(const Gemm& args, const float* c, Index column, Index last_lanes) {
     if (args.accumulate) {
-      for_each(strip, row, [&](Vec& sum, Index r, Index column, Index lanes) {
-        sum = load(c.data + r * c.stride + column, lanes);
-      });
+      for_each(c, args.c.stride, last_lanes,
+               [](Vec& sum, const float* from, Index lanes) { sum = load(from, lanes); });
       return;
     }
-
-    for_each(strip, row, [&](Vec& sum, Index r, Index column, Index lanes) {
-      sum = r == row ? load_bias(args.epilogue, column, lanes)
-                     : sums[0][(column - strip.column) / kLanes];
-    });
-    prefetch_rows(c.data + row * c.stride + strip.column, c.stride);
+    REDSHANK_UNROLL
+    for (Index v = 0; v < Vectors; ++v) {
+      const Vec bias =
+          load_bias(args.epilogue, column + v * kLanes, v == Vectors - 1 ? last_lanes : kLanes);
+      REDSHANK_UNROLL
+      for (int r = 0; r < Height; ++r) sums[r][v] = bias;
+    }
   }
 
-  [[gnu::always_inline]] void step(const float* const (&a)[Height], Index k, const char* b,
-                                   Index panel_bytes) {
+  void step(const float* const (&a)[Height], Index k, const char* b, Index panel_bytes) {
     Vec weights[Vectors];
     REDSHANK_UNROLL
     for (int v = 0; v < Vectors; ++v) {
@@ -71,68 +69,74 @@ struct Tile {
     for (int r = 0; r < Height; ++r) {
       const Vec x = splat(a[r][k]);
       REDSHANK_UNROLL
-      for (int v = 0; v < Vectors; ++v) sums[r][v] = mul_add(x, weights[v], sums[r][v]);
+      for (int v = 0; v < Vectors; ++v) accumulate(sums[r][v], x, weights[v]);
     }
   }
 
-  [[gnu::always_inline]] void multiply(const Gemm& args, Strip& strip, Index row) {
-    const Index depth = args.depth;
-    const Index panel_bytes = args.panel_stride * weight_size(Type);
-    const Index prefetch_step = strip.prefetch_step;
-    uintptr_t prefetch = strip.prefetch;
-    const char* b = strip.b;
-
-    for (Index tap = 0; tap < args.taps; ++tap) {
-      const float* a[Height];
+  /// Adds the products of one run of the depth, and gives the weights that follow it.
+  const char* add_run(const float* const (&a)[Height], Index depth, const char* b,
+                      Index panel_bytes, Walk& walk) {
+    Index k = 0;
+    for (; k + kUnroll <= depth; k += kUnroll, b += kUnroll * kStepBytes) {
+      if constexpr (!kWide) {
+        prefetch_weights(walk.prefetch);
+        walk.prefetch += static_cast<uintptr_t>(walk.prefetch_step);
+      }
       REDSHANK_UNROLL
-      for (int r = 0; r < Height; ++r) {
-        a[r] = args.row_starts != nullptr
-                   ? args.row_starts[tap * args.rows + row + r] + args.row_offset
-                   : args.a.data + (row + r) * args.a.stride;
-      }
-
-      Index k = 0;
-      for (; k + kUnroll <= depth; k += kUnroll, b += kUnroll * kStepBytes) {
-        if constexpr (!kWide) {
-          prefetch_weights(prefetch);
-          prefetch += static_cast<uintptr_t>(prefetch_step);
-        }
-        REDSHANK_UNROLL
-        for (int u = 0; u < kUnroll; ++u) step(a, k + u, b + u * kStepBytes, panel_bytes);
-      }
-      for (; k < depth; ++k, b += kStepBytes) step(a, k, b, panel_bytes);
+      for (int u = 0; u < kUnroll; ++u) step(a, k + u, b + u * kStepBytes, panel_bytes);
     }
-    strip.prefetch = prefetch;
+    for (; k < depth; k = opaque(k + 1), b += kStepBytes) step(a, k, b, panel_bytes);
+    return b;
   }
 
-  [[gnu::always_inline]] void finish(const RegisterEpilogue& epilogue, Rows<float> c,
-                                     const Strip& strip, Index row) {
-    if (epilogue.residual != nullptr) {
-      for_each(strip, row, [&](Vec& sum, Index r, Index column, Index lanes) {
-        sum += load(epilogue.residual + r * epilogue.residual_stride + column, lanes);
-      });
+  void multiply(const Gemm& args, Index row, Index column, Walk& walk) {
+    const Index panel_bytes = args.panel_stride * weight_size(Type);
+    const char* b =
+        static_cast<const char*>(args.b) + static_cast<size_t>(column) / kPanelWidth * panel_bytes;
+
+    for (Index tap = 0; tap < args.taps; tap = opaque(tap + 1)) {
+      const float* a[Height];
+      if (opaque(args.row_starts) == nullptr) {
+        a[0] = args.a.data + opaque(row) * args.a.stride;
+        REDSHANK_UNROLL
+        for (int r = 1; r < Height; ++r) a[r] = opaque(a[r - 1] + args.a.stride);
+      } else {
+        const float* const* const starts = args.row_starts + tap * args.rows + row;
+        REDSHANK_UNROLL
+        for (int r = 0; r < Height; ++r) a[r] = opaque(starts[r] + args.row_offset);
+      }
+      b = add_run(a, args.depth, b, panel_bytes, walk);
     }
-    if (epilogue.clamps) {
-      for_each(strip, row, [&](Vec& sum, Index, Index, Index) {
-        sum = clamp(sum, epilogue.low, epilogue.high);
-      });
+  }
+
+  void finish(const Gemm& args, const float* residual, float* c, Index last_lanes) {
+    if (residual != nullptr) {
+      for_each(residual, args.epilogue.residual.stride, last_lanes,
+               [](Vec& sum, const float* from, Index lanes) { sum += load(from, lanes); });
     }
-    for_each(strip, row, [&](Vec& sum, Index r, Index column, Index lanes) {
-      store(c.data + r * c.stride + column, sum, lanes);
-    });
+
+    const Unary& activation = args.epilogue.activation;
+    if (activation.kind == UnaryKind::Clamp) {
+      for_each(c, args.c.stride, last_lanes,
+               [low = activation.alpha, high = activation.beta](Vec& sum, float* to, Index lanes) {
+                 store(to, clamp(sum, low, high), lanes);
+               });
+    } else {
+      for_each(c, args.c.stride, last_lanes,
+               [](Vec& sum, float* to, Index lanes) { store(to, sum, lanes); });
+    }
   }
 
   /// Strided rows defeat the hardware's prefetcher, so ask for them a tile's work ahead of their
   /// use.
-  static void prefetch_rows(const float* first, Index stride) {
+  static void prefetch_rows(const float* row, Index stride) {
     REDSHANK_UNROLL
-    for (int r = 0; r < Height; ++r) __builtin_prefetch(first + r * stride);
+    for (int r = 0; r < Height; ++r, row = opaque(row + stride)) __builtin_prefetch(row);
   }
 
   static void prefetch_weights(uintptr_t address) {
-    // A full tile shares its panel with others, so it need fetch no more than half as fast as it
-    // reads.
-    constexpr Index kBytes = kUnroll * kStepBytes / (Height == kTileRows ? 2 : 1);
+    // A full tile shares its panel with others, so it need fetch only half as fast as it reads.
+    constexpr Index kBytes = kUnroll * kStepBytes / (Height >= kTileRows - 1 ? 2 : 1);
     REDSHANK_UNROLL
     for (uintptr_t offset = 0; offset < kBytes; offset += kCacheLine) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the weights
@@ -141,32 +145,53 @@ struct Tile {
   }
 };
 
-/// Computes `count` tiles of a strip, from `row` down.
-template <WeightType Type, int Height, int Vectors>
-[[gnu::flatten, gnu::noinline]] void compute_tiles(const Gemm& args, Strip& shared, Index row,
-                                                   Index count) {
-  const RegisterEpilogue epilogue(args.epilogue);
-  Strip strip = shared;
+template <WeightType Type, int Height, int Vectors, bool Ragged = false>
+[[gnu::flatten, gnu::noinline]] void walk_tiles(const Gemm& args, Walk& shared) {
+  Walk walk = shared;
+  const Index last_lanes = Ragged ? walk.last_lanes : kLanes;
+  const Rows<const float> residuals =
+      args.epilogue.residual_last ? Rows<const float>{} : args.epilogue.residual;
 
-  for (; count > 0; --count, row += Height) {
-    Tile<Type, Height, Vectors> tile;
-    tile.start(args, strip, row);
-    if (epilogue.residual != nullptr) {
-      tile.prefetch_rows(epilogue.residual + row * epilogue.residual_stride + strip.column,
-                         epilogue.residual_stride);
+  for (; walk.tiles > 0; --walk.tiles) {
+    const Index row = opaque(walk.row);
+    const Index column = opaque(walk.column);
+    if constexpr (Vectors > kPanelVectors) {
+      walk.column += Index{Vectors} * kLanes;
+    } else {
+      walk.row += Height;
     }
-    tile.multiply(args, strip, row);
-    tile.finish(epilogue, args.c, strip, row);
+
+    float* const c = args.c.data + row * args.c.stride + column;
+    const float* const residual =
+        residuals.data != nullptr ? residuals.data + row * residuals.stride + column : nullptr;
+
+    Tile<Type, Height, Vectors> tile;
+    tile.prefetch_rows(c, args.c.stride);
+    if (residual != nullptr) tile.prefetch_rows(residual, residuals.stride);
+    tile.start(args, c, column, last_lanes);
+    tile.multiply(args, row, column, walk);
+    tile.finish(args, residual, c, last_lanes);
   }
-  shared.prefetch = strip.prefetch;
+  shared = walk;
 }
 
-template <WeightType Type, int Vectors, int Height = kTileRows>
-void compute_tiles_of(Index height, const Gemm& args, Strip& strip, Index row, Index count) {
-  if (height == Height) {
-    compute_tiles<Type, Height, Vectors>(args, strip, row, count);
-  } else if constexpr (Height > 1) {
-    compute_tiles_of<Type, Vectors, Height - 1>(height, args, strip, row, count);
+/// Walks tiles of any height, and of `width` columns, which is at most a panel's.
+template <WeightType Type, int Height = kTileRows>
+void walk_tiles_of(Index height, Index width, const Gemm& args, Walk& walk) {
+  if constexpr (Height > 1) {
+    if (height < Height) {
+      walk_tiles_of<Type, Height - 1>(height, width, args, walk);
+      return;
+    }
+  }
+
+  walk.last_lanes = (width - 1) % kLanes + 1;
+  if (width == kPanelWidth) {
+    walk_tiles<Type, Height, 2>(args, walk);
+  } else if (width > kLanes) {
+    walk_tiles<Type, Height, 2, true>(args, walk);
+  } else {
+    walk_tiles<Type, Height, 1, true>(args, walk);
   }
 }
 
@@ -174,26 +199,15 @@ void compute_tiles_of(Index height, const Gemm& args, Strip& strip, Index row, I
 /// several panels at once. Those streams also draw more of the memory's bandwidth than one does.
 /// Returns the number of columns done.
 template <WeightType Type, int Height, int Panels>
-Index compute_wide_strips(const Gemm& args) {
-  constexpr Index kWidth = Index{Panels} * kPanelWidth;
-  const Index strip_bytes = Panels * args.panel_stride * weight_size(Type);
-  const Index columns = args.columns / kWidth * kWidth;
-
-  Strip strip{static_cast<const char*>(args.b), 0, kLanes, 0, 0};
-  for (; strip.column < columns; strip.column += kWidth, strip.b += strip_bytes) {
-    compute_tiles<Type, Height, Panels * kPanelVectors>(args, strip, 0, 1);
-  }
-  finish_in_cache(args.epilogue, args.c, 0, 0, Height, columns);
-  return columns;
+Index walk_wide_tiles(const Gemm& args) {
+  Walk walk{.tiles = args.columns / (Index{Panels} * kPanelWidth)};
+  walk_tiles<Type, Height, Panels * kPanelVectors>(args, walk);
+  finish_in_cache(args.epilogue, args.c, 0, 0, Height, walk.column);
+  return walk.column;
 }
 
 template <WeightType Type>
-void compute(const Gemm& args) {
-  Index column = 0;
-  if (args.rows == 1) column = compute_wide_strips<Type, 1, 4>(args);
-  if (args.rows == 2) column = compute_wide_strips<Type, 2, 2>(args);
-  if (args.rows == 3) column = compute_wide_strips<Type, 3, 2>(args);
-
+void walk_panels(const Gemm& args, Index column) {
   // Tiles are of even height, so 13 rows are 5 + 4 + 4, not 6 + 6 + 1.
   const Index tiles = (args.rows + kTileRows - 1) / kTileRows;
   const Index height = args.rows / tiles;
@@ -205,17 +219,26 @@ void compute(const Gemm& args) {
   for (; column < args.columns; column += kPanelWidth) {
     const Index width = smaller(kPanelWidth, args.columns - column);
     const char* const b = static_cast<const char*>(args.b) + column / kPanelWidth * panel_bytes;
-    const void* next = column + width < args.columns ? b + panel_bytes : args.next_b;
-    if (next == nullptr) next = b;
+    const void* const next = column + width < args.columns ? b + panel_bytes : args.next_b;
 
-    Strip strip{b, column, (width - 1) % kLanes + 1, reinterpret_cast<uintptr_t>(next),
-                prefetch_step};
-    const auto run = width > kLanes ? compute_tiles_of<Type, 2> : compute_tiles_of<Type, 1>;
-    if (taller > 0) run(height + 1, args, strip, 0, taller);
-    run(height, args, strip, taller * (height + 1), tiles - taller);
-
+    Walk walk{.column = column,
+              .tiles = taller,
+              .prefetch = reinterpret_cast<uintptr_t>(next != nullptr ? next : b),
+              .prefetch_step = prefetch_step};
+    if (walk.tiles > 0) walk_tiles_of<Type>(height + 1, width, args, walk);
+    walk.tiles = tiles - taller;
+    walk_tiles_of<Type>(height, width, args, walk);
     finish_in_cache(args.epilogue, args.c, 0, column, args.rows, width);
   }
+}
+
+template <WeightType Type>
+void compute(const Gemm& args) {
+  Index column = 0;
+  if (args.rows == 1) column = walk_wide_tiles<Type, 1, 4>(args);
+  if (args.rows == 2) column = walk_wide_tiles<Type, 2, 2>(args);
+  if (args.rows == 3) column = walk_wide_tiles<Type, 3, 2>(args);
+  walk_panels<Type>(args, column);
 }
 
 }  // namespace

@@ -15,9 +15,9 @@ struct Largest {
 /// Replaces a row of scores by scale * scores + bias, and returns the largest.
 [[gnu::always_inline]] inline Vec prepare_scores(float* scores, Index count, float scale,
                                                  const float* bias) {
-  return fold(count, Largest{}, [&](Index c, Index lanes) {
-    const Vec offset = bias != nullptr ? load(bias + c, lanes) : Vec{};
-    const Vec score = mul_add(load(scores + c, lanes), scale, offset);
+  return fold(count, Largest{}, [&](Index c, auto lanes) {
+    auto score = load(scores + c, lanes) * scale;
+    if (bias != nullptr) score = score + load(bias + c, lanes);
     store(scores + c, score, lanes);
     return score;
   });
@@ -26,8 +26,8 @@ struct Largest {
 /// Stores exp(in - largest), and returns the sum.
 [[gnu::always_inline]] inline Vec exponentiate(const float* in, float* out, Index count,
                                                Vec largest) {
-  return fold(count, Sum{}, [&](Index c, Index lanes) {
-    const Vec e = exp_of_negative(load(in + c, lanes) - largest);
+  return fold(count, Sum{}, [&](Index c, auto lanes) {
+    const auto e = exp_of_negative(load(in + c, lanes) - largest);
     store(out + c, e, lanes);
     return e;
   });
@@ -47,10 +47,10 @@ struct Largest {
     // of the mean would cancel.
     Vec mean{};
     if (args.centre) {
-      mean = fold(count, Sum{}, [&](Index c, Index lanes) { return load(in + c, lanes); }) / size;
+      mean = fold(count, Sum{}, [&](Index c, auto lanes) { return load(in + c, lanes); }) / size;
     }
-    const Vec squares = fold(count, Sum{}, [&](Index c, Index lanes) {
-      const Vec deviation = load(in + c, lanes) - mean;
+    const Vec squares = fold(count, Sum{}, [&](Index c, auto lanes) {
+      const auto deviation = load(in + c, lanes) - mean;
       return deviation * deviation;
     });
     const Vec factor = splat(1 / __builtin_sqrtf(squares[0] / size + args.epsilon));
@@ -71,10 +71,10 @@ struct Largest {
     const float* const in = args.in.data + r * args.in.stride;
     float* const out = args.out.data + r * args.out.stride;
     const Vec largest =
-        fold(count, Largest{}, [&](Index c, Index lanes) { return load(in + c, lanes); });
+        fold(count, Largest{}, [&](Index c, auto lanes) { return load(in + c, lanes); });
 
     if (args.logarithm) {
-      const Vec log_sum = log(fold(count, Sum{}, [&](Index c, Index lanes) {
+      const Vec log_sum = log(fold(count, Sum{}, [&](Index c, auto lanes) {
         return exp_of_negative(load(in + c, lanes) - largest);
       }));
       for_each_vector(count, [&](Index c, Index lanes) {
@@ -89,7 +89,8 @@ struct Largest {
   }
 }
 
-[[gnu::flatten]] void softmax_block(const SoftmaxBlock& args) {
+[[gnu::flatten]] void softmax_block(const SoftmaxBlock& block) {
+  const SoftmaxBlock args = block;  // which no store can change
   const Index count = args.columns;
   const Rows<float> scores = args.scores;
 

@@ -3,28 +3,30 @@
 namespace redshank::kernels::REDSHANK_ISA {
 namespace {
 
+/// `function` takes a Vec or a Quad.
 template <typename Function>
 [[gnu::flatten, gnu::noinline]] void map_with(const Map& args, Function function) {
-  const bool contiguous = args.in.stride == args.columns && args.out.stride == args.columns;
+  const Rows<const float> in = args.in;
+  const Rows<float> out = args.out;
+  const bool contiguous = in.stride == args.columns && out.stride == args.columns;
   const Index rows = contiguous ? 1 : args.rows;
   const Index columns = contiguous ? args.rows * args.columns : args.columns;
 
-  for (Index r = 0; r < rows; ++r) {
-    const float* const in = args.in.data + r * args.in.stride;
-    float* const out = args.out.data + r * args.out.stride;
+  const auto apply = [&](Index r, Index c, auto from, auto to) {
+    store(out.data + r * out.stride + c, function(load(in.data + r * in.stride + c, from)), to);
+  };
 
-    // These functions are long chains of dependent instructions. Two at once fill the pipelines.
-    Index done = 0;
-    for (; done + kPanelWidth <= columns; done += kPanelWidth) {
-      const Vec first = function(load(in + done));
-      const Vec second = function(load(in + done + kLanes));
-      store(out + done, first);
-      store(out + done + kLanes, second);
-    }
-    for (; done < columns; done += kLanes) {
-      const Index lanes = smaller(kLanes, columns - done);
-      store(out + done, function(load(in + done, lanes)), lanes);
-    }
+  // Quads lie along the rows as far as they fit, and then down the columns that are left.
+  const Index wide = columns / kQuadLanes * kQuadLanes;
+  for (Index r = 0; wide > 0 && r < rows; ++r) {
+    for (Index c = 0; c < wide; c += kQuadLanes) apply(r, c, QuadAt{}, QuadAt{});
+  }
+  for (Index c = wide; c < columns; c += kLanes) {
+    const Index lanes = smaller(kLanes, columns - c);
+    Index r = 0;
+    for (; lanes == kLanes && r + 4 <= rows; r += 4)
+      apply(r, c, QuadAt{in.stride}, QuadAt{out.stride});
+    for (; r < rows; ++r) apply(r, c, lanes, lanes);
   }
 }
 
@@ -61,33 +63,37 @@ template <typename Function>
 void map(const Map& args) {
   const float alpha = args.function.alpha;
   const float beta = args.function.beta;
-  const auto ramp = [=](Vec x) { return clamp(mul_add(x, alpha, splat(beta)), 0, 1); };
+  const auto ramp = [=](auto x) { return clamp(mul_add(x, alpha, splat(beta)), 0, 1); };
   const auto apply = [&](auto function) { map_with(args, function); };
+  const auto apply_singly = [&](auto function) {
+    apply([=](auto x) { return each(function, x); });
+  };
 
   using enum UnaryKind;
   switch (args.function.kind) {
-    case Identity: return apply([](Vec x) { return x; });
-    case Abs: return apply([](Vec x) { return abs(x); });
-    case Clamp: return apply([=](Vec x) { return clamp(x, alpha, beta); });
-    case Cube: return apply([](Vec x) { return x * x * x; });
-    case Elu: return apply([=](Vec x) { return x < 0 ? expm1(at_most(x, Vec{})) * alpha : x; });
-    case Erf: return apply([](Vec x) { return erf(x); });
-    case Exp: return apply([](Vec x) { return exp(x); });
-    case Gelu: return apply([](Vec x) { return gelu(x); });
-    case GeluTanh: return apply([](Vec x) { return gelu_tanh(x); });
+    case Identity: return apply([](auto x) { return x; });
+    case Abs: return apply([](auto x) { return abs(x); });
+    case Clamp: return apply([=](auto x) { return clamp(x, alpha, beta); });
+    case Cube: return apply([](auto x) { return x * x * x; });
+    case Elu:
+      return apply_singly([=](Vec x) { return x < 0 ? expm1(at_most(x, Vec{})) * alpha : x; });
+    case Erf: return apply_singly([](Vec x) { return erf(x); });
+    case Exp: return apply([](auto x) { return exp(x); });
+    case Gelu: return apply([](auto x) { return gelu(x); });
+    case GeluTanh: return apply([](auto x) { return gelu_tanh(x); });
     case HardSigmoid: return apply(ramp);
-    case HardSwish: return apply([=](Vec x) { return x * ramp(x); });
-    case LeakyRelu: return apply([=](Vec x) { return x < 0 ? x * alpha : x; });
-    case Log: return apply([](Vec x) { return log(x); });
-    case Mish: return apply([](Vec x) { return x * tanh(softplus(x)); });
-    case Negate: return apply([](Vec x) { return -x; });
-    case Reciprocal: return apply([](Vec x) { return 1 / x; });
-    case Sigmoid: return apply([](Vec x) { return 1 / logistic_divisor(x, 1); });
-    case Softplus: return apply([](Vec x) { return softplus(x); });
-    case Sqrt: return apply([](Vec x) { return sqrt(x); });
-    case Square: return apply([](Vec x) { return x * x; });
-    case Swish: return apply([=](Vec x) { return x / logistic_divisor(x, alpha); });
-    case Tanh: return apply([](Vec x) { return tanh(x); });
+    case HardSwish: return apply([=](auto x) { return x * ramp(x); });
+    case LeakyRelu: return apply_singly([=](Vec x) { return x < 0 ? x * alpha : x; });
+    case Log: return apply_singly([](Vec x) { return log(x); });
+    case Mish: return apply_singly([](Vec x) { return x * tanh(softplus(x)); });
+    case Negate: return apply_singly([](Vec x) { return -x; });
+    case Reciprocal: return apply([](auto x) { return 1 / x; });
+    case Sigmoid: return apply([](auto x) { return 1 / logistic_divisor(x, 1); });
+    case Softplus: return apply_singly([](Vec x) { return softplus(x); });
+    case Sqrt: return apply_singly([](Vec x) { return sqrt(x); });
+    case Square: return apply([](auto x) { return x * x; });
+    case Swish: return apply([=](auto x) { return x / logistic_divisor(x, alpha); });
+    case Tanh: return apply([](auto x) { return tanh(x); });
   }
 }
 

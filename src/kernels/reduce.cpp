@@ -65,7 +65,7 @@ template <typename Combine>
     for (Index start = 0; start < args.columns; start += kRowBlock) {
       const float* const in = args.in.data + r * args.in.stride + start;
       total = combine(total, fold(smaller(kRowBlock, args.columns - start), combine,
-                                  [&](Index c, Index lanes) { return load(in + c, lanes); }));
+                                  [&](Index c, auto lanes) { return load(in + c, lanes); }));
     }
     args.out[r] = total[0] * args.scale;
   }

@@ -79,6 +79,24 @@ inline Vec mul_add(Vec a, Vec b, Vec c) {
 
 inline Vec mul_add(Vec a, float b, Vec c) { return mul_add(a, splat(b), c); }
 
+/// sum += a * b, for inner loops that use nearly every register. Left to itself, g++ hoists loads,
+/// picks the forms of the instruction that move the sum, and ends by spilling it.
+inline void accumulate(Vec& sum, Vec a, Vec b) {
+#if defined(__AVX2__) && !defined(__clang__)
+  asm volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+#else
+  sum = mul_add(a, b, sum);
+#endif
+}
+
+/// Gives `value` back, hiding how it was made. This stops the compiler from working out every
+/// address of an unrolled loop ahead of time and keeping them all on the stack.
+template <typename T>
+inline T opaque(T value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 // These two give `x` when either argument is NaN, and are one instruction each.
 #ifdef __AVX2__
 inline Vec at_least(Vec x, Vec low) { return _mm256_max_ps(low, x); }
