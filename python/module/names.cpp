@@ -1,19 +1,24 @@
 #include "names.h"
 
+#include <span>
+
 namespace redshank::python {
+namespace {
+
+nb::object decode(std::span<const char> bytes, const char* errors) {
+  return checked(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), errors));
+}
+
+}  // namespace
 
 nb::object checked(PyObject* result) {
   if (result == nullptr) throw nb::python_error();
   return nb::steal(result);
 }
 
-nb::object to_text(std::string_view text) {
-  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
-}
+nb::object to_text(std::string_view text) { return decode(text, "backslashreplace"); }
 
-nb::object to_name(std::string_view name) {
-  return checked(PyUnicode_DecodeUTF8(name.data(), std::ssize(name), "surrogateescape"));
-}
+nb::object to_name(std::string_view name) { return decode(name, "surrogateescape"); }
 
 std::string_view from_name(nb::handle name, Keepalive& keepalive) {
   if (!nb::isinstance<nb::str>(name)) {

@@ -4,7 +4,6 @@
 #include "session/weight_file.h"
 
 #include <array>
-#include <cstring>
 #include <memory>
 #include <optional>
 #include <string>
@@ -46,7 +45,7 @@ template <typename T>
 std::optional<T> take(std::string_view& text) {
   if (text.size() < sizeof(T)) return std::nullopt;
   T value;
-  std::memcpy(&value, text.data(), sizeof value);
+  text.copy(reinterpret_cast<char*>(&value), sizeof value);
   text.remove_prefix(sizeof value);
   return value;
 }
