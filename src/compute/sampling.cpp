@@ -20,7 +20,7 @@ double coordinate(const Sampling& sampling, const ResizeAxis& axis, Index o) {
   using enum Coordinates;
   switch (sampling.coordinates) {
     case HalfPixel: break;
-    case HalfPixelSymmetric: return (input - unscaled(output)) / 2 + unscaled(x + 0.5) - 0.5;
+    case HalfPixelSymmetric: return unscaled(x + 0.5 - output / 2) + input / 2 - 0.5;
     case PytorchHalfPixel: return axis.output > 1 ? unscaled(x + 0.5) - 0.5 : 0;
     case TfHalfPixelForNearest: return unscaled(x + 0.5);
     case AlignCorners: return axis.output > 1 ? x * (input - 1) / (output - 1) : 0;

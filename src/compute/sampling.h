@@ -1,6 +1,8 @@
 // Where each output of a resized axis reads its input, and with what weights.
 #pragma once
 
+#include <cmath>
+
 #include "base/index.h"
 
 namespace redshank::compute {
@@ -52,7 +54,7 @@ void write_taps(const Sampling& sampling, const ResizeAxis& axis, Tap* taps);
 /// A product or quotient with a float32 scale, rounded as float32 arithmetic would round it. That
 /// undoes the scale's own rounding, so that 10 * 0.7f is 7. Large values keep their precision.
 inline double as_float32(double value) {
-  return value < 0x1p22 ? static_cast<float>(value) : value;
+  return std::abs(value) < 0x1p22 ? static_cast<float>(value) : value;
 }
 
 }  // namespace redshank::compute

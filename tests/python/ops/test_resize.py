@@ -83,6 +83,12 @@ def test_the_rounding_of_a_scale_moves_no_pixel(size, target, places):
     )
 
 
+def test_a_symmetric_coordinate_that_is_whole_stays_whole():
+    attributes = {"nearest_mode": "floor", "coordinate_transformation_mode": "half_pixel_symmetric"}
+    expected = np.arange(16) * 2 // 3
+    check_operator("Resize", np.arange(11), None, scales(1.5), expected=expected, **attributes)
+
+
 def test_opset_11_has_tensorflows_half_pixel():
     attributes = {"nearest_mode": "floor", "coordinate_transformation_mode": "tf_half_pixel_for_nn"}
     check_operator(
