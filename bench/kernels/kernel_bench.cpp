@@ -264,11 +264,9 @@ Cases<SoftmaxBlock> softmax_block_cases(const Table& /*table*/) {
 }
 
 Cases<Transpose> transpose_cases(const Table& /*table*/) {
-  const auto of = [](Index rows) {
-    const Index columns = kElements / rows;
-    return [=](Operands& make) {
-      return Transpose{make.in(rows, columns), make.out(columns, rows), rows, columns};
-    };
+  const auto of = [](Index m) {
+    const Index n = kElements / m;
+    return [=](Operands& make) { return Transpose{make.in(m, n), make.out(n, m), m, n}; };
   };
   return {{"3_rows", kElements, of(3)}, {"64_rows", kElements, of(64)}};
 }

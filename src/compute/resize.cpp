@@ -224,15 +224,16 @@ template <typename T>
 void Resize::copy_nearest(Index first, Index last, const Tap* taps, const T* in, T* out) const {
   const Index from_stride = row_axis().input_stride;
   const Index to_stride = row_axis().output_stride;
-  const T* last_from = nullptr;
-  const T* last_to = nullptr;
+  const T* last_from = in;
+  const T* last_to = out;
 
   for (Index task = first; task < last; ++task) {
     const Strip part = strip(task, taps);
     const T* const from = in + part.sources[0].position;
     T* const to = out + part.output;
 
-    if (from == last_from && task % rows_ != 0 && to_stride == pixel_size_) {
+    const bool repeats = task != first && task % rows_ != 0 && from == last_from;
+    if (repeats && to_stride == pixel_size_) {
       std::copy_n(last_to, part.pixels * pixel_size_, to);
     } else if (pixel_size_ == 1) {
       for (Index x = 0; x < part.pixels; ++x)

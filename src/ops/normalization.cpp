@@ -82,7 +82,7 @@ class LayerNormalization final : public Operator {
         type_(uniform_type(setup)),
         axis_(setup.attributes().get<Index>("axis", -1)),
         epsilon_(read_epsilon(setup)) {
-    const Index stash_type = setup.attributes().get<Index>("stash_type", 1);
+    const auto stash_type = setup.attributes().get<Index>("stash_type", 1);
     if (stash_type != 1 && (setup.has_output(1) || setup.has_output(2))) {
       fail(ErrorCode::NotImplemented, "is not implemented for statistics of stash_type {}.",
            stash_type);

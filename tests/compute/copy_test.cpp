@@ -83,11 +83,12 @@ TEST(DenseCopy, ReadsAnUnalignedTensorOfManyPagesFromAFile) {
   std::string written(4 * kCount + 1, 0);
   for (std::size_t i = 0; i < written.size(); i += 61) written[i] = static_cast<char>(i);
   const auto file = std::make_shared<MappedFile>(TemporaryFile(written).path());
-  const Tensor mapped = make_tensor(ElementType::Float32, Layout::dense(Extents{kCount}),
+  const Tensor mapped = make_tensor(ElementType::Int32, Layout::dense(Extents{kCount}),
                                     Storage::map(file), &file->bytes()[1]);
 
   Crew crew(3);
-  EXPECT_EQ(std::memcmp(dense_copy(mapped, crew).elements<float>().data(), &written[1], 4 * kCount),
+  EXPECT_EQ(std::memcmp(dense_copy(mapped, crew).elements<std::int32_t>().data(), &written[1],
+                        4 * kCount),
             0);
 }
 

@@ -62,17 +62,16 @@ TEST_P(Kernels, pack_WritesPanelsFromAnUnalignedMatrixOfAnyStrides) {
 }
 
 TEST_P(Kernels, transpose_MovesEveryBitPattern) {
-  for (const Index rows : {0, 1, 3, 4, 8, 9, 23}) {
-    for (const Index columns : kWidths) {
+  for (const Index m : {0, 1, 3, 4, 8, 9, 23}) {
+    for (const Index n : kWidths) {
       // Signalling NaNs, which arithmetic would change.
       const auto pattern = [](Index r, Index c) {
         return std::bit_cast<float>(static_cast<std::uint32_t>(0x7f800001 + r * 1000 + c));
       };
-      const Matrix in = filled(rows, columns, pattern);
-      const Matrix out = blank(columns, rows);
-      table().transpose({in.in(), out.out(), rows, columns});
-      ASSERT_TRUE(
-          same_bits(out, filled(columns, rows, [&](Index c, Index r) { return pattern(r, c); })));
+      const Matrix in = filled(m, n, pattern);
+      const Matrix out = blank(n, m);
+      table().transpose({in.in(), out.out(), m, n});
+      ASSERT_TRUE(same_bits(out, filled(n, m, [&](Index c, Index r) { return pattern(r, c); })));
     }
   }
 }
