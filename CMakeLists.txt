@@ -45,8 +45,7 @@ target_sources(redshank_engine INTERFACE ${REDSHANK_KERNEL_OBJECTS})
 target_link_libraries(redshank_engine PUBLIC redshank_settings Threads::Threads)
 target_compile_definitions(redshank_engine PRIVATE REDSHANK_VERSION="${PROJECT_VERSION}")
 # Outside the kernels, the only part of -O3 that pays is vectorising simple loops.
-target_compile_options(redshank_engine PRIVATE
-  $<$<CONFIG:Release>:-O2 $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>>)
+target_compile_options(redshank_engine PRIVATE $<$<CONFIG:Release>:-O2 -ftree-vectorize>)
 if(TARGET redshank_kernels_avx2)
   set_source_files_properties(src/session/checksum_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
 endif()

@@ -55,7 +55,8 @@ lint: clang-tools build-tests $(call needs,lint)
 	$(BIN)/mypy
 	$(BIN)/python tools/check_layers.py
 	run-clang-tidy-19 -p build -j $(JOBS) -quiet -warnings-as-errors='*' \
-		-extra-arg=-Wno-unknown-warning-option '^(?!.*/site-packages/)'
+		-extra-arg=-Wno-unknown-warning-option -extra-arg=-Wno-ignored-optimization-argument \
+		'^(?!.*/site-packages/)'
 
 format: clang-tools $(call needs,lint)
 	@clang-format-19 -i $(CXX_SOURCES)

@@ -18,19 +18,16 @@ class SmallVector {
  public:
   using value_type = T;
 
-  SmallVector() = default;
+  SmallVector() {}  // NOLINT(modernize-use-equals-default): a defaulted one would let {} zero the room
   explicit SmallVector(std::size_t count, T value = T{}) { resize(count, value); }
   SmallVector(std::initializer_list<T> values) { append(values); }
   explicit SmallVector(std::span<const T> values) { append(values); }
 
-  SmallVector(const SmallVector& other) { append(other); }
+  SmallVector(const SmallVector& other) { copy(other); }
   SmallVector(SmallVector&& other) noexcept { take(other); }
 
   SmallVector& operator=(const SmallVector& other) {
-    if (this != &other) {
-      clear();
-      append(other);
-    }
+    if (this != &other) copy(other);
     return *this;
   }
 
@@ -76,7 +73,9 @@ class SmallVector {
   /// `values` must not lie in this vector.
   void append(std::span<const T> values) {
     reserve(size_ + values.size());
-    for (const T& value : values) data_[size_++] = value;
+    T* to = end();
+    for (const T& value : values) *to++ = value;
+    size_ += values.size();
   }
 
   void resize(std::size_t count, T value = T{}) {
@@ -121,6 +120,16 @@ class SmallVector {
 
   void deallocate() {
     if (capacity_ > N) delete[] data_;
+  }
+
+  void copy(const SmallVector& other) {
+    if (other.size_ <= N) [[likely]] {
+      std::memcpy(static_cast<void*>(data_), static_cast<const void*>(other.data_), sizeof local_);  // a few moves, and no loop
+      size_ = other.size_;
+    } else {
+      clear();
+      append(other);
+    }
   }
 
   void take(SmallVector& other) {

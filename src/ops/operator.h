@@ -55,13 +55,12 @@ class Setup {
   [[nodiscard]] bool has_output(std::size_t i) const { return node_.output(i) != nullptr; }
 
   /// The type of input i, which must be there. Throws NotImplemented unless it is in `served`.
-  ElementType type(std::size_t i,
-                   TypeSet served = kAllTypes) const;  // NOLINT(*-use-nodiscard): it checks
+  // NOLINTNEXTLINE(modernize-use-nodiscard): it may be called just to check
+  ElementType type(std::size_t i, TypeSet served = kAllTypes) const;
 
   /// The same for inputs [first, last) that are there, which must all have one type.
-  ElementType common_type(std::size_t first,
-                          std::size_t last,  // NOLINT(*-use-nodiscard): it checks
-                          TypeSet served = kAllTypes) const;
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
+  ElementType common_type(std::size_t first, std::size_t last, TypeSet served = kAllTypes) const;
 
   /// Sets the type of output i, if the node has one.
   void output(std::size_t i, ElementType type);

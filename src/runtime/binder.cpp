@@ -17,7 +17,12 @@ std::vector<Index> to_vector(const Extents& extents) { return {extents.begin(), 
 }  // namespace
 
 Binder::Binder(const Plan& plan, int threads)
-    : plan_(plan), threads_(threads), states_(plan.values.size()) {}
+    : plan_(plan), threads_(threads), states_(plan.values.size()) {
+  for (const Operation& operation : plan.operations) {
+    inputs_.resize(std::max(inputs_.size(), operation.inputs.size()));
+    outputs_.resize(std::max(outputs_.size(), operation.outputs.size()));
+  }
+}
 
 const Fact& Binder::fact_of(ValueId id) const {
   return plan_.values[id].is_constant ? *plan_.values[id].edge : states_[id].fact;
@@ -98,41 +103,52 @@ void Binder::infer(const Operation& operation) {
       schedule_->computed.push_back(state.fact.constant);
     } else {
       state.layout.shape = ops::extents_of(state.fact);
-      state.layout.strides.clear();
+      checked_product(state.layout.shape);
       state.place.reset();
     }
   }
 }
 
-void Binder::lay_out(const Operation& operation) {
-  inputs_.clear();
-  for (const ValueId id : operation.inputs) {
-    ops::Binding::Input& input = inputs_.emplace_back();
-    if (id == kNone) continue;
-    input.fact = &fact_of(id);
-    input.layout = layout_of(id);
+/// Sets up the operands that bind will see. Returns whether any output has elements.
+bool Binder::present_operands(const Operation& operation) {
+  for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
+    const ValueId id = operation.inputs[i];
+    ops::Binding::Input& input = inputs_[i];
+    input.fact = id != kNone ? &fact_of(id) : nullptr;
+    input.copied_from.reset();
+    if (id != kNone) input.layout = layout_of(id);
   }
 
   bool has_work = false;
-  outputs_.clear();
-  for (const ValueId id : operation.outputs) {
-    ops::Binding::Output& output = outputs_.emplace_back();
+  for (std::size_t i = 0; i < operation.outputs.size(); ++i) {
+    const ValueId id = operation.outputs[i];
+    ops::Binding::Output& output = outputs_[i];
+    output.present = id != kNone;
+    output.took_offer = false;
+    output.view_offset.reset();
     if (id == kNone) continue;
-    output.present = true;
+
     output.layout.shape = states_[id].layout.shape;
-    if (output.layout.size() == 0) {
+    if (output.layout.shape.contains(0)) {
       output.layout = Layout::dense(output.layout.shape);
+      output.offer = {};
     } else {
       output.offer = offer_for(id);
       has_work = true;
     }
   }
+  return has_work;
+}
 
-  ops::Binding binding{.inputs = inputs_, .outputs = outputs_, .thread_count = threads_};
+void Binder::lay_out(const Operation& operation) {
+  ops::Binding binding{.inputs = std::span(inputs_).first(operation.inputs.size()),
+                       .outputs = std::span(outputs_).first(operation.outputs.size()),
+                       .thread_count = threads_};
+  const bool has_work = present_operands(operation);
   ops::Step step = has_work ? operation.instance.op().bind(binding) : ops::Step{};
 
   input_places_.clear();
-  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+  for (std::size_t i = 0; i < binding.inputs.size(); ++i) {
     const ValueId id = operation.inputs[i];
     const bool passed = id != kNone && operation.instance.uses[i].by_step;
     input_places_.push_back(passed ? place_of(id) : Place{});
@@ -142,8 +158,8 @@ void Binder::lay_out(const Operation& operation) {
     }
   }
 
-  SmallVector<Place> output_places(outputs_.size());
-  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+  SmallVector<Place> output_places(binding.outputs.size());
+  for (std::size_t i = 0; i < binding.outputs.size(); ++i) {
     const ValueId id = operation.outputs[i];
     if (id == kNone) continue;
     const Place place = output_places[i] = place_output(operation, binding, i);
@@ -232,7 +248,7 @@ std::optional<Binder::Place> Binder::find_spent_input(const Operation& operation
     const Place place = input_places_[candidate];
     const Block& block = blocks_[place.block];
     bool spent = block.address.base == Address::kArena && block.last == now_;
-    for (std::size_t i = 0; spent && i < inputs_.size(); ++i) {
+    for (std::size_t i = 0; spent && i < binding.inputs.size(); ++i) {
       spent = input_places_[i].block != place.block ||
               (binding.in_place.contains(i) && matches(i, place));
     }
@@ -302,8 +318,8 @@ void Binder::add_task(ops::Step step, const Node& node, std::span<const Place> i
                       std::span<const Place> outputs, Place scratch) {
   schedule_->tasks.push_back(
       {std::move(step), &node, places_.size(), inputs.size(), outputs.size()});
-  places_.insert(places_.end(), inputs.begin(), inputs.end());
-  places_.insert(places_.end(), outputs.begin(), outputs.end());
+  for (const Place place : inputs) places_.push_back(place);
+  for (const Place place : outputs) places_.push_back(place);
   places_.push_back(scratch);
 }
 
@@ -320,9 +336,9 @@ void Binder::describe(const Node& node, const ops::Binding& binding) {
     shapes.push_back(to_vector(layout.shape));
     step.bytes += layout.size() * static_cast<Index>(size_of(edge->type));
   };
-  for (std::size_t i = 0; i < inputs_.size(); ++i)
+  for (std::size_t i = 0; i < binding.inputs.size(); ++i)
     note(node.inputs[i], inputs_[i].layout, step.input_shapes);
-  for (std::size_t i = 0; i < outputs_.size(); ++i)
+  for (std::size_t i = 0; i < binding.outputs.size(); ++i)
     note(node.outputs[i], outputs_[i].layout, step.output_shapes);
 }
 

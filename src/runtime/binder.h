@@ -59,6 +59,7 @@ class Binder {
 
   void import_values(const Segment& segment, std::span<const Tensor> held);
   void infer(const Operation& operation);
+  bool present_operands(const Operation& operation);
   void lay_out(const Operation& operation);
   void export_values(const Segment& segment);
   void assign_addresses();

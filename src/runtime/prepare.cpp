@@ -91,13 +91,9 @@ class Preparer {
 
   void prepare(Operation& operation, Crew& crew) {
     ops::Instance& instance = operation.instance;
-    if (!operation.at_bind) {
-      ops::Preparation preparation{
-          instance.node(), instance.uses,
-          store_,          crew,
-          winograd_,       [&](std::size_t i) { return key_of(plan_, operation.inputs[i]); }};
-      ops::on_behalf_of(instance.node(), [&] { instance.op().prepare(preparation); });
-    }
+    const auto key = [&](std::size_t i) { return key_of(plan_, operation.inputs[i]); };
+    ops::Preparation preparation{instance.node(), instance.uses, store_, crew, winograd_, key};
+    ops::on_behalf_of(instance.node(), [&] { instance.op().prepare(preparation); });
 
     for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
       const ValueId id = operation.inputs[i];

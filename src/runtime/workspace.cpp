@@ -98,7 +98,7 @@ void Workspace::accept(std::span<const Tensor> inputs, std::span<const Tensor> o
   }
 }
 
-const Schedule& Workspace::schedule_for(std::size_t index) {
+Schedule& Workspace::schedule_for(std::size_t index) {
   const Segment& segment = plan_.segments[index];
   key_.assign(1, 0);  // never empty, as the key of a failed bind is
   for (const auto& [id, by_rule] : segment.imports) append_to_key(held_[id], by_rule, key_);
@@ -118,13 +118,13 @@ const Schedule& Workspace::schedule_for(std::size_t index) {
 
 void Workspace::run_planned(std::size_t index, const RunControl& control, Stopwatch* stopwatch) {
   const Segment& segment = plan_.segments[index];
-  const Schedule& schedule = schedule_for(index);
+  Schedule& schedule = schedule_for(index);
 
   std::vector<StepProfile> descriptions;
   if (stopwatch != nullptr) {
-    Schedule spare;
-    binder_.bind(segment, held_, spare, &descriptions);
-    stopwatch->time_bind(schedule.arena_bytes, [&] { binder_.bind(segment, held_, spare); });
+    // The first of these finds the caches as a new shape would.
+    stopwatch->time_bind(schedule.arena_bytes, [&] { binder_.bind(segment, held_, schedule); });
+    binder_.bind(segment, held_, schedule, &descriptions);
   }
 
   const auto add_base = [&](const void* data) {

@@ -29,7 +29,7 @@ class Workspace {
   void deliver(std::span<Tensor> outputs, std::span<const std::string> output_names);
   void let_go();
 
-  const Schedule& schedule_for(std::size_t index);
+  Schedule& schedule_for(std::size_t index);
   void run_task(const Schedule& schedule, const Task& task);
 
   const Plan& plan_;
