@@ -11,21 +11,25 @@ inline constexpr std::size_t kBiasInput = 2;
 inline constexpr std::size_t kResidualInput = 3;
 
 /// The part of an epilogue that a node's attributes hold: the activation, and whether it precedes
-/// the residual.
-inline kernels::Epilogue read_epilogue(const Node& node) {
+/// the residual. A node with several tells them apart by a prefix.
+inline kernels::Epilogue read_epilogue(const Node& node, std::string_view prefix = {}) {
   if (node.domain != kInternalDomain) return {};
   const Attributes& attributes = node.attributes;
-  return {.residual_last = attributes.flag("residual_last"),
-          .activation = {static_cast<kernels::UnaryKind>(attributes.get<Index>("activation", 0)),
-                         attributes.get<float>("activation_alpha", 0),
-                         attributes.get<float>("activation_beta", 0)}};
+  const std::string start(prefix);
+  return {.residual_last = attributes.flag(start + "residual_last"),
+          .activation = {
+              static_cast<kernels::UnaryKind>(attributes.get<Index>(start + "activation", 0)),
+              attributes.get<float>(start + "activation_alpha", 0),
+              attributes.get<float>(start + "activation_beta", 0)}};
 }
 
-inline void write_epilogue(Node& node, const kernels::Epilogue& epilogue) {
-  node.attributes.set("residual_last", Index{epilogue.residual_last ? 1 : 0});
-  node.attributes.set("activation", static_cast<Index>(epilogue.activation.kind));
-  node.attributes.set("activation_alpha", epilogue.activation.alpha);
-  node.attributes.set("activation_beta", epilogue.activation.beta);
+inline void write_epilogue(Node& node, const kernels::Epilogue& epilogue,
+                           std::string_view prefix = {}) {
+  const std::string start(prefix);
+  node.attributes.set(start + "residual_last", Index{epilogue.residual_last ? 1 : 0});
+  node.attributes.set(start + "activation", static_cast<Index>(epilogue.activation.kind));
+  node.attributes.set(start + "activation_alpha", epilogue.activation.alpha);
+  node.attributes.set(start + "activation_beta", epilogue.activation.beta);
 }
 
 /// Asks for the bias and the residual, whose rows are the innermost axis of `order`.

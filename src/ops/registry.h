@@ -12,6 +12,7 @@ namespace redshank::ops {
   X(arithmetic)                       \
   X(attention)                        \
   X(cast)                             \
+  X(chain)                            \
   X(convolution)                      \
   X(generate)                         \
   X(indexing)                         \

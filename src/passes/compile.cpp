@@ -20,6 +20,7 @@ void compile(Graph& graph, std::vector<std::string> missing, bool optimize, Crew
 
   if (optimize) {
     fuse_products(rewriter);
+    fuse_blocks(rewriter);
     fuse_formulas(rewriter);
   }
 }

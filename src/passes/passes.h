@@ -34,6 +34,10 @@ void lower_products(Rewriter& rewriter);
 /// input.
 void fuse_products(Rewriter& rewriter);
 
+/// Folds squeeze-and-excite into weights, and runs the convolutions around a depthwise one depth
+/// first.
+void fuse_blocks(Rewriter& rewriter);
+
 /// Joins what is left of the elementwise operators into formulas.
 void fuse_formulas(Rewriter& rewriter);
 
