@@ -271,6 +271,12 @@ Cases<Transpose> transpose_cases(const Table& /*table*/) {
   return {{"3_rows", kElements, of(3)}, {"64_rows", kElements, of(64)}};
 }
 
+Cases<Stream> stream_cases(const Table& /*table*/) {
+  return {{"copy", kElements, [](Operands& make) {
+             return Stream{make.floats(kElements), make.floats(kElements), kElements};
+           }}};
+}
+
 Cases<Widen> widen_cases(const Table& /*table*/) {
   const auto of = [](WeightType type) {
     return [=](Operands& make) {

@@ -30,6 +30,28 @@ Rows<T> rows_of(T* data, const Layout& layout, Index head, Index first_row) {
   return {data + matrix_offset(layout, head) + first_row * row_stride(layout), row_stride(layout)};
 }
 
+Index positions_in(const Attention::Memory<Layout>& part) {
+  return part.keys.rank() > 0 ? part.keys.shape.back() : 0;
+}
+
+/// Whether no earlier matrix of a stack is the same memory as matrix `index`.
+bool is_first_to_share(const Layout& layout, Index index) {
+  for (std::size_t axis = layout.rank() - 2; axis-- > 0; index /= layout.shape[axis]) {
+    if (layout.strides[axis] == 0 && index % layout.shape[axis] != 0) return false;
+  }
+  return true;
+}
+
+/// Copies `count` contiguous vectors to consecutive places.
+void stream_vectors(Rows<const float> from, float* to, Index count, Index length) {
+  if (from.stride == length) {
+    active_kernels().stream({from.data, to, count * length});
+    return;
+  }
+  for (Index i = 0; i < count; ++i)
+    std::copy_n(from.data + i * from.stride, length, to + i * length);
+}
+
 }  // namespace
 
 /// One run of one head's queries.
@@ -51,22 +73,23 @@ class Attention::Task {
 
   Task(const Attention& attention, const Operands& operands, Index head, Span run, float* scratch)
       : a_(attention),
+        operands_(operands),
+        head_(head),
+        writes_present_(operands.present.keys != nullptr && run.first == 0 &&
+                        is_first_to_share(a_.layouts_.present.keys, head)),
         count_(run.count),
         queries_(rows_of(operands.queries, a_.layouts_.queries, head, run.first)),
         bias_(rows_of(operands.bias, a_.layouts_.bias, head, run.first)),
         keep_(rows_of(operands.keep, a_.layouts_.keep, head, run.first)),
         output_(rows_of(operands.output, a_.layouts_.output, head, run.first)),
-        keys_(rows_of(operands.keys, a_.layouts_.keys, head, 0)),
-        values_(rows_of(operands.values, a_.layouts_.values, head, 0)),
         scratch_(scratch),
         at_(attention) {}
 
   void run() {
     std::fill_n(scratch_ + at_.maxima, count_, std::numeric_limits<float>::lowest());
     std::fill_n(scratch_ + at_.sums, count_, 0.0F);
-    for (Index block = 0; block < a_.key_blocks_; ++block) {
-      add_keys(split(a_.keys_, kColumnUnit, a_.key_blocks_, block));
-    }
+    add_part(0, 0);
+    add_part(1, positions_in(a_.layouts_.parts[0]));
     finish();
   }
 
@@ -76,13 +99,36 @@ class Attention::Task {
     return {scratch_ + at_.totals + query * a_.width_, a_.width_};
   }
 
-  void add_keys(Span keys) {
-    const Index key_step = a_.layouts_.keys.strides.back();
-    const Matrix k{keys_.data + keys.first * key_step, a_.depth_, keys.count, keys_.stride,
-                   key_step};
-    const Matrix v{values_.data + keys.first * values_.stride, keys.count, a_.width_,
-                   values_.stride, a_.layouts_.values.strides.back()};
+  void add_part(std::size_t part, Index start) {
+    const Memory<Layout>& layouts = a_.layouts_.parts[part];
+    const Index count = positions_in(layouts);
+    if (count == 0) return;
 
+    const Rows<const float> keys = rows_of(operands_.parts[part].keys, layouts.keys, head_, 0);
+    const Rows<const float> values =
+        rows_of(operands_.parts[part].values, layouts.values, head_, 0);
+    const Index key_step = layouts.keys.strides.back();
+
+    const Index blocks = ceil_div(count, kKeyBlock);
+    for (Index block = 0; block < blocks; ++block) {
+      const Span own = split(count, kColumnUnit, blocks, block);
+      const Matrix k{keys.data + own.first * key_step, a_.depth_, own.count, keys.stride, key_step};
+      const Matrix v{values.data + own.first * values.stride, own.count, a_.width_, values.stride,
+                     layouts.values.strides.back()};
+      if (writes_present_) write_present(start + own.first, k, v);
+      add_keys({start + own.first, own.count}, k, v);
+    }
+  }
+
+  void write_present(Index position, const Matrix& k, const Matrix& v) const {
+    const Memory<Layout>& layouts = a_.layouts_.present;
+    float* const keys = operands_.present.keys + matrix_offset(layouts.keys, head_);
+    float* const values = operands_.present.values + matrix_offset(layouts.values, head_);
+    stream_vectors({k.data, k.column_stride}, keys + position * a_.depth_, k.columns, a_.depth_);
+    stream_vectors({v.data, v.row_stride}, values + position * a_.width_, v.rows, a_.width_);
+  }
+
+  void add_keys(Span keys, const Matrix& k, const Matrix& v) {
     if (is_better_unpacked(a_.queries_, k) && is_better_unpacked(a_.queries_, v)) {
       for (Index query = 0; query < count_; ++query) add_unpacked(query, keys, k, v);
       return;
@@ -175,13 +221,14 @@ class Attention::Task {
   }
 
   const Attention& a_;
+  const Operands& operands_;
+  Index head_;
+  bool writes_present_;
   Index count_;
   Rows<const float> queries_;
   Rows<const float> bias_;
   Rows<const bool> keep_;
   Rows<float> output_;
-  Rows<const float> keys_;
-  Rows<const float> values_;
   float* scratch_;
   Scratch at_;
 };
@@ -191,11 +238,9 @@ Attention::Attention(Layouts layouts, Options options, int threads)
       options_(options),
       heads_(checked_product(layouts_.output.shape.slice(0, layouts_.output.rank() - 2))),
       queries_(layouts_.output.shape[layouts_.output.rank() - 2]),
-      keys_(layouts_.keys.shape.back()),
       depth_(layouts_.queries.shape.back()),
       width_(layouts_.output.shape.back()),
       runs_(ceil_div(queries_, kLongestRun)),
-      key_blocks_(ceil_div(keys_, kKeyBlock)),
       threads_(threads) {
   // With few heads, shorter runs give every thread an equal share.
   while (heads_ * runs_ < 4 * Index{threads} && heads_ * runs_ % threads != 0 &&
@@ -203,7 +248,14 @@ Attention::Attention(Layouts layouts, Options options, int threads)
     ++runs_;
   }
   most_queries_ = round_up(ceil_div(queries_, runs_), active_kernels().tile_rows);
-  most_keys_ = round_up(ceil_div(keys_, std::max<Index>(key_blocks_, 1)), kColumnUnit);
+
+  for (const Memory<Layout>& part : layouts_.parts) {
+    const Index count = positions_in(part);
+    if (count == 0) continue;
+    keys_ += count;
+    most_keys_ =
+        std::max(most_keys_, round_up(ceil_div(count, ceil_div(count, kKeyBlock)), kColumnUnit));
+  }
 }
 
 Index Attention::scratch_bytes() const { return threads_ * Task::Scratch(*this).size * kFloatSize; }

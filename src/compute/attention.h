@@ -2,7 +2,12 @@
 //
 // A task takes a run of one head's queries through the keys, block by block, and keeps a running
 // maximum and sum for each query (the online softmax).
+//
+// A decoder's keys and values come in two parts, those of the past and the new ones, and it wants
+// them back joined. Each block is written there as it is used, so the past is read only once.
 #pragma once
+
+#include <array>
 
 #include "compute/matmul.h"
 
@@ -10,14 +15,22 @@ namespace redshank::compute {
 
 class Attention {
  public:
-  /// All have the same leading axes. The rows of all but `keys` and `values` are contiguous.
+  /// Keys are (..., depth, positions), and values (..., positions, width).
+  template <typename T>
+  struct Memory {
+    T keys{};
+    T values{};
+  };
+
+  /// All have the same leading axes, or rank 0 if they are absent. The rows of all but the keys and
+  /// values are contiguous. With a `present`, each position's key and value are contiguous too.
   struct Layouts {
     Layout queries;  // (..., queries, depth)
-    Layout keys;     // (..., depth, keys)
-    Layout values;   // (..., keys, width)
     Layout output;   // (..., queries, width)
-    Layout bias;     // (..., queries, keys), or of rank 0 if there is none
+    Layout bias;     // (..., queries, positions)
     Layout keep;     // likewise
+    std::array<Memory<Layout>, 2> parts;
+    Memory<Layout> present;
   };
 
   struct Options {
@@ -30,11 +43,11 @@ class Attention {
 
   struct Operands {
     const float* queries;
-    const float* keys;
-    const float* values;
+    float* output;
     const float* bias;
     const bool* keep;
-    float* output;
+    std::array<Memory<const float*>, 2> parts;
+    Memory<float*> present;
   };
 
   Attention(Layouts layouts, Options options, int threads);
@@ -51,13 +64,12 @@ class Attention {
   Options options_;
   Index heads_;
   Index queries_;
-  Index keys_;
+  Index keys_ = 0;
   Index depth_;
   Index width_;
   Index runs_;  // of queries, in each head
-  Index key_blocks_;
   Index most_queries_;
-  Index most_keys_;
+  Index most_keys_ = 0;
   int threads_;
 };
 

@@ -66,6 +66,7 @@ void DirectConvolution::operator()(const ConvolutionOperands& operands, Crew& cr
     const auto [copy, rows, columns] = blocking_.window(index);
     kernels::Gemm gemm{.rows = rows.count, .depth = filter.channels, .taps = shape_.window.taps()};
     if (indirect) {
+      gemm.padding = zeros;
       gemm.row_starts = lists + seat * seat_pointers_;
       list_pixels(operands.input, rows, zeros, lists + seat * seat_pointers_);
     }

@@ -102,6 +102,10 @@ struct Tile {
         for (int r = 1; r < Height; ++r) a[r] = opaque(a[r - 1] + args.a.stride);
       } else {
         const float* const* const starts = args.row_starts + tap * args.rows + row;
+        if (is_padding(starts, args.padding)) {
+          b += args.depth * kStepBytes;
+          continue;
+        }
         REDSHANK_UNROLL
         for (int r = 0; r < Height; ++r) a[r] = opaque(starts[r] + args.row_offset);
       }
@@ -125,6 +129,15 @@ struct Tile {
       for_each(c, args.c.stride, last_lanes,
                [](Vec& sum, float* to, Index lanes) { store(to, sum, lanes); });
     }
+  }
+
+  /// A widely dilated window lies mostly outside its image.
+  static bool is_padding(const float* const* starts, const float* padding) {
+    REDSHANK_UNROLL
+    for (int r = 0; r < Height; ++r) {
+      if (starts[r] != padding) return false;
+    }
+    return true;
   }
 
   /// Strided rows defeat the hardware's prefetcher, so ask for them a tile's work ahead of their

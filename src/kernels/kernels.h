@@ -83,6 +83,8 @@ struct Gemm {
   const float* const* row_starts = nullptr;
   Index row_offset = 0;
   Index taps = 1;
+  /// A start that is known to lead to zeros. A tap may be skipped where every row nearby has it.
+  const float* padding = nullptr;
 
   const void* b = nullptr;
   Index panel_stride = 0;
@@ -264,6 +266,13 @@ struct Transpose {
   Index columns = 0;
 };
 
+/// out = in, for an `out` that will not be read soon, and so need not pass through the caches.
+struct Stream {
+  const float* in = nullptr;
+  float* out = nullptr;
+  Index count = 0;
+};
+
 /// out[i] = in[i] as float32, for `in` of any alignment.
 struct Widen {
   const void* in = nullptr;
@@ -290,6 +299,7 @@ struct Widen {
   X(softmax, Softmax)                  \
   X(softmax_block, SoftmaxBlock)       \
   X(transpose, Transpose)              \
+  X(stream, Stream)                    \
   X(widen, Widen)
 
 struct Table {
@@ -298,6 +308,7 @@ struct Table {
   Index panel_width;
   Index tile_rows;
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name
 #define REDSHANK_MEMBER(kernel, Arguments) void (*kernel)(const Arguments&);
   REDSHANK_KERNELS(REDSHANK_MEMBER)
 #undef REDSHANK_MEMBER

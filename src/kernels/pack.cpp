@@ -114,6 +114,31 @@ void transpose(const Transpose& args) {
   }
 }
 
+void stream(const Stream& args) {
+  const auto copy = [&](Index first, Index last) {
+    for_each_vector(last - first, [&](Index i, Index lanes) {
+      store(args.out + first + i, load(args.in + first + i, lanes), lanes);
+    });
+  };
+
+#ifdef __AVX2__
+  // A whole cache line can be written without first being read from memory.
+  constexpr Index kLine = 16;
+  const auto to_line =
+      static_cast<Index>(-reinterpret_cast<uintptr_t>(args.out) / sizeof(float) % kLine);
+  Index done = smaller(to_line, args.count);
+  copy(0, done);
+  for (; done + kLine <= args.count; done += kLine) {
+    _mm256_stream_ps(args.out + done, load(args.in + done));
+    _mm256_stream_ps(args.out + done + kLanes, load(args.in + done + kLanes));
+  }
+  _mm_sfence();
+  copy(done, args.count);
+#else
+  copy(0, args.count);
+#endif
+}
+
 void widen(const Widen& args) {
   switch (args.type) {
     case WeightType::Float32: widen_from<WeightType::Float32>(args); break;

@@ -1,5 +1,9 @@
 #include "compute/attention.h"
 
+#include <algorithm>
+#include <vector>
+
+#include "compute/copy.h"
 #include "ops/matmul.h"
 #include "ops/registry.h"
 
@@ -10,6 +14,10 @@ namespace {
 /// broadcast that those allow. The first three inputs have rank 2 or more. With `group` above 1,
 /// each head (the third axis from the end) of the keys and of the values stands for that many in a
 /// row.
+///
+/// With a cache, the keys and values are the past ones followed by the new ones, all four of the
+/// shape (batch, heads, positions, width). So the keys are not yet transposed. Outputs 1 and 2 are
+/// those joined.
 class Attend final : public Operator {
  public:
   explicit Attend(Setup& setup)
@@ -17,12 +25,12 @@ class Attend final : public Operator {
                  .fill = setup.attributes().get<float>("fill"),
                  .zero_if_undefined = setup.attributes().flag("zero_if_undefined")},
         group_(setup.attributes().get<Index>("group")) {
-    setup.output(0, ElementType::Float32);
+    for (std::size_t i = 0; i < setup.output_count(); ++i) setup.output(i, ElementType::Float32);
   }
 
   void infer(Inference& in) const override {
     const auto repeated = [&](std::size_t i) {
-      Shape shape = in.shape(i);
+      Shape shape = in.has_input(kPastKeys) ? join_cache(in, i) : in.shape(i);
       if (group_ > 1) shape[shape.size() - 3] = shape[shape.size() - 3] * group_;
       return shape;
     };
@@ -49,50 +57,155 @@ class Attend final : public Operator {
   }
 
   Step bind(Binding& binding) const override {
-    const Extents& shape = binding.output_shape(0);
-    const std::size_t rank = shape.size();
-    const Index queries = shape[rank - 2];
-    const Index keys = binding.input_shape(kValues)[binding.input(kValues).rank() - 2];
+    const std::size_t rank = binding.output_shape(0).size();
+    const bool cached = binding.has_input(kPastKeys);
 
     // Models go on to join each query's heads. Laying them side by side makes that a view.
     AxisOrder order = row_major(rank);
     if (rank >= 4) std::swap(order[rank - 3], order[rank - 2]);
+    const Layout& output = binding.dense_output(0, order);
 
-    const auto over_stack = [&](const Layout& layout, Index rows, Index columns) {
-      Extents full(shape.slice(0, rank - 2));
-      full.append(Extents{rows, columns});
-      return Layout{full, layout.broadcast_strides(full)};
-    };
-    const auto mask = [&](std::size_t i) {
-      if (!binding.has_input(i)) return Layout{};
-      Extents with_keys = binding.input_shape(i).empty() ? Extents{1} : binding.input_shape(i);
-      with_keys.back() = keys;
-      binding.broadcast_input(i, with_keys);
-      return split_heads(over_stack(contiguous_rows(binding, i), queries, keys), false);
-    };
+    Attention::Layouts layouts;
+    bool joins_first = false;
+    if (cached) {
+      const Memory present =
+          memory(binding.dense_output(kKeys), binding.dense_output(kValues), output, true);
+      joins_first = !can_join_while_reading(binding);
+      if (joins_first) {
+        layouts.parts[0] = present;
+      } else {
+        layouts.parts = {memory(binding.input(kPastKeys), binding.input(kPastValues), output, true),
+                         memory(binding.input(kKeys), binding.input(kValues), output, true)};
+        layouts.present = present;
+      }
+    } else {
+      layouts.parts[0] = memory(binding.input(kKeys), binding.input(kValues), output, false);
+    }
 
-    const Index depth = binding.input_shape(kQueries).back();
-    compute::Attention attention(
-        {.queries =
-             split_heads(over_stack(contiguous_rows(binding, kQueries), queries, depth), false),
-         .keys = split_heads(over_stack(binding.input(kKeys), depth, keys), true),
-         .values = split_heads(over_stack(binding.input(kValues), keys, shape.back()), true),
-         .output = split_heads(binding.dense_output(0, order), false),
-         .bias = mask(kBias),
-         .keep = mask(kKeep)},
-        options_, binding.threads());
+    const Extents& values = cached ? binding.output_shape(kValues) : binding.input_shape(kValues);
+    const Index positions = values[values.size() - 2];
+    layouts.queries = by_query(contiguous_rows(binding, kQueries), output);
+    layouts.output = split_heads(output, false);
+    layouts.bias = mask(binding, kBias, positions, output);
+    layouts.keep = mask(binding, kKeep, positions, output);
+
+    Attention attention(std::move(layouts), options_, binding.threads());
     binding.scratch(attention.scratch_bytes());
-    binding.describe("tiled, online softmax", attention.flops());
+    binding.describe(cached && !joins_first ? "tiled, writing its cache" : "tiled",
+                     attention.flops());
 
-    return [attention = std::move(attention)](const Call& call) {
-      attention({call.input<float>(kQueries), call.input<float>(kKeys), call.input<float>(kValues),
-                 call.input<float>(kBias), call.input<bool>(kKeep), call.output<float>(0)},
-                call.scratch, call.crew);
+    return [=, attention = std::move(attention),
+            joins = joins_first ? plan_joins(binding) : std::vector<Join>{}](const Call& call) {
+      for (const Join& join : joins)
+        join.copy(call.inputs[join.input], call.output<float>(join.output) + join.offset,
+                  call.crew);
+      attention(operands(call, cached, joins_first), call.scratch, call.crew);
     };
   }
 
  private:
-  static constexpr std::size_t kQueries = 0, kKeys = 1, kValues = 2, kBias = 3, kKeep = 4;
+  using Attention = compute::Attention;
+  using Memory = Attention::Memory<Layout>;
+
+  enum Operand : std::size_t { kQueries, kKeys, kValues, kBias, kKeep, kPastKeys, kPastValues };
+
+  static std::size_t past_of(std::size_t i) { return i == kKeys ? kPastKeys : kPastValues; }
+
+  /// The copy of one part of a cache.
+  struct Join {
+    compute::Copy copy;
+    std::size_t input;
+    std::size_t output;
+    Index offset;
+  };
+
+  /// Sets the shape of the joined keys or values, and gives it as a product sees it.
+  static Shape join_cache(Inference& in, std::size_t i) {
+    Shape shape = in.shape(past_of(i));
+    const Shape& fresh = in.shape(i);
+    if (differ(shape[0], fresh[0]) || differ(shape[1], fresh[1]) || differ(shape[3], fresh[3])) {
+      fail(ErrorCode::InvalidArgument, "cannot join {} to {} on axis 2.", in.describe(i),
+           in.describe(past_of(i)));
+    }
+    shape[2] = shape[2] + fresh[2];
+    in.output(i, shape);
+    if (i == kKeys) std::swap(shape[2], shape[3]);
+    return shape;
+  }
+
+  static bool can_join_while_reading(const Binding& binding) {
+    const auto agree = [&](std::size_t keys, std::size_t values) {
+      const Layout& k = binding.input(keys);
+      const Layout& v = binding.input(values);
+      return std::ranges::equal(k.shape.slice(0, 3), v.shape.slice(0, 3)) && k.strides[3] == 1 &&
+             v.strides[3] == 1;
+    };
+    return !binding.output_shape(0).contains(0) && agree(kKeys, kValues) &&
+           agree(kPastKeys, kPastValues);
+  }
+
+  static std::vector<Join> plan_joins(const Binding& binding) {
+    std::vector<Join> joins;
+    for (const std::size_t output : {kKeys, kValues}) {
+      const Extents& strides = binding.outputs[output].layout.strides;
+      Index position = 0;
+      for (const std::size_t input : {past_of(output), output}) {
+        const Layout& part = binding.input(input);
+        joins.push_back({{part.shape, part.strides, strides, sizeof(float)},
+                         input,
+                         output,
+                         position * strides[2]});
+        position += part.shape[2];
+      }
+    }
+    return joins;
+  }
+
+  static Attention::Operands operands(const Call& call, bool cached, bool joins_first) {
+    Attention::Operands operands{call.input<float>(kQueries),
+                                 call.output<float>(0),
+                                 call.input<float>(kBias),
+                                 call.input<bool>(kKeep),
+                                 {},
+                                 {}};
+    const Attention::Memory<const float*> fresh{call.input<float>(kKeys),
+                                                call.input<float>(kValues)};
+    if (!cached) {
+      operands.parts[0] = fresh;
+    } else if (joins_first) {
+      operands.parts[0] = {call.output<float>(kKeys), call.output<float>(kValues)};
+    } else {
+      operands.parts = {{{call.input<float>(kPastKeys), call.input<float>(kPastValues)}, fresh}};
+      operands.present = {call.output<float>(kKeys), call.output<float>(kValues)};
+    }
+    return operands;
+  }
+
+  /// Keys and values, over the leading axes of the output. A single key stands for every position.
+  [[nodiscard]] Memory memory(Layout keys, const Layout& values, const Layout& output,
+                              bool transpose) const {
+    if (transpose) keys = keys.permuted({0, 1, 3, 2});
+    const std::span<const Index> stack = output.shape.slice(0, output.rank() - 2);
+    Memory result{split_heads(stacked(keys, stack), true),
+                  split_heads(stacked(values, stack), true)};
+    result.keys.shape.back() = values.shape[values.rank() - 2];
+    return result;
+  }
+
+  /// A matrix with a row for each query, over the leading axes of the output.
+  [[nodiscard]] Layout by_query(const Layout& layout, const Layout& output) const {
+    Extents shape = output.shape;
+    shape.back() = layout.shape.back();
+    return split_heads({shape, layout.broadcast_strides(shape)}, false);
+  }
+
+  Layout mask(Binding& binding, std::size_t i, Index positions, const Layout& output) const {
+    if (!binding.has_input(i)) return {};
+    Extents shape = binding.input_shape(i).empty() ? Extents{1} : binding.input_shape(i);
+    shape.back() = positions;
+    binding.broadcast_input(i, shape);
+    return by_query(contiguous_rows(binding, i), output);
+  }
 
   /// Splits the axis of heads into groups and their members, who may all share one matrix.
   [[nodiscard]] Layout split_heads(Layout layout, bool shared) const {
@@ -111,7 +224,11 @@ class Attend final : public Operator {
 };
 
 constexpr Definition kOperators[] = {
-    {.name = "Attend", .make = make<Attend>, .inputs = {3, 5}, .domain = kInternalDomain},
+    {.name = "Attend",
+     .make = make<Attend>,
+     .inputs = {3, 7},
+     .outputs = {1, 3},
+     .domain = kInternalDomain},
 };
 
 }  // namespace

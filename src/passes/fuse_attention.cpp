@@ -160,10 +160,45 @@ bool fuse(Rewriter& rewriter, Node& node) {
   return true;
 }
 
+/// The Concat that appends to a decoder's cache, if nothing in the graph but one node reads the
+/// result.
+const Node* match_cache(const Edge* edge) {
+  const Node* const concat = producer(edge, "Concat");
+  if (concat == nullptr || concat->inputs.size() != 2 || rank_of(edge) != 4 ||
+      edge->consumers.size() != 1)
+    return nullptr;
+  const auto axis = concat->attributes.get<Index>("axis");
+  return axis == 2 || axis == -2 ? concat : nullptr;
+}
+
+/// Attention can write the longer cache while it reads the old one.
+bool absorb_cache(Rewriter& rewriter, Node& node) {
+  if (!node.is_internal("Attend") || node.outputs.size() > 1) return false;
+  const Node* const transpose = sole_producer(node.inputs[1], "Transpose");
+  if (transpose == nullptr || permutation_of(*transpose) != Integers{0, 1, 3, 2}) return false;
+  const Node* const keys = match_cache(transpose->inputs[0]);
+  const Node* const values = match_cache(node.inputs[2]);
+  if (keys == nullptr || values == nullptr) return false;
+
+  Node cached = node;
+  cached.inputs[1] = keys->inputs[1];
+  cached.inputs[2] = values->inputs[1];
+  cached.inputs.insert(cached.inputs.end(), {keys->inputs[0], values->inputs[0]});
+  cached.outputs = {node.output(), keys->output(), values->output()};
+
+  // None of these comes after this node, and the new one uses all that they did.
+  Graph& graph = rewriter.graph;
+  const SmallVector<Node*> replaced{&node, node.inputs[1]->producer, keys->output()->producer,
+                                    values->output()->producer};
+  graph.add_node(std::move(cached), &node);
+  for (Node* const old : replaced) graph.remove_node(*old);
+  return true;
+}
+
 }  // namespace
 
 void fuse_attention(Rewriter& rewriter) {
-  rewriter.apply({fuse});
+  rewriter.apply({fuse, absorb_cache});
   merge_repeats(rewriter);  // layers that share their masks now share the sum of them
 }
 

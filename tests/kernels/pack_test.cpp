@@ -76,6 +76,16 @@ TEST_P(Kernels, transpose_MovesEveryBitPattern) {
   }
 }
 
+TEST_P(Kernels, stream_CopiesAtEveryAlignment) {
+  // An operand ends at a guard page, so each length starts at another place in a cache line.
+  for (Index n = 0; n < 70; ++n) {
+    const Matrix in = filled(1, n, [](Index, Index c) { return static_cast<float>(c + 1); });
+    const Matrix out = blank(1, n);
+    table().stream({in.in().data, out.out().data, n});
+    ASSERT_TRUE(same_bits(out, in));
+  }
+}
+
 /// The value of a 16-bit float with that many bits of fraction, from its definition.
 double decode(Index bits, int fraction_bits) {
   const Index one = Index{1} << fraction_bits;
