@@ -19,6 +19,9 @@ using compute::FilterForm;
 using compute::FilterShape;
 using compute::FilterSource;
 
+/// Whether the shape rule has checked the attributes, which it cannot until every rank is known.
+bool is_checked(const Node& node) { return node.output()->shape.has_value(); }
+
 /// What Conv and ConvTranspose share. Their weights are (outputs, channels of a group, taps...) and
 /// (channels, outputs of a group, taps...). The internal forms also have an epilogue, and may have
 /// constant weights of a narrower type.
@@ -54,6 +57,7 @@ class Filtering : public Operator {
     Shape shape{input[0], outputs};
     shape.append(transposed_ ? attributes_.transposed_output_shape(input.slice(2), weights.slice(2))
                              : attributes_.output_shape(input.slice(2), weights.slice(2)));
+    in.require_shape(kResidualInput, shape);
     in.output(0, shape);
   }
 
@@ -122,7 +126,7 @@ class Conv final : public Filtering {
 
     // An image of known size settles the form now. Otherwise bind may want another.
     ConvolutionShape shape{.filter = filter_shape(weights.shape())};
-    const std::optional<Extents> image = known_image(*preparation.node.inputs[0]);
+    const std::optional<Extents> image = known_image(preparation.node);
     if (image) shape = convolution_shape(*image, weights.shape());
     if (!image && preparation.winograd) store_ = &preparation.store;
 
@@ -133,8 +137,8 @@ class Conv final : public Filtering {
   Step bind(Binding& binding) const override {
     const ConvolutionShape shape =
         convolution_shape(binding.input_shape(0), binding.input_shape(1));
-    const Filter filter =
-        filter_ ? filter_for(shape) : Filter{shape.filter, choose_form(shape, false), type_};
+    const Filter filter = filter_ ? filter_for(shape, *filter_)
+                                  : Filter{shape.filter, choose_form(shape, false), type_};
 
     if (compute::ThinConvolution::suits(shape)) {
       binding.describe("direct, rows folded", shape.flops());
@@ -149,17 +153,16 @@ class Conv final : public Filtering {
 
  private:
   /// The input's shape, if its spatial axes are numbers. An open batch is taken to be 1.
-  static std::optional<Extents> known_image(const Fact& input) {
-    if (!input.shape) return std::nullopt;
-    Shape shape = *input.shape;
+  static std::optional<Extents> known_image(const Node& node) {
+    const std::optional<Shape>& input = node.inputs[0]->shape;
+    if (!is_checked(node) || !input) return std::nullopt;
+    Shape shape = *input;
     if (!shape[0].is_number()) shape[0] = 1;
     shape[1] = 0;  // the weights tell the channels
     return to_numbers(shape);
   }
 
-  [[nodiscard]] Filter filter_for(const ConvolutionShape& shape) const {
-    const Filter& packed =
-        *filter_;  // NOLINT(bugprone-unchecked-optional-access): the caller checks
+  [[nodiscard]] Filter filter_for(const ConvolutionShape& shape, const Filter& packed) const {
     if (store_ == nullptr) return packed;
 
     Filter filter{shape.filter, choose_form(shape, true), type_};
@@ -208,8 +211,7 @@ class ConvTranspose final : public Filtering {
   explicit ConvTranspose(Setup& setup) : Filtering(setup, true) {}
 
   void prepare(Preparation& preparation) override {
-    if (!preparation.node.inputs[0]->shape)
-      return;  // the shape rule has yet to check the attributes
+    if (!is_checked(preparation.node)) return;
     const Tensor weights = take_weights(preparation);
     if (!weights) return;
 

@@ -119,7 +119,8 @@ class Recurrent final : public Operator {
     const Tensor r = preparation.take(kR);
     const RecurrentShape shape{cell_, w.shape()[2], r.shape()[2]};
     packed_ = preparation.store.get(
-        text("recurrent {} {}", preparation.key(kW), preparation.key(kR)),
+        text("recurrent {} {} {}", static_cast<int>(cell_), preparation.key(kW),
+             preparation.key(kR)),
         shape.packed_bytes() * directions_.size(),
         [&](std::byte* packed) { pack(shape, w, r, packed, preparation.crew); });
   }

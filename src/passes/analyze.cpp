@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <unordered_map>
+#include <unordered_set>
 
 #include "ops/instance.h"
 #include "ops/registry.h"
@@ -124,12 +124,10 @@ class Analysis {
       if (!is_narrow(input)) continue;
       if (i == 0 || node.inputs[0]->type != ElementType::Float32) narrow = input->type;
 
-      const auto wide = computed_wide_.find(input);
-      const bool is_alive = wide != computed_wide_.end() &&
-                            (wide->second->producer != nullptr || wide->second->constant);
-      graph_.set_input(
-          node, i,
-          is_alive ? wide->second : rewriter_.emit(node, cast_node(input, ElementType::Float32)));
+      Edge* const wide = computed_wide_.contains(input)
+                             ? input->producer->inputs[0]
+                             : rewriter_.emit(node, cast_node(input, ElementType::Float32));
+      graph_.set_input(node, i, wide);
     }
     return narrow;
   }
@@ -151,7 +149,7 @@ class Analysis {
       Node cast = cast_node(wide, narrow);
       cast.outputs = {output};
       graph_.add_node(std::move(cast), before);
-      computed_wide_[output] = wide;
+      computed_wide_.insert(output);
     }
   }
 
@@ -159,8 +157,8 @@ class Analysis {
   Graph& graph_;
   bool fold_shapes_;
   std::map<std::string, int> unknown_;
-  std::map<std::string, std::string> refused_;  // one example for each reason
-  std::unordered_map<Edge*, Edge*> computed_wide_;
+  std::map<std::string, std::string> refused_;     // one example for each reason
+  std::unordered_set<const Edge*> computed_wide_;  // the results of the casts back
 };
 
 }  // namespace

@@ -246,7 +246,9 @@ bool fuse_affine(Rewriter& rewriter, Node& node) {
 /// With constant statistics, a batch normalisation is a product and a sum, which neighbours can
 /// absorb.
 bool expand_batch_norm(Rewriter& rewriter, Node& node) {
-  if (!node.is("BatchNormalization") || rank_of(node.inputs[0]) < 2) return false;
+  if (!node.is("BatchNormalization") || node.outputs.size() > 1) return false;
+  const std::optional<Shape>& shape = node.inputs[0]->shape;
+  if (!shape || shape->size() < 2) return false;
   const auto is_vector = [](const Edge* edge) {
     return edge->constant && edge->type == ElementType::Float32 && rank_of(edge) == 1;
   };
@@ -255,9 +257,7 @@ bool expand_batch_norm(Rewriter& rewriter, Node& node) {
     return false;
 
   // A product would broadcast what a batch normalisation must refuse.
-  const Shape& shape =
-      *node.inputs[0]->shape;  // NOLINT(bugprone-unchecked-optional-access): it has a rank
-  if (node.inputs[1]->shape != Shape{shape[1]}) return false;
+  if (node.inputs[1]->shape != Shape{(*shape)[1]}) return false;
 
   SmallVector<double> scale = read_numbers(node.inputs[1]->constant);
   SmallVector<double> bias = read_numbers(node.inputs[2]->constant);
@@ -268,7 +268,7 @@ bool expand_batch_norm(Rewriter& rewriter, Node& node) {
     bias[c] -= mean[c] * scale[c];
   }
 
-  Extents per_channel(shape.size() - 1, 1);
+  Extents per_channel(shape->size() - 1, 1);
   per_channel[0] = std::ssize(scale);
   const auto constant = [&](const SmallVector<double>& values) {
     return rewriter.constant(tensor_of<float>(per_channel, Floats(values.begin(), values.end())));

@@ -12,7 +12,7 @@ namespace {
 
 bool pads_nothing(const Node& pad) {
   const Tensor& pads = pad.inputs[1]->constant;
-  return pads && pad.inputs[0]->shape &&
+  return pads && pad.output()->shape &&
          std::ranges::all_of(read_integers(pads), [](Index n) { return n == 0; });
 }
 
@@ -35,7 +35,9 @@ bool remove_identity(Rewriter& rewriter, Node& node) {
     rewriter.bypass(node, scaled->edge);
     return true;
   }
-  if (!changes_nothing(node)) return false;
+  // Patterns trust the attributes of a node whose inputs have ranks, as its shape rule has run. So
+  // no node may be handed a rank that the rule did not see.
+  if (!changes_nothing(node) || rank_of(node.inputs[0]) != rank_of(node.output())) return false;
   rewriter.bypass(node, node.inputs[0]);
   return true;
 }
@@ -96,29 +98,6 @@ bool reshape_before_product(Rewriter& rewriter, Node& node) {
   return true;
 }
 
-/// Picking one place on an axis needs no copy.
-bool gather_as_view(Rewriter& rewriter, Node& node) {
-  if (!node.is("Gather") || !node.inputs[0]->shape || !node.inputs[1]->constant ||
-      rank_of(node.inputs[1]) != 0)
-    return false;
-  const Shape& shape = *node.inputs[0]->shape;
-  Index axis = node.attributes.get<Index>("axis", 0);
-  if (axis < 0) axis += std::ssize(shape);
-  if (!shape[axis].is_number()) return false;
-
-  Index index = read_integers(node.inputs[1]->constant)[0];
-  if (index < 0) index += shape[axis].number();
-  if (index < 0 || index >= shape[axis].number()) return false;
-
-  Edge* const axes = rewriter.integers(Extents{axis});
-  Edge* const slice =
-      rewriter.emit(node, {.op_type = "Slice",
-                           .inputs = {node.inputs[0], rewriter.integers(Extents{index}),
-                                      rewriter.integers(Extents{index + 1}), axes}});
-  rewriter.replace(node, {.op_type = "Squeeze", .inputs = {slice, axes}});
-  return true;
-}
-
 /// A densely connected network joins ever longer lists. Built each on the last, they grow in place.
 void extend_concats(Rewriter& rewriter) {
   std::map<std::pair<Index, std::vector<Edge*>>, Edge*> joined;
@@ -139,8 +118,7 @@ void extend_concats(Rewriter& rewriter) {
 }  // namespace
 
 void simplify(Rewriter& rewriter) {
-  rewriter.apply(
-      {remove_identity, join_transposes, reshape_before_product, join_reshapes, gather_as_view});
+  rewriter.apply({remove_identity, join_transposes, reshape_before_product, join_reshapes});
   merge_repeats(rewriter);
   extend_concats(rewriter);
 }
