@@ -161,10 +161,16 @@ class Recurrence::Run {
     }
   }
 
+  /// The standard does not say what state a sequence of length zero ends in. ONNX Runtime's is
+  /// zero.
   void save(Rows<float> from, Rows<float> to) const {
     for (Index member = 0; to.data != nullptr && member < r_.batch_; ++member) {
-      std::copy_n(from.data + member * from.stride, shape_.hidden_size,
-                  to.data + member * to.stride);
+      float* const row = to.data + member * to.stride;
+      if (in_.lengths != nullptr && in_.lengths[member] == 0) {
+        std::fill_n(row, shape_.hidden_size, 0.0F);
+      } else {
+        std::copy_n(from.data + member * from.stride, shape_.hidden_size, row);
+      }
     }
   }
 
