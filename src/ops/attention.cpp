@@ -65,6 +65,12 @@ class Attend final : public Operator {
     if (rank >= 4) std::swap(order[rank - 3], order[rank - 2]);
     const Layout& output = binding.dense_output(0, order);
 
+    // With nothing to compute, there may still be a cache to extend.
+    if (output.size() == 0) {
+      for (const std::size_t i : {kKeys, kValues}) binding.dense_output(i);
+      return [joins = plan_joins(binding)](const Call& call) { run_joins(joins, call); };
+    }
+
     Attention::Layouts layouts;
     bool joins_first = false;
     if (cached) {
@@ -96,9 +102,7 @@ class Attend final : public Operator {
 
     return [=, attention = std::move(attention),
             joins = joins_first ? plan_joins(binding) : std::vector<Join>{}](const Call& call) {
-      for (const Join& join : joins)
-        join.copy(call.inputs[join.input], call.output<float>(join.output) + join.offset,
-                  call.crew);
+      run_joins(joins, call);
       attention(operands(call, cached, joins_first), call.scratch, call.crew);
     };
   }
@@ -140,8 +144,7 @@ class Attend final : public Operator {
       return std::ranges::equal(k.shape.slice(0, 3), v.shape.slice(0, 3)) && k.strides[3] == 1 &&
              v.strides[3] == 1;
     };
-    return !binding.output_shape(0).contains(0) && agree(kKeys, kValues) &&
-           agree(kPastKeys, kPastValues);
+    return agree(kKeys, kValues) && agree(kPastKeys, kPastValues);
   }
 
   static std::vector<Join> plan_joins(const Binding& binding) {
@@ -159,6 +162,12 @@ class Attend final : public Operator {
       }
     }
     return joins;
+  }
+
+  static void run_joins(std::span<const Join> joins, const Call& call) {
+    for (const Join& join : joins) {
+      join.copy(call.inputs[join.input], call.output<float>(join.output) + join.offset, call.crew);
+    }
   }
 
   static Attention::Operands operands(const Call& call, bool cached, bool joins_first) {

@@ -185,6 +185,13 @@ def test_convolves_transposed(image, kernel, attributes):
     check_convolution(*convolution(image, kernel, "ConvTranspose", **attributes))
 
 
+def test_same_padding_multiplies_the_size_even_where_the_taps_fall_short():
+    """As the standard says. ONNX Runtime leaves out the last element here."""
+    x, w = np.array([[[1, 2]]], np.float32), np.array([[[3]]], np.float32)
+    expected = np.array([[[3, 0, 6, 0]]], np.float32)
+    check_operator("ConvTranspose", x, w, strides=[2], auto_pad="SAME_UPPER", expected=expected)
+
+
 @pytest.mark.parametrize(
     ("op_type", "image", "kernel", "attributes"),
     [

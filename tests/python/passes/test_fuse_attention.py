@@ -3,7 +3,7 @@ import pytest
 
 from tests.python.models import check, check_error, floats, ints, node, sample
 from tests.python.peer import peer_result
-from tests.python.steps import CLOSE, scalar, spell, steps_of
+from tests.python.steps import CLOSE, check_steps, scalar, spell, steps_of
 
 LOWEST = np.finfo(np.float32).min
 PLAIN = "MatMul q k p; Mul p scale s"
@@ -187,6 +187,50 @@ def test_grouped_heads_are_read_unrepeated_from_a_cache(queries, key_axis, value
     attention = steps_of(nodes, inputs, outputs=outputs)[-1]
     assert (attention.op_type, attention.input_shapes[2][1]) == ("Attend", heads_read)
     check(nodes, inputs, outputs=outputs, **CLOSE)
+
+
+def decoder(past=6, new=1, queries=1, batch=2, axis=2):
+    nodes = [
+        node("Concat", "past_k new_k", "k", axis=axis),
+        node("Concat", "past_v new_v", "v", axis=axis),
+        node("Transpose", "k", "turned", perm=[0, 1, 3, 2]),
+        *spell(f"MatMul q turned s; {ENDING}"),
+    ]
+    inputs = {"q": floats(2, 3, queries, 20) / 4}
+    for name, width in [("k", 20), ("v", 9)]:
+        inputs[f"past_{name}"] = floats(batch, 3, past, width)
+        inputs[f"new_{name}"] = floats(batch, 3, new, width, seed=1)
+    return nodes, inputs
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        {},
+        {"axis": -2},
+        {"past": 0, "new": 5, "queries": 5},
+        {"new": 0},
+        {"past": 530},
+        {"past": 300, "new": 50, "queries": 50},
+        {"queries": 400},
+        {"batch": 1},
+        {"queries": 0},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("outputs", ["y k v", "y"])
+def test_attention_extends_its_own_cache(sizes, outputs):
+    check_steps(*decoder(**sizes), "Attend", outputs=outputs.split())
+
+
+def test_a_cache_that_something_else_reads_is_joined_first():
+    nodes, inputs = decoder()
+    nodes += spell("Neg v z")
+    check_steps(nodes, inputs, "Concat Concat Attend Neg", outputs=["y", "z"])
+
+
+def test_keys_joined_on_another_axis_are_no_cache():
+    check_steps(*decoder(past=4, new=4, batch=1, axis=0), "Concat Concat Attend")
 
 
 @pytest.mark.parametrize(
