@@ -15,7 +15,7 @@ PYTHON ?= python3
 JOBS ?= $(shell nproc)
 
 BIN := .venv/bin
-CXX_SOURCES = $(shell find examples include python src tests -name '*.cpp' -o -name '*.h')
+CXX_SOURCES = $(shell find bench examples include python src tests -name '*.cpp' -o -name '*.h')
 
 # Names the stamps of the given lists in requirements/.
 needs = $(patsubst %,.venv/%.installed,$(1))

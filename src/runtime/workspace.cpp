@@ -10,7 +10,7 @@
 namespace redshank::runtime {
 namespace {
 
-constexpr std::size_t kSchedulesKept = 4;
+constexpr std::size_t kSchedulesKept = 16;
 
 bool overlap(const Tensor& a, const Tensor& b) {
   const std::span<const std::byte> x = footprint(a);
