@@ -199,8 +199,8 @@ void Pool::post(Vacancy vacancy, int workers_wanted) {
       try {
         std::thread([this] { work(); }).detach();
         ++workers_;
-      } catch (
-          const std::system_error&) {  // NOLINT(bugprone-empty-catch): callers can finish alone
+      } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+        // Callers can finish alone.
       }
     }
   }

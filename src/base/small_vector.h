@@ -18,7 +18,8 @@ class SmallVector {
  public:
   using value_type = T;
 
-  SmallVector() {}  // NOLINT(modernize-use-equals-default): a defaulted one would let {} zero the room
+  // NOLINTNEXTLINE(modernize-use-equals-default): a defaulted one would let {} zero the room
+  SmallVector() {}
   explicit SmallVector(std::size_t count, T value = T{}) { resize(count, value); }
   SmallVector(std::initializer_list<T> values) { append(values); }
   explicit SmallVector(std::span<const T> values) { append(values); }
@@ -122,9 +123,16 @@ class SmallVector {
     if (capacity_ > N) delete[] data_;
   }
 
+  /// Copies N elements, set or not, which takes a few moves and no loop.
+  void copy_room(const SmallVector& other) {
+    const void* from = other.data_;
+    asm("" : "+r"(from));  // or g++ warns of those that are not set
+    std::memcpy(static_cast<void*>(data_), from, sizeof local_);
+  }
+
   void copy(const SmallVector& other) {
     if (other.size_ <= N) [[likely]] {
-      std::memcpy(static_cast<void*>(data_), static_cast<const void*>(other.data_), sizeof local_);  // a few moves, and no loop
+      copy_room(other);
       size_ = other.size_;
     } else {
       clear();
@@ -133,15 +141,18 @@ class SmallVector {
   }
 
   void take(SmallVector& other) {
-    std::memcpy(local_, other.local_, sizeof local_);
-    data_ = other.capacity_ > N ? other.data_ : local();
+    if (other.capacity_ > N) {
+      data_ = std::exchange(other.data_, other.local());
+    } else {
+      data_ = local();
+      copy_room(other);
+    }
     size_ = std::exchange(other.size_, 0);
     capacity_ = std::exchange(other.capacity_, N);
-    other.data_ = other.local();
   }
 
-  alignas(
-      T) std::byte local_[N * sizeof(T)];  // NOLINT(bugprone-sizeof-expression): T may be a pointer
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
+  alignas(T) std::byte local_[N * sizeof(T)];
   T* data_ = local();
   std::size_t size_ = 0;
   std::size_t capacity_ = N;

@@ -58,7 +58,7 @@ void DirectConvolution::operator()(const ConvolutionOperands& operands, Crew& cr
   auto* const lists = static_cast<const float**>(operands.scratch);
   float* zeros = nullptr;
   if (indirect) {
-    zeros = static_cast<float*>(static_cast<void*>(lists + threads_ * seat_pointers_));
+    zeros = reinterpret_cast<float*>(lists + threads_ * seat_pointers_);
     std::fill_n(zeros, filter.groups * filter.channels, 0.0F);
   }
 

@@ -48,7 +48,7 @@ class Attributes {
   }
 
   template <typename T>
-  [[nodiscard]] T get(std::string_view name, std::type_identity_t<T> fallback) const {
+  [[nodiscard]] T get(std::string_view name, const std::type_identity_t<T>& fallback) const {
     const T* value = find<T>(name);
     return value != nullptr ? *value : fallback;
   }

@@ -111,7 +111,8 @@ inline Vec log(Vec x) {
   const Vec finite = mul_add(n, kLn2High, mul_add(n, kLn2Low, series));
 
   const Vec not_positive = x == 0 ? splat(-kInfinity) : splat(__builtin_nanf(""));
-  return x > 0 ? (x < kInfinity ? finite : x) : not_positive;
+  const Vec positive = x < kInfinity ? finite : x;
+  return x > 0 ? positive : not_positive;
 }
 
 inline Vec softplus(Vec x) {

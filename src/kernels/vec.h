@@ -110,9 +110,11 @@ inline Vec clamp(Vec x, float low, float high) {
   return at_most(at_least(x, splat(low)), splat(high));
 }
 
+inline Ints is_number(Vec x) { return x == x; }  // NOLINT(misc-redundant-expression)
+
 // These two give NaN when either argument is NaN.
-inline Vec maximum(Vec a, Vec b) { return b == b ? at_least(a, b) : b; }
-inline Vec minimum(Vec a, Vec b) { return b == b ? at_most(a, b) : b; }
+inline Vec maximum(Vec a, Vec b) { return is_number(b) ? at_least(a, b) : b; }
+inline Vec minimum(Vec a, Vec b) { return is_number(b) ? at_most(a, b) : b; }
 
 inline Vec abs(Vec x) { return from_bits(to_bits(x) & 0x7fffffffU); }
 

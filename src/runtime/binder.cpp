@@ -18,23 +18,18 @@ std::vector<Index> to_vector(const Extents& extents) { return {extents.begin(), 
 
 Binder::Binder(const Plan& plan, int threads)
     : plan_(plan), threads_(threads), states_(plan.values.size()) {
+  // A run leaves the caches cold, so a bind costs what it misses in them. With the constants' facts
+  // copied here, it reads one array nearly in order.
+  for (ValueId id = 0; id < states_.size(); ++id) {
+    const PlannedValue& value = plan.values[id];
+    if (value.is_constant)
+      states_[id] = {*value.edge, value.layout, Place{0, address_of(value.edge->constant)}};
+  }
+
   for (const Operation& operation : plan.operations) {
     inputs_.resize(std::max(inputs_.size(), operation.inputs.size()));
     outputs_.resize(std::max(outputs_.size(), operation.outputs.size()));
   }
-}
-
-const Fact& Binder::fact_of(ValueId id) const {
-  return plan_.values[id].is_constant ? *plan_.values[id].edge : states_[id].fact;
-}
-
-const Layout& Binder::layout_of(ValueId id) const {
-  return plan_.values[id].is_constant ? plan_.values[id].layout : states_[id].layout;
-}
-
-Binder::Place Binder::place_of(ValueId id) const {
-  if (plan_.values[id].is_constant) return {0, address_of(fact_of(id).constant)};
-  return states_[id].place.value_or(Place{});
 }
 
 Index Binder::element_size(ValueId id) const {
@@ -54,6 +49,7 @@ void Binder::bind(const Segment& segment, std::span<const Tensor> held, Schedule
   import_values(segment, held);
   for (now_ = segment.first; now_ < segment.last; ++now_) {
     const Operation& operation = plan_.operations[now_];
+    prefetch(std::min(now_ + 3, segment.last - 1));
     ops::on_behalf_of(operation.instance.node(), [&] { infer(operation); });
   }
   for (now_ = segment.first; now_ < segment.last; ++now_) {
@@ -77,6 +73,20 @@ void Binder::import_values(const Segment& segment, std::span<const Tensor> held)
                    .layout = redshank::layout_of(tensor),
                    .place = Place{blocks_.size()}};
     blocks_.push_back({.address = {Address::kFirstImport + i}});
+  }
+}
+
+void Binder::prefetch(std::size_t index) const {
+  const Operation& operation = plan_.operations[index];
+  __builtin_prefetch(&operation.instance.op());
+  for (const auto* ids : {&operation.inputs, &operation.outputs}) {
+    for (const ValueId id : *ids) {
+      if (id == kNone) continue;
+      const auto* const state = reinterpret_cast<const std::byte*>(&states_[id]);
+      for (std::size_t offset = 0; offset < sizeof(State); offset += kCacheLine)
+        __builtin_prefetch(state + offset);
+      __builtin_prefetch(&plan_.values[id].last_read);
+    }
   }
 }
 

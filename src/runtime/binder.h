@@ -52,12 +52,13 @@ class Binder {
     Extents start;
   };
 
-  [[nodiscard]] const Fact& fact_of(ValueId id) const;
-  [[nodiscard]] const Layout& layout_of(ValueId id) const;
-  [[nodiscard]] Place place_of(ValueId id) const;
+  [[nodiscard]] const Fact& fact_of(ValueId id) const { return states_[id].fact; }
+  [[nodiscard]] const Layout& layout_of(ValueId id) const { return states_[id].layout; }
+  [[nodiscard]] Place place_of(ValueId id) const { return states_[id].place.value_or(Place{}); }
   [[nodiscard]] Index element_size(ValueId id) const;
 
   void import_values(const Segment& segment, std::span<const Tensor> held);
+  void prefetch(std::size_t index) const;
   void infer(const Operation& operation);
   bool present_operands(const Operation& operation);
   void lay_out(const Operation& operation);
