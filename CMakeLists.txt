@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(redshank VERSION 0.1.0 LANGUAGES CXX)
 
 option(REDSHANK_BUILD_TESTS "Build the C++ tests, the micro-benchmarks and the example" OFF)
-option(REDSHANK_BUILD_PYTHON "Build the Python module" ${SKBUILD})
+option(REDSHANK_BUILD_PYTHON "Build the Python module" OFF)
 option(REDSHANK_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
