@@ -2,6 +2,8 @@
 
 #include "ops/matmul.h"
 
+#include <array>
+
 #include "compute/matmul.h"
 #include "compute/weight_store.h"
 #include "ops/epilogue.h"
@@ -110,7 +112,7 @@ class Gemm final : public CompositeOperator {
     return {order.begin(), order.end()};
   }
 
-  bool transpose_[2];
+  std::array<bool, 2> transpose_;
   bool any_rank_;  // of input 0
   float alpha_;
   float beta_;

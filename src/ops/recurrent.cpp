@@ -23,7 +23,7 @@ enum Output : std::size_t { kY, kFinalHidden, kFinalCell };
 /// any.
 std::vector<kernels::Unary> read_activations(const Attributes& attributes, const Strings& defaults,
                                              std::size_t directions) {
-  Strings names = attributes.get<Strings>("activations", {});
+  auto names = attributes.get<Strings>("activations", {});
   if (names.empty()) {
     for (std::size_t i = 0; i < directions; ++i)
       names.insert(names.end(), defaults.begin(), defaults.end());

@@ -10,7 +10,7 @@ constexpr Index kLargestAttribute = Index{1} << 20;
 
 Integers read_list(const Attributes& attributes, std::string_view name, Index least,
                    Index most = kLargestAttribute) {
-  Integers values = attributes.get<Integers>(name, {});
+  auto values = attributes.get<Integers>(name, {});
   if (std::ranges::any_of(values, [&](Index value) { return value < least || value > most; })) {
     fail(ErrorCode::InvalidGraph, "has {} {}, but each must be from {} to {}.", name,
          to_string(values), least, most);

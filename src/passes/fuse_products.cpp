@@ -169,7 +169,7 @@ bool fuse_padding(Rewriter& rewriter, Node& node) {
   constexpr Index kWidestBorder = 64;
   const Extents border = read_integers(pad->inputs[1]->constant);
   const std::size_t rank = border.size() / 2;
-  Integers pads = node.attributes.get<Integers>("pads", {});
+  auto pads = node.attributes.get<Integers>("pads", {});
   pads.resize(2 * (rank - 2));
   for (std::size_t i = 0; i < border.size(); ++i) {
     const std::size_t axis = i % rank;

@@ -67,7 +67,7 @@ std::optional<Integers> permutation_of(const Node& transpose) {
   if (!known) return std::nullopt;
 
   const auto rank = static_cast<Index>(*known);
-  Integers permutation = transpose.attributes.get<Integers>("perm", {});
+  auto permutation = transpose.attributes.get<Integers>("perm", {});
   for (Index axis = rank - std::ssize(permutation); axis-- > 0;) permutation.push_back(axis);
   for (Index& axis : permutation) axis += axis < 0 ? rank : 0;
   return permutation;

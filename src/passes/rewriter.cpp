@@ -102,13 +102,13 @@ bool Rewriter::fold(Node& node, bool widen_weights) {
   return true;
 }
 
-Edge* Rewriter::emit(Node& anchor, Node node) {
+Edge* Rewriter::emit(Node& anchor, Node addition) {
   Edge* const output =
       graph.add_edge(anchor.output() != nullptr ? anchor.output()->name : anchor.name);
-  node.outputs = {output};
-  if (node.name.empty()) node.name = anchor.name;
+  addition.outputs = {output};
+  if (addition.name.empty()) addition.name = anchor.name;
 
-  Node& added = graph.add_node(std::move(node), &anchor);
+  Node& added = graph.add_node(std::move(addition), &anchor);
   infer(added);
   fold(added);
   return output;

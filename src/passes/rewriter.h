@@ -34,8 +34,8 @@ class Rewriter {
   /// than they are worth. Narrow weights are left narrow unless `widen_weights` is set.
   bool fold(Node& node, bool widen_weights = false);
 
-  /// Adds `node` just before `anchor`, and gives its one output, which is folded if it can be.
-  Edge* emit(Node& anchor, Node node);
+  /// Adds a node just before `anchor`, and gives its one output, which is folded if it can be.
+  Edge* emit(Node& anchor, Node addition);
 
   /// Puts `replacement` in the place of `node`. It takes over the outputs, and the name if it has
   /// none.

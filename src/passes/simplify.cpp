@@ -67,16 +67,17 @@ bool join_reshapes(Rewriter& rewriter, Node& node) {
 /// Exporters flatten a sequence for Gemm, add the bias and restore the shape. Restoring it first
 /// lets the two reshapes cancel, and puts the product next to whatever can be fused into it.
 bool reshape_before_product(Rewriter& rewriter, Node& node) {
-  if (!node.is("Reshape") || !node.output()->shape) return false;
+  if (!node.is("Reshape")) return false;
   const Node* const sum = sole_producer(node.inputs[0], "Add");
   const Node* const product =
       sole_producer(sum != nullptr ? sum->inputs[0] : node.inputs[0], "MatMul");
   if (product == nullptr || producer(product->inputs[0], "Reshape") == nullptr) return false;
 
   const std::optional<Shape>& weights = product->inputs[1]->shape;
+  const std::optional<Shape>& shape = node.output()->shape;
   std::optional<Shape> target = literal_target(node);
   if (!weights || weights->size() != 2 || !to_numbers(*weights) || weights->contains(0) ||
-      !target || target->empty() || node.output()->shape->back() != (*weights)[1] ||
+      !target || !shape || shape->empty() || shape->back() != (*weights)[1] ||
       (sum != nullptr && sum->inputs[1]->shape != Shape{(*weights)[1]})) {
     return false;
   }
