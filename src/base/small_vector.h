@@ -125,7 +125,7 @@ class SmallVector {
 
   /// Copies N elements, set or not, which takes a few moves and no loop.
   void copy_room(const SmallVector& other) {
-    const void* from = other.data_;
+    const auto* from = static_cast<const void*>(other.data_);
     asm("" : "+r"(from));  // or g++ warns of those that are not set
     std::memcpy(static_cast<void*>(data_), from, sizeof local_);
   }
