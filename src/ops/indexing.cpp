@@ -152,6 +152,7 @@ class Gathering : public Operator {
   Step bind(Binding& binding) const override {
     const Addressing addresses = indexing_.addressing(binding.input(0), binding.input(1));
     const AxisOrder order = Layout{binding.output_shape(0), addresses.data_strides}.order();
+    binding.describe_as_lookup();
     return [loop = IndexedLoop(binding.strided_output(0, order), addresses, index_type_),
             size = element_size_](const Call& call) { gather(loop, size, call); };
   }

@@ -248,6 +248,12 @@ class Binding {
     flops = operations;
   }
 
+  /// Tells the profiler that the step reads only as much of input 0 as it writes.
+  void describe_as_lookup() {
+    algorithm = "lookup";
+    looks_up = true;
+  }
+
   // The engine's side.
   std::span<Input> inputs;
   std::span<Output> outputs;
@@ -256,6 +262,7 @@ class Binding {
   Index scratch_bytes = 0;
   std::string_view algorithm{};
   double flops = 0;
+  bool looks_up = false;
 
  private:
   template <typename Acceptable>

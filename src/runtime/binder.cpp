@@ -350,6 +350,11 @@ void Binder::describe(const Node& node, const ops::Binding& binding) {
     note(node.inputs[i], inputs_[i].layout, step.input_shapes);
   for (std::size_t i = 0; i < binding.outputs.size(); ++i)
     note(node.outputs[i], outputs_[i].layout, step.output_shapes);
+
+  if (binding.looks_up) {
+    const Index unread = inputs_[0].layout.size() - outputs_[0].layout.size();
+    step.bytes -= unread * static_cast<Index>(size_of(node.inputs[0]->type));
+  }
 }
 
 }  // namespace redshank::runtime

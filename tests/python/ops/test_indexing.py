@@ -12,6 +12,7 @@ from tests.python.models import (
     node,
     sample,
 )
+from tests.python.steps import steps_of
 
 
 def indices(extent, *shape):
@@ -170,3 +171,9 @@ def test_work_resumes_after_non_zero():
 )
 def test_bad_indices_are_refused(message, op_type, inputs, attributes):
     check_operator_error(message, op_type, *inputs, **attributes)
+
+
+def test_a_profile_counts_only_the_rows_that_a_gather_reads():
+    inputs = {"table": Weight(floats(1000, 8)), "rows": np.array([3, 7], np.int64)}
+    (step,) = steps_of([node("Gather", "table rows", "y")], inputs)
+    assert step.bytes == 2 * (2 * 8 * 4) + 2 * 8
