@@ -20,11 +20,25 @@ struct Dimension {
   friend bool operator==(const Dimension&, const Dimension&) = default;
 };
 
+/// One level of nesting around tensors.
+struct Container {
+  enum class Kind { Sequence, Map, Optional };
+
+  Kind kind;
+  ElementType key_type = ElementType::Undefined;  // of a map
+
+  friend bool operator==(const Container&, const Container&) = default;
+};
+
 /// An input or output of a model. An output's shape is only a hint: a run may give another.
+///
+/// Unless `containers` is empty it is not a tensor, and the type and shape are those of the tensors
+/// within it.
 struct ValueInfo {
   std::string name;
   ElementType type = ElementType::Undefined;
   std::optional<std::vector<Dimension>> shape{};  // absent if even the rank may vary
+  std::vector<Container> containers{};            // outermost first
 };
 
 struct ModelMetadata {

@@ -10,6 +10,9 @@
 namespace redshank {
 
 /// The type of a tensor's elements. The numbers are ONNX's.
+///
+/// An element of String is a std::string_view of UTF-8. An element of fewer than eight bits takes a
+/// byte, and lies in its low bits.
 enum class ElementType {
   Undefined = 0,
   Float32 = 1,
@@ -19,15 +22,30 @@ enum class ElementType {
   Int16 = 5,
   Int32 = 6,
   Int64 = 7,
+  String = 8,
   Bool = 9,
   Float16 = 10,
   Float64 = 11,
   UInt32 = 12,
   UInt64 = 13,
+  Complex64 = 14,
+  Complex128 = 15,
   BFloat16 = 16,
+  Float8E4M3FN = 17,
+  Float8E4M3FNUZ = 18,
+  Float8E5M2 = 19,
+  Float8E5M2FNUZ = 20,
+  UInt4 = 21,
+  Int4 = 22,
+  Float4E2M1 = 23,
+  Float8E8M0 = 24,
+  UInt2 = 25,
+  Int2 = 26,
+  Float6E2M3 = 27,
+  Float6E3M2 = 28,
 };
 
-/// The type's name as NumPy spells it, such as "float32".
+/// The type's name as NumPy or ml_dtypes spells it, such as "float32", or else "string".
 REDSHANK_API std::string_view to_string(ElementType type);
 
 /// The bytes in one element.
@@ -45,6 +63,12 @@ consteval ElementType element_type_of() {
   if (sizeof(T) == 2) return kSigned ? Int16 : UInt16;
   if (sizeof(T) == 4) return kSigned ? Int32 : UInt32;
   return kSigned ? Int64 : UInt64;
+}
+
+template <typename T>
+  requires std::is_same_v<std::remove_cv_t<T>, std::string_view>
+consteval ElementType element_type_of() {
+  return ElementType::String;
 }
 
 }  // namespace redshank

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <utility>
 
 #include "redshank/element_type.h"
@@ -11,11 +12,14 @@
 
 namespace redshank {
 
+class Map;
 class Object;
+class Sequence;
 class Tensor;
 
 /// What a model takes and gives. A Value is a counted handle: its copies share their contents, and
-/// different copies may be used on different threads.
+/// different copies may be used on different threads. An optional is the value that it holds, or
+/// else a handle to nothing.
 class REDSHANK_API Value {
  public:
   /// A handle to nothing.
@@ -33,9 +37,13 @@ class REDSHANK_API Value {
   explicit operator bool() const noexcept { return object_ != nullptr; }
 
   [[nodiscard]] bool is_tensor() const noexcept;
+  [[nodiscard]] bool is_sequence() const noexcept;
+  [[nodiscard]] bool is_map() const noexcept;
 
-  /// This value as a tensor. Throws if it is not one.
+  // This value as a particular kind. Each throws if it is another.
   [[nodiscard]] Tensor tensor() const;
+  [[nodiscard]] Sequence sequence() const;
+  [[nodiscard]] Map map() const;
 
  private:
   friend struct Handles;
@@ -52,8 +60,11 @@ class REDSHANK_API Tensor : public Value {
   /// A handle to nothing. Only what Value offers may be called on it.
   Tensor() = default;
 
-  /// A dense, row-major tensor whose elements are not initialised.
+  /// A dense, row-major tensor whose elements are not initialised. Strings are empty.
   static Tensor allocate(ElementType type, Sizes shape);
+
+  /// A dense tensor that holds a copy of `strings`, which are in row-major order.
+  static Tensor of_strings(Sizes shape, std::span<const std::string_view> strings);
 
   /// A tensor over the caller's memory, which must last as long as the tensor is used. `owner` is
   /// kept for that long. Strides count elements; none means dense and row-major.
@@ -81,6 +92,32 @@ class REDSHANK_API Tensor : public Value {
 
  private:
   [[nodiscard]] void* checked_data(ElementType wanted) const;
+};
+
+/// A list of tensors or of maps.
+class REDSHANK_API Sequence : public Value {
+ public:
+  /// A handle to nothing. Only what Value offers may be called on it.
+  Sequence() = default;
+
+  /// A sequence that shares `items`.
+  static Sequence of(std::span<const Value> items);
+
+  [[nodiscard]] std::span<const Value> items() const noexcept;
+};
+
+/// Keys and their values, as two vectors of one length. Maps may share them, so do not write to
+/// them.
+class REDSHANK_API Map : public Value {
+ public:
+  /// A handle to nothing. Only what Value offers may be called on it.
+  Map() = default;
+
+  /// A map that shares `keys` and `values`, which must be dense and aligned.
+  static Map of(Tensor keys, Tensor values);
+
+  [[nodiscard]] Tensor keys() const;
+  [[nodiscard]] Tensor values() const;
 };
 
 }  // namespace redshank

@@ -32,7 +32,28 @@ inline constexpr TypeSet kSignedIntegers{ElementType::Int8, ElementType::Int16, 
 inline constexpr TypeSet kIntegers{kSignedIntegers, ElementType::UInt8, ElementType::UInt16,
                                    ElementType::UInt32, ElementType::UInt64};
 inline constexpr TypeSet kNumbers{kFloats, kIntegers};
-inline constexpr TypeSet kAllTypes{kNumbers, kNarrowFloats, ElementType::Bool};
+inline constexpr TypeSet kFloat8s{ElementType::Float8E4M3FN, ElementType::Float8E4M3FNUZ,
+                                  ElementType::Float8E5M2, ElementType::Float8E5M2FNUZ,
+                                  ElementType::Float8E8M0};
+inline constexpr TypeSet kTinyFloats{kFloat8s, ElementType::Float6E2M3, ElementType::Float6E3M2,
+                                     ElementType::Float4E2M1};
+inline constexpr TypeSet kTinyIntegers{ElementType::Int4, ElementType::UInt4, ElementType::Int2,
+                                       ElementType::UInt2};
+inline constexpr TypeSet kComplex{ElementType::Complex64, ElementType::Complex128};
+
+/// The types whose elements are each one real number, and so convert to one another.
+inline constexpr TypeSet kReals{kNumbers, kNarrowFloats, kTinyFloats, kTinyIntegers,
+                                ElementType::Bool};
+inline constexpr TypeSet kAllTypes{kReals, kComplex, ElementType::String};
+
+/// The most bytes in an element.
+inline constexpr std::size_t kWidestElement = 16;
+
+/// The bits of an element that mean something. Files pack the types that have fewer than eight.
+int bits_of(ElementType type);
+
+/// The type's name in ONNX's type strings, such as "float" or "float8e4m3fn".
+std::string_view onnx_name(ElementType type);
 
 /// Calls visitor(std::type_identity<T>{}) with the C++ type of `type`, which must be in `Types`.
 /// The visitor is instantiated for those types alone.
@@ -58,15 +79,27 @@ decltype(auto) visit_type(ElementType type, Visitor&& visitor) {
 }
 
 /// Calls visitor(std::type_identity<T>{}) with the unsigned integer of `size` bytes: 1, 2, 4 or 8.
-/// This serves code that moves elements without looking at them.
 template <typename Visitor>
-decltype(auto) visit_size(std::size_t size, Visitor&& visitor) {
+decltype(auto) visit_unsigned(std::size_t size, Visitor&& visitor) {
   switch (size) {
     case 1: return visitor(std::type_identity<std::uint8_t>{});
     case 2: return visitor(std::type_identity<std::uint16_t>{});
     case 4: return visitor(std::type_identity<std::uint32_t>{});
     default: return visitor(std::type_identity<std::uint64_t>{});
   }
+}
+
+/// A string or a complex128, to code that only moves it.
+struct [[gnu::may_alias]] WidestElement {
+  std::uint64_t halves[2];
+};
+
+/// The same for an element of any size. This serves code that moves elements without looking at
+/// them.
+template <typename Visitor>
+decltype(auto) visit_size(std::size_t size, Visitor&& visitor) {
+  if (size == kWidestElement) return visitor(std::type_identity<WidestElement>{});
+  return visit_unsigned(size, visitor);
 }
 
 }  // namespace redshank

@@ -85,7 +85,7 @@ void narrow(const Wide* from, ElementType type, void* to, Index count) {
       map<T>(from, to, count, [](Wide x) { return static_cast<T>(x); });
     });
   } else if constexpr (std::is_integral_v<Wide>) {
-    visit_size(size_of(type), [&]<typename T>(std::type_identity<T>) {
+    visit_unsigned(size_of(type), [&]<typename T>(std::type_identity<T>) {
       map<T>(from, to, count, [](Wide x) { return static_cast<T>(x); });
     });
   } else {

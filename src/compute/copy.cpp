@@ -84,6 +84,7 @@ void copy_dense(const Tensor& tensor, void* to, Crew& crew) {
 Tensor dense_copy(const Tensor& tensor, Crew& crew) {
   Tensor copy = Tensor::allocate(tensor.type(), tensor.shape());
   copy_dense(tensor, copy.data(), crew);
+  own_characters(copy);
   return copy;
 }
 

@@ -27,7 +27,7 @@ void copy_elements(const Tensor& from, const Tensor& to, Crew& crew);
 /// read.
 void copy_dense(const Tensor& tensor, void* to, Crew& crew);
 
-/// The same, into new memory.
+/// The same, into new memory. Strings get their own characters.
 Tensor dense_copy(const Tensor& tensor, Crew& crew);
 
 }  // namespace redshank::compute

@@ -82,7 +82,7 @@ void running_sums(RunningSum form, ElementType type, const Lines& lines, const v
                  static_cast<T*>(out) + o * lines.length * lines.inner + i);
     };
     // Unsigned sums have the bits that wrapping signed ones would.
-    kFloats.contains(type) ? visit_type<kFloats>(type, sum) : visit_size(size_of(type), sum);
+    kFloats.contains(type) ? visit_type<kFloats>(type, sum) : visit_unsigned(size_of(type), sum);
   });
 }
 

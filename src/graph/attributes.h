@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -9,6 +10,7 @@
 
 #include "base/index.h"
 #include "graph/dim.h"
+#include "graph/value_type.h"
 #include "redshank/value.h"
 
 namespace redshank {
@@ -17,9 +19,14 @@ using Integers = std::vector<Index>;
 using Floats = std::vector<float>;
 using Strings = std::vector<std::string>;
 
+class Graph;
+
+/// A graph that a node runs, such as a branch of If. See Node::captures.
+using Body = std::shared_ptr<Graph>;
+
 /// The value of an attribute. Only the operators that passes make have Dims.
-using Attribute =
-    std::variant<Index, float, std::string, Tensor, Integers, Floats, Strings, std::vector<Dim>>;
+using Attribute = std::variant<Index, float, std::string, Tensor, Integers, Floats, Strings,
+                               std::vector<Dim>, Body, ValueType>;
 
 /// A node's attributes. Asking for one as the wrong type throws an error that reads on from the
 /// node's name, as does get() without a fallback when it is absent.

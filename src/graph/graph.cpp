@@ -10,6 +10,20 @@ Fact Fact::of(Tensor constant) {
           .constant = std::move(constant)};
 }
 
+void Edge::set_type(ValueType value_type) {
+  type = value_type.element;
+  containers = std::move(value_type.containers);
+  if (!containers.empty()) shape = Shape{};
+}
+
+std::vector<Body> Node::bodies() const {
+  std::vector<Body> found;
+  for (const auto& [attribute, value] : attributes.entries()) {
+    if (const Body* body = std::get_if<Body>(&value)) found.push_back(*body);
+  }
+  return found;
+}
+
 std::string Node::label() const {
   if (!name.empty()) return text("{} '{}'", op_type, name);
   const auto named =
@@ -30,9 +44,13 @@ Edge* Graph::add_constant(std::string name, Tensor value) {
 }
 
 Edge* Graph::add_input(std::string name, ElementType type, std::optional<Shape> shape) {
+  return add_input(std::move(name), ValueType{type}, std::move(shape));
+}
+
+Edge* Graph::add_input(std::string name, ValueType type, std::optional<Shape> shape) {
   Edge* edge = add_edge(std::move(name));
-  edge->type = type;
   edge->shape = std::move(shape);
+  edge->set_type(std::move(type));
   name_unknown_dims(*edge);
   inputs_.push_back(edge);
   return edge;
@@ -84,7 +102,7 @@ void Graph::set_output(Node& node, std::size_t index, Edge* edge) {
 
 void Graph::replace_uses(Edge* old, Edge* replacement) {
   for (Node* consumer : std::exchange(old->consumers, {})) {
-    *std::ranges::find(consumer->inputs, old) = replacement;
+    *std::find(consumer->inputs.rbegin(), consumer->inputs.rend(), old) = replacement;
     replacement->consumers.push_back(consumer);
   }
   if (old->output_uses > 0) {

@@ -4,6 +4,7 @@
 #include <list>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,11 +35,21 @@ struct Fact {
 struct Node;
 
 /// A value that flows between nodes. Only Graph changes its links.
+///
+/// If it has containers, its type is that of the tensors within them, and its shape is a scalar's.
 struct Edge : Fact {
   std::string name;
+  std::vector<Container> containers;  // outermost first
+
+  /// Unless it is zero, constants with this number are the same in every graph of the model.
+  Index identity = 0;
+
   Node* producer = nullptr;
   std::vector<Node*> consumers;  // once for each use
   int output_uses = 0;           // how many of the graph's outputs it is
+
+  [[nodiscard]] ValueType value_type() const { return {type, containers}; }
+  void set_type(ValueType value_type);
 
   /// The one node that uses this, if there is no other use.
   [[nodiscard]] Node* sole_consumer() const {
@@ -58,6 +69,10 @@ struct Node {
   std::vector<Edge*> inputs{};
   std::vector<Edge*> outputs{};
 
+  /// How many of the inputs, at the end, are values of this graph that the node's bodies read. Each
+  /// body takes all of them, in this order, as its own last inputs, and reads nothing else outside.
+  std::size_t captures = 0;
+
   /// Whether this is the standard operator, or the internal one, of that name.
   [[nodiscard]] bool is(std::string_view type) const { return op_type == type && domain.empty(); }
   [[nodiscard]] bool is_internal(std::string_view type) const {
@@ -68,6 +83,15 @@ struct Node {
   [[nodiscard]] Edge* output(std::size_t i = 0) const {
     return i < outputs.size() ? outputs[i] : nullptr;
   }
+
+  /// The inputs that the operator itself takes, and the captures.
+  [[nodiscard]] std::span<Edge* const> operands() const {
+    return std::span(inputs).first(inputs.size() - captures);
+  }
+  [[nodiscard]] std::span<Edge* const> captured() const { return std::span(inputs).last(captures); }
+
+  /// The graphs among the attributes, in order of name.
+  [[nodiscard]] std::vector<Body> bodies() const;
 
   /// How messages name the node: "Add '/enc/pos/Add'".
   [[nodiscard]] std::string label() const;
@@ -92,6 +116,7 @@ class Graph {
 
   /// Adds an input, which every run must check against `type` and the numbers in `shape`.
   Edge* add_input(std::string name, ElementType type, std::optional<Shape> shape);
+  Edge* add_input(std::string name, ValueType type, std::optional<Shape> shape);
   void add_output(Edge* edge);
 
   /// Adds a node before `before`, or at the end. Its outputs must have no producer.

@@ -54,8 +54,8 @@ std::unique_ptr<Operator> make_cast_like(Setup& setup) {
 }
 
 constexpr Definition kOperators[] = {
-    {.name = "Cast", .make = make_cast, .since = 6},
-    {.name = "CastLike", .make = make_cast_like, .inputs = 2},
+    {.name = "Cast", .make = make_cast, .since = 6, .widening = Widening::Never},
+    {.name = "CastLike", .make = make_cast_like, .inputs = 2, .widening = Widening::Never},
 };
 
 }  // namespace

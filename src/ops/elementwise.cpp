@@ -12,9 +12,9 @@ namespace {
 
 using compute::StridedLoop;
 
-// A batch of each of four operands of the widest type fits in L1.
+// A batch of each of four operands of eight bytes fits in L1.
 constexpr Index kBatch = 1024;
-constexpr Index kBatchBytes = kBatch * sizeof(double);
+constexpr Index kBatchBytes = kBatch * kWidestElement;
 
 /// An operand's part of a block as contiguous elements: where it lies, or else copied to `room`.
 template <typename T>

@@ -16,7 +16,7 @@ constexpr Index kGrain = 16384;
 
 /// One element, aligned for any type.
 struct Element {
-  alignas(double) std::byte bytes[sizeof(double)]{};
+  alignas(double) std::byte bytes[kWidestElement]{};
 };
 
 Element first_element(const Tensor& tensor) {

@@ -9,6 +9,7 @@
 #include "compute/copy.h"
 #include "compute/indexed_loop.h"
 #include "compute/scalar.h"
+#include "ops/data_dependent.h"
 #include "ops/registry.h"
 #include "value/tensor.h"
 
@@ -338,8 +339,9 @@ class NonZero final : public DataDependentOperator {
     in.output(0, {std::ssize(in.shape(0)), Dim::unknown()});
   }
 
-  Ref<Tuple> compute(std::span<const Tensor> inputs, Crew& crew) const override {
-    const Tensor& input = inputs[0];
+  void compute(const Invocation& call) const override {
+    Crew& crew = call.crew;
+    const Tensor input = call.tensor(0);
     const Index size = input.size();
     const Index pieces = ceil_div(size, kPiece);
     const Buffer buffer(size);
@@ -365,10 +367,7 @@ class NonZero final : public DataDependentOperator {
       write_coordinates(flags_of(piece), piece * kPiece, input.shape(),
                         static_cast<Index*>(output.data()) + starts[piece], found);
     });
-
-    Ref<Tuple> results = Tuple::make(1);
-    results->fields()[0] = std::move(output);
-    return results;
+    call.output(0, std::move(output));
   }
 
  private:

@@ -10,13 +10,14 @@
 namespace redshank::ops {
 namespace {
 
-void check_list(std::string_view what, std::span<Edge* const> edges, Arity arity) {
+void check_list(std::string_view what, std::span<Edge* const> edges, Arity arity, bool has_body) {
   if (edges.size() < arity.least || edges.size() > arity.most) {
     const bool too_few = edges.size() < arity.least;
     fail(ErrorCode::InvalidGraph, "has {} {}s, but takes at {} {}.", edges.size(), what,
          too_few ? "least" : "most", too_few ? arity.least : arity.most);
   }
-  for (std::size_t i = 0; i < (arity.most == kAnyNumber ? edges.size() : arity.least); ++i) {
+  const std::size_t needed = arity.most == kAnyNumber && !has_body ? edges.size() : arity.least;
+  for (std::size_t i = 0; i < needed; ++i) {
     if (edges[i] == nullptr) fail(ErrorCode::InvalidGraph, "cannot do without {} {}.", what, i);
   }
 }
@@ -27,6 +28,7 @@ Tensor arrange(const Binding::Input& input, bool must_align, Crew& crew) {
   if (input.copied_from) {
     Tensor copy = allocate_tensor(value.type(), input.layout);
     compute::copy_elements(view_of(value, {input.layout.shape, *input.copied_from}), copy, crew);
+    own_characters(copy);
     return copy;
   }
   if (!must_align || is_aligned(value)) return value;
@@ -42,8 +44,9 @@ Tensor arrange(const Binding::Input& input, bool must_align, Crew& crew) {
 }  // namespace
 
 void check_arity(const Definition& definition, const Node& node) {
-  check_list("input", node.inputs, definition.inputs);
-  check_list("output", node.outputs, definition.outputs);
+  const bool has_body = !node.bodies().empty();
+  check_list("input", node.operands(), definition.inputs, has_body);
+  check_list("output", node.outputs, definition.outputs, has_body);
 }
 
 Extents extents_of(const Fact& fact) {
@@ -57,7 +60,16 @@ Instance::Instance(const Node& node) : node_(&node) {
   operator_ = find_definition(node.domain, node.op_type)->make(setup);
   data_dependent_ = dynamic_cast<const DataDependentOperator*>(operator_.get());
   uses = std::move(setup.uses);
-  output_types_ = std::move(setup.output_types);
+  value_types_ = std::move(setup.output_types);
+  for (const ValueType& type : value_types_) output_types_.push_back(type.element);
+
+  for (std::size_t i = 0; i < node.operands().size(); ++i) {
+    const Edge* const input = node.inputs[i];
+    if (input != nullptr && !input->containers.empty() && !uses[i].any_kind) {
+      fail(ErrorCode::InvalidGraph, "needs a tensor as input {}, but '{}' is {}.", i, input->name,
+           to_string(input->value_type()));
+    }
+  }
 }
 
 void Instance::infer(std::span<const Fact* const> inputs, std::span<Fact* const> outputs) const {
@@ -115,6 +127,9 @@ void Instance::evaluate(std::span<const Fact* const> inputs, std::span<Fact* con
   if (!step) return;
   const Buffer scratch = binding.scratch_bytes > 0 ? Buffer(binding.scratch_bytes) : Buffer();
   step({input_data, output_data, scratch.data(), crew});
+  for (const Fact* output : outputs) {
+    if (output != nullptr) own_characters(output->constant);
+  }
 }
 
 }  // namespace redshank::ops

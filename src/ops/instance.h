@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "ops/data_dependent.h"
 #include "ops/operator.h"
 
 namespace redshank::ops {
@@ -31,7 +32,7 @@ class Instance {
   [[nodiscard]] const Node& node() const { return *node_; }
   [[nodiscard]] Operator& op() const { return *operator_; }
   [[nodiscard]] const DataDependentOperator* data_dependent() const { return data_dependent_; }
-  [[nodiscard]] ElementType output_type(std::size_t i) const { return output_types_[i]; }
+  [[nodiscard]] const ValueType& output_type(std::size_t i) const { return value_types_[i]; }
 
   /// Runs the shape rule, if every input's rank is known, and sets the outputs' types.
   void infer(std::span<const Fact* const> inputs, std::span<Fact* const> outputs) const;
@@ -47,7 +48,8 @@ class Instance {
   const Node* node_;
   std::unique_ptr<Operator> operator_;
   const DataDependentOperator* data_dependent_;
-  SmallVector<ElementType> output_types_;
+  SmallVector<ElementType> output_types_;  // in place, for bind
+  std::vector<ValueType> value_types_;
 };
 
 /// The shape of a fact that has been inferred from numbers.

@@ -151,7 +151,8 @@ constexpr TypeSet kOrdered{kNumbers, kNarrowFloats};
 constexpr TypeSet kBool = ElementType::Bool;
 
 constexpr Definition kOperators[] = {
-    comparison<std::equal_to<>, kAllTypes, equal_rule>("Equal"),
+    comparison<std::equal_to<>, TypeSet{kNumbers, kNarrowFloats, ElementType::Bool}, equal_rule>(
+        "Equal"),
     comparison<std::less<>, kOrdered, less_rule>("Less"),
     comparison<std::less<>, kOrdered, greater_rule, true>("Greater"),
     comparison<std::less_equal<>, kOrdered, less_or_equal_rule>("LessOrEqual"),

@@ -6,6 +6,7 @@
 
 #include "compute/matmul.h"
 #include "compute/weight_store.h"
+#include "ops/composite.h"
 #include "ops/epilogue.h"
 #include "ops/registry.h"
 #include "value/tensor.h"
@@ -85,23 +86,21 @@ class Gemm final : public CompositeOperator {
     in.output(0, *shape);
   }
 
-  Edge* expand(Graph& graph, const Node& node, const Emit& emit) const override {
+  void expand(Expansion& parts) const override {
     const auto side = [&](std::size_t i) {
-      if (!transpose_[i]) return node.inputs[i];
-      const std::optional<Shape>& shape = node.inputs[i]->shape;
-      return emit({.op_type = "Transpose",
-                   .attributes = {{"perm", axes_of(i, shape ? shape->size() : 2)}},
-                   .inputs = {node.inputs[i]}});
+      Edge* const input = parts.input(i);
+      if (!transpose_[i]) return input;
+      return parts.add("Transpose", {input},
+                       {{"perm", axes_of(i, input->shape ? input->shape->size() : 2)}});
     };
     const auto scaled = [&](Edge* edge, float factor) {
-      if (factor == 1) return edge;
-      return emit(
-          {.op_type = "Mul", .inputs = {edge, graph.add_constant("factor", scalar_of(factor))}});
+      return factor == 1 ? edge : parts.add("Mul", {edge, parts.scalar(factor, edge->type)});
     };
 
-    Edge* const product = scaled(emit({.op_type = "MatMul", .inputs = {side(0), side(1)}}), alpha_);
-    if (node.input(2) == nullptr || beta_ == 0) return product;
-    return emit({.op_type = "Add", .inputs = {product, scaled(node.inputs[2], beta_)}});
+    Edge* result = scaled(parts.add("MatMul", {side(0), side(1)}), alpha_);
+    if (parts.input(2) != nullptr && beta_ != 0)
+      result = parts.add("Add", {result, scaled(parts.input(2), beta_)});
+    parts.output(0, result);
   }
 
  private:

@@ -1,6 +1,7 @@
 #include "ops/operator.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "value/tensor.h"
 
@@ -41,8 +42,39 @@ ElementType Setup::common_type(std::size_t first, std::size_t last, TypeSet serv
   return type(first, served);
 }
 
-void Setup::output(std::size_t i, ElementType type) {
-  if (has_output(i)) output_types[i] = type;
+ValueType Setup::value_type(std::size_t i) {
+  uses[i].any_kind = true;
+  return node_.inputs[i]->value_type();
+}
+
+ElementType Setup::type_attribute(std::string_view name, TypeSet served,
+                                  ElementType fallback) const {
+  const Index number = fallback == ElementType::Undefined ? attributes().get<Index>(name)
+                                                          : attributes().get<Index>(name, 0);
+  if (!std::in_range<int>(number) ||
+      (number != 0 && !kAllTypes.contains(static_cast<ElementType>(number)))) {
+    fail(ErrorCode::NotImplemented, "has the unknown element type {} as '{}'.", number, name);
+  }
+
+  const ElementType type = number == 0 ? fallback : static_cast<ElementType>(number);
+  if (!served.contains(type)) {
+    fail(ErrorCode::NotImplemented, "is not implemented for {} as '{}'.", to_string(type), name);
+  }
+  return type;
+}
+
+std::size_t Setup::choice(std::string_view name,
+                          std::initializer_list<std::string_view> choices) const {
+  const auto* const given = attributes().find<std::string>(name);
+  if (given == nullptr) return 0;
+  const auto* const found = std::ranges::find(choices, *given);
+  if (found == choices.end())
+    fail(ErrorCode::InvalidGraph, "has the unknown {} '{}'.", name, *given);
+  return found - choices.begin();
+}
+
+void Setup::output(std::size_t i, ValueType type) {
+  if (has_output(i)) output_types[i] = std::move(type);
 }
 
 void Setup::shape_input(std::size_t i, TypeSet served) {

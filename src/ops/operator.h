@@ -8,6 +8,8 @@
 //   bind         When shapes change. Chooses layouts and an algorithm, and returns the step.
 //   the step     At every run. Computes, and checks whatever depends on the data.
 //
+// Two other kinds of operator are in data_dependent.h and composite.h.
+//
 // Every error message reads on from the node's name, which the engine puts in front of it:
 //
 //   fail(ErrorCode::InvalidArgument, "cannot broadcast {} with {}.", in.describe(0),
@@ -21,12 +23,12 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/crew.h"
 #include "base/element_types.h"
 #include "base/layout.h"
 #include "graph/graph.h"
-#include "value/tuple.h"
 
 namespace redshank::compute {
 class WeightStore;
@@ -36,8 +38,9 @@ namespace redshank::ops {
 
 /// What the engine must have ready of one input.
 struct InputUse {
-  bool by_rule = false;  // infer and bind read its elements
-  bool by_step = true;   // the step reads its elements
+  bool by_rule = false;   // infer and bind read its elements
+  bool by_step = true;    // the step reads its elements
+  bool any_kind = false;  // it need not be a tensor
 };
 
 /// What an operator's constructor is given, and what it declares.
@@ -62,8 +65,22 @@ class Setup {
   // NOLINTNEXTLINE(modernize-use-nodiscard)
   ElementType common_type(std::size_t first, std::size_t last, TypeSet served = kAllTypes) const;
 
+  /// The type of input i, which may then be a sequence, a map or an optional. Only an operator that
+  /// depends on data can take those.
+  ValueType value_type(std::size_t i);
+
+  /// The element type that an attribute names, or else `fallback` unless that is undefined. Throws
+  /// NotImplemented unless it is in `served`.
+  [[nodiscard]] ElementType type_attribute(std::string_view name, TypeSet served,
+                                           ElementType fallback = ElementType::Undefined) const;
+
+  /// The position in `choices` of a string attribute. The first is its default.
+  [[nodiscard]] std::size_t choice(std::string_view name,
+                                   std::initializer_list<std::string_view> choices) const;
+
   /// Sets the type of output i, if the node has one.
-  void output(std::size_t i, ElementType type);
+  void output(std::size_t i, ElementType type) { output(i, ValueType{type}); }
+  void output(std::size_t i, ValueType type);
 
   /// Declares that the elements of input i, if it is there, decide a shape or a layout. The rule
   /// and bind may then read them, and the step may not.
@@ -73,7 +90,7 @@ class Setup {
   void ignore_elements(std::size_t i) { uses[i].by_step = false; }
 
   SmallVector<InputUse> uses;
-  SmallVector<ElementType> output_types;
+  std::vector<ValueType> output_types;
 
  private:
   const Node& node_;
@@ -295,7 +312,8 @@ class Operator {
 
   virtual void infer(Inference& in) const = 0;
 
-  /// Optional: an operator must also work unprepared, as it is when constants are folded.
+  /// Optional: an operator must also work unprepared, as it is when constants are folded. The
+  /// node's attributes are freed after this.
   virtual void prepare(Preparation& /*preparation*/) {}
 
   virtual Step bind(Binding& binding) const = 0;
@@ -307,29 +325,6 @@ class Operator {
   }
 };
 
-/// An operator whose outputs' shapes depend on its inputs' data. It runs between planned segments.
-class DataDependentOperator : public Operator {
- public:
-  /// Computes the outputs in new memory. Inputs are dense and aligned; an absent one is empty.
-  virtual Ref<Tuple> compute(std::span<const Tensor> inputs, Crew& crew) const = 0;
-
- private:
-  Step bind(Binding& /*binding*/) const final { return {}; }
-};
-
-/// An operator that is checked as any other, and then replaced by simpler ones.
-class CompositeOperator : public Operator {
- public:
-  /// Adds a node of one output to the graph, and gives that output.
-  using Emit = std::function<Edge*(Node)>;
-
-  /// Emits the nodes that compute output 0 of `node`, and gives their result.
-  virtual Edge* expand(Graph& graph, const Node& node, const Emit& emit) const = 0;
-
- private:
-  Step bind(Binding& /*binding*/) const final { return {}; }
-};
-
 struct Arity {
   constexpr Arity(std::size_t exactly) : least(exactly), most(exactly) {}  // NOLINT(*-explicit-*)
   constexpr Arity(std::size_t at_least, std::size_t at_most) : least(at_least), most(at_most) {}
@@ -338,10 +333,18 @@ struct Arity {
   std::size_t most;
 };
 
+/// What the engine does for a node that has float16 or bfloat16 inputs, if its operator refuses
+/// them or they were computed in float32.
+enum class Widening {
+  AllOutputs,   // runs it in float32, and narrows every float32 output
+  FirstOutput,  // the same, but later outputs stay float32
+  Never,        // nothing: the types decide what the operator does
+};
+
 inline constexpr std::size_t kAnyNumber = -1;
 
 /// An entry in the registry. The first `least` inputs and outputs cannot be left out, and nor can
-/// any of a list that takes kAnyNumber.
+/// any of a list that takes kAnyNumber, unless the node has a body.
 struct Definition {
   std::string_view name;
   std::unique_ptr<Operator> (*make)(Setup& setup);
@@ -356,7 +359,17 @@ struct Definition {
   void (*upgrade)(Graph& graph, Node& node) = nullptr;
 
   std::string_view domain{};
+  Widening widening = Widening::AllOutputs;
+
+  /// Whether two nodes with the same inputs may give different results.
+  bool is_random = false;
+
+  /// For the manual: the operator's limits, and how it differs from ONNX Runtime's on purpose.
+  std::string_view note{};
 };
+
+inline constexpr std::string_view kMlDomain = "ai.onnx.ml";
+inline constexpr std::string_view kPreviewDomain = "ai.onnx.preview";
 
 template <typename T, auto... Arguments>
 std::unique_ptr<Operator> make(Setup& setup) {

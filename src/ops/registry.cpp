@@ -5,17 +5,22 @@
 
 namespace redshank::ops {
 
+std::span<const Family> families() {
+#define REDSHANK_LIST(family) {#family, family##_operators()},
+  static const Family list[] = {REDSHANK_OPERATOR_FAMILIES(REDSHANK_LIST)};
+#undef REDSHANK_LIST
+  return list;
+}
+
 const Definition* find_definition(std::string_view domain, std::string_view name) {
   using Registry = std::map<std::pair<std::string_view, std::string_view>, const Definition*>;
 
   static const Registry registry = [] {
     Registry entries;
-#define REDSHANK_LIST(family) family##_operators(),
-    for (const std::span<const Definition> family : {REDSHANK_OPERATOR_FAMILIES(REDSHANK_LIST)}) {
-      for (const Definition& definition : family)
+    for (const Family& family : families()) {
+      for (const Definition& definition : family.operators)
         entries[{definition.name, definition.domain}] = &definition;
     }
-#undef REDSHANK_LIST
     return entries;
   }();
 

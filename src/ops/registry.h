@@ -9,29 +9,54 @@ namespace redshank::ops {
 
 /// The families of operators. The file of each name defines NAME_operators().
 #define REDSHANK_OPERATOR_FAMILIES(X) \
+  X(activation)                       \
   X(arithmetic)                       \
   X(attention)                        \
+  X(bitwise)                          \
   X(cast)                             \
   X(chain)                            \
+  X(contraction)                      \
+  X(control)                          \
   X(convolution)                      \
+  X(detection)                        \
   X(generate)                         \
+  X(image)                            \
   X(indexing)                         \
   X(join)                             \
   X(logic)                            \
+  X(loss)                             \
   X(matmul)                           \
+  X(ml_features)                      \
+  X(ml_linear)                        \
+  X(ml_trees)                         \
   X(normalization)                    \
+  X(ordering)                         \
   X(pad)                              \
   X(pointwise)                        \
   X(pooling)                          \
+  X(quantize)                         \
+  X(random)                           \
   X(recurrent)                        \
   X(reduction)                        \
   X(resize)                           \
+  X(sampling)                         \
+  X(sequence)                         \
   X(shape)                            \
-  X(slice)
+  X(signal)                           \
+  X(slice)                            \
+  X(text)                             \
+  X(transformer)
 
 #define REDSHANK_DECLARE(family) std::span<const Definition> family##_operators();
 REDSHANK_OPERATOR_FAMILIES(REDSHANK_DECLARE)
 #undef REDSHANK_DECLARE
+
+struct Family {
+  std::string_view name;
+  std::span<const Definition> operators;
+};
+
+std::span<const Family> families();
 
 /// The definition of an operator, or null.
 const Definition* find_definition(std::string_view domain, std::string_view name);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/registry.h"
+#include "ops/sequence.h"
 #include "value/tensor.h"
 
 namespace redshank::ops {
@@ -139,6 +140,10 @@ class Identity final : public Reshaping {
     return in.shape(0);
   }
 };
+
+std::unique_ptr<Operator> make_identity(Setup& setup) {
+  return setup.value_type(0).is_tensor() ? make<Identity>(setup) : make_container_identity(setup);
+}
 
 class Reshape final : public Reshaping {
  public:
@@ -307,7 +312,7 @@ constexpr Definition kOperators[] = {
     {.name = "Dims", .make = make<Dims>, .inputs = {1, kAnyNumber}, .domain = kInternalDomain},
     {.name = "Expand", .make = make<Expand>, .inputs = 2},
     {.name = "Flatten", .make = make<Flatten>},
-    {.name = "Identity", .make = make<Identity>},
+    {.name = "Identity", .make = make_identity},
     {.name = "Reshape", .make = make<Reshape>, .inputs = 2, .since = 5},
     {.name = "Shape", .make = make<ShapeOf>},
     {.name = "Size", .make = make<Size>},

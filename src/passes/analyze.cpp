@@ -1,176 +1,164 @@
-// The first walk through a graph, after which every edge has its facts.
+#include "passes/analyze.h"
 
 #include <algorithm>
-#include <map>
-#include <unordered_set>
+#include <unordered_map>
 
-#include "ops/instance.h"
 #include "ops/registry.h"
+#include "passes/bodies.h"
 #include "passes/match.h"
-#include "passes/passes.h"
-#include "value/tensor.h"
 
 namespace redshank::passes {
-namespace {
 
-Node cast_node(Edge* input, ElementType to) {
-  return {.op_type = "Cast", .attributes = {{"to", static_cast<Index>(to)}}, .inputs = {input}};
-}
-
-bool is_narrow(const Edge* edge) { return edge != nullptr && kNarrowFloats.contains(edge->type); }
-
-class Analysis {
- public:
-  Analysis(Rewriter& rewriter, bool fold_shapes)
-      : rewriter_(rewriter), graph_(rewriter.graph), fold_shapes_(fold_shapes) {}
-
-  void visit(Node& node) {
-    const ops::Definition* const definition = ops::find_definition(node.domain, node.op_type);
-    if (definition == nullptr || node.opset < definition->since) {
-      std::string name = node.domain.empty() ? node.op_type : node.domain + '.' + node.op_type;
-      if (definition != nullptr) name += text(" of opset {}", node.opset);
-      ++unknown_[name];
-      return;
-    }
-
-    ops::on_behalf_of(node, [&] {
-      if (definition->upgrade != nullptr) definition->upgrade(graph_, node);
-      ops::check_arity(*definition, node);
-    });
-
-    // Nothing can be said of what follows something unsupported, but that its operator is known.
-    const auto is_lost = [](const Edge* edge) {
-      return edge != nullptr && edge->type == ElementType::Undefined;
-    };
-    if (std::ranges::any_of(node.inputs, is_lost)) return;
-
-    const ElementType narrow = should_widen(node) ? widen_inputs(node) : ElementType::Undefined;
-    try {
-      rewriter_.infer(node);
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::NotImplemented) throw;
-      refuse(node, error);
-      return;
-    }
-    if (narrow != ElementType::Undefined) narrow_outputs(node, narrow);
-    if (!expand(node) && !rewriter_.fold(node) && fold_shapes_) fold_elements(node);
+void Analysis::visit(Node& node) {
+  const ops::Definition* const definition = ops::find_definition(node.domain, node.op_type);
+  if (definition == nullptr || node.opset < definition->since) {
+    compilation.gaps.add_unknown(node, definition != nullptr);
+    return;
   }
 
-  /// Throws if the model cannot run.
-  void report(std::vector<std::string> missing) const {
-    for (const auto& [name, count] : unknown_) {
-      missing.push_back(count > 1 ? text("the operator {} ({} nodes)", name, count)
-                                  : "the operator " + name);
-    }
-    for (const auto& [reason, example] : refused_) missing.push_back(example);
-    if (missing.empty()) return;
+  ops::on_behalf_of(node, [&] {
+    check_bodies(node);
+    if (definition->upgrade != nullptr) definition->upgrade(rewriter.graph, node);
+    ops::check_arity(*definition, node);
+  });
 
-    std::string message = "Redshank cannot run this model, as it does not support:";
-    for (const std::string& item : missing) message += "\n  - " + item;
-    throw Error(unknown_.empty() ? ErrorCode::NotImplemented : ErrorCode::InvalidGraph, message);
+  // Nothing can be said of what follows something unsupported, but that its operator is known.
+  if (std::ranges::any_of(node.inputs, is_lost)) return;
+  if (is_control_flow(node)) {
+    analyze_control_flow(*this, node);
+    return;
   }
 
- private:
-  void refuse(const Node& node, const Error& error) {
-    const std::string reason = std::string(error.what()).substr(node.label().size());
-    refused_.try_emplace(node.op_type + reason, node.label() + ", which" + reason);
+  try {
+    infer_and_reduce(node, definition->widening);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::NotImplemented) throw;
+    compilation.gaps.add_refused(node, error);
     for (Edge* output : node.outputs) {
       if (output != nullptr) static_cast<Fact&>(*output) = {};
     }
   }
-
-  bool expand(Node& node) {
-    const ops::Instance instance(node);
-    const auto* composite = dynamic_cast<const ops::CompositeOperator*>(&instance.op());
-    if (composite == nullptr) return false;
-    rewriter_.bypass(node, composite->expand(graph_, node, [&](Node part) {
-      return rewriter_.emit(node, std::move(part));
-    }));
-    return true;
-  }
-
-  /// Replaces the end of a chain of shape arithmetic by a constant or by one node of expressions.
-  void fold_elements(Node& node) {
-    const Edge* const output = node.outputs.size() == 1 ? node.output() : nullptr;
-    if (output == nullptr || !output->elements || !output->shape ||
-        output->type != ElementType::Int64)
-      return;
-    const std::optional<Extents> shape = to_numbers(*output->shape);
-    if (!shape || std::ranges::any_of(*output->elements, &Dim::is_unknown)) return;
-    if (Edge* const folded = emit_dims(rewriter_, node, *shape, *output->elements))
-      rewriter_.bypass(node, folded);
-  }
-
-  // Float16 and bfloat16 are computed in float32. A region of such nodes passes float32 from one to
-  // the next, and the casts back that nothing needs are removed as dead.
-
-  [[nodiscard]] bool should_widen(const Node& node) const {
-    if (std::ranges::none_of(node.inputs, is_narrow) || node.is("Cast") || node.is("CastLike"))
-      return false;
-    if (std::ranges::any_of(node.inputs, [&](Edge* edge) { return computed_wide_.contains(edge); }))
-      return true;
-    try {
-      const ops::Instance instance(node);
-      return false;
-    } catch (const Error& error) {
-      return error.code() == ErrorCode::NotImplemented;
-    }
-  }
-
-  ElementType widen_inputs(Node& node) {
-    ElementType narrow = ElementType::Undefined;
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      Edge* const input = node.inputs[i];
-      if (!is_narrow(input)) continue;
-      if (i == 0 || node.inputs[0]->type != ElementType::Float32) narrow = input->type;
-
-      Edge* const wide = computed_wide_.contains(input)
-                             ? input->producer->inputs[0]
-                             : rewriter_.emit(node, cast_node(input, ElementType::Float32));
-      graph_.set_input(node, i, wide);
-    }
-    return narrow;
-  }
-
-  void narrow_outputs(Node& node, ElementType narrow) {
-    const auto after = std::next(node.position);
-    Node* const before = after != graph_.nodes().end() ? &*after : nullptr;
-
-    // The statistics of a layer normalisation are float32 whatever it normalises.
-    const std::size_t count = node.is("LayerNormalization") ? 1 : node.outputs.size();
-    for (std::size_t i = 0; i < count; ++i) {
-      Edge* const output = node.outputs[i];
-      if (output == nullptr || output->type != ElementType::Float32) continue;
-
-      Edge* const wide = graph_.add_edge(output->name);
-      static_cast<Fact&>(*wide) = *output;
-      output->type = narrow;
-      graph_.set_output(node, i, wide);
-      Node cast = cast_node(wide, narrow);
-      cast.outputs = {output};
-      graph_.add_node(std::move(cast), before);
-      computed_wide_.insert(output);
-    }
-  }
-
-  Rewriter& rewriter_;
-  Graph& graph_;
-  bool fold_shapes_;
-  std::map<std::string, int> unknown_;
-  std::map<std::string, std::string> refused_;     // one example for each reason
-  std::unordered_set<const Edge*> computed_wide_;  // the results of the casts back
-};
-
-}  // namespace
-
-void analyze(Rewriter& rewriter, std::vector<std::string> missing, bool fold_shapes) {
-  Analysis analysis(rewriter, fold_shapes);
-  rewriter.for_each_node([&](Node& node) { analysis.visit(node); });
-  analysis.report(std::move(missing));
 }
 
-void remove_dead_nodes(Rewriter& rewriter) {
-  rewriter.for_each_node([&](Node& node) { rewriter.remove_if_unused(node); });
+void Analysis::infer_and_reduce(Node& node, ops::Widening widening) {
+  const ElementType narrow = widener_.widen_inputs(node, widening);
+  const ops::Instance instance = rewriter.infer(node);
+  widener_.narrow_outputs(node, widening, narrow);
+
+  if (const auto* composite = dynamic_cast<const ops::CompositeOperator*>(&instance.op())) {
+    expand(node, *composite);
+  } else if (instance.data_dependent() == nullptr && !rewriter.fold(node) && compilation.optimize) {
+    fold_elements(node);
+  }
+}
+
+void Analysis::expand(Node& node, const ops::CompositeOperator& composite) {
+  ops::on_behalf_of(node, [&] {
+    Parts parts(*this, node, &node);
+    composite.expand(parts);
+    if (std::ranges::any_of(node.outputs, [](Edge* edge) { return edge && edge->is_used(); })) {
+      fail(ErrorCode::InvalidGraph, "has an output that it does not give with these inputs.");
+    }
+  });
+  rewriter.remove(node);
+}
+
+/// Replaces the end of a chain of shape arithmetic by a constant or by one node of expressions.
+void Analysis::fold_elements(Node& node) {
+  const Edge* const output = node.outputs.size() == 1 ? node.output() : nullptr;
+  if (output == nullptr || !output->elements || !output->shape ||
+      output->type != ElementType::Int64)
+    return;
+  const std::optional<Extents> shape = to_numbers(*output->shape);
+  if (!shape || std::ranges::any_of(*output->elements, &Dim::is_unknown)) return;
+  if (Edge* const folded = emit_dims(rewriter, node, *shape, *output->elements))
+    rewriter.bypass(node, folded);
+}
+
+Parts::Parts(Analysis& analysis, const Node& node, Node* place)
+    : Expansion(analysis.rewriter.graph, node),
+      analysis_(analysis),
+      graph_(analysis.rewriter.graph),
+      holder_(graph_.add_node({.op_type = "Holder"}, place)) {}
+
+Parts::~Parts() { analysis_.rewriter.remove(holder_); }
+
+void Parts::hold(Edge* edge) { graph_.set_input(holder_, holder_.inputs.size(), edge); }
+
+std::vector<Edge*> Parts::insert(Node part) {
+  const std::size_t first = holder_.inputs.size();
+  for (Edge* output : part.outputs) hold(output);
+  analysis_.visit(graph_.add_node(std::move(part), &holder_));
+  return {holder_.inputs.begin() + static_cast<Index>(first), holder_.inputs.end()};
+}
+
+std::vector<Edge*> Parts::add(Node part, std::size_t outputs) {
+  const std::string op_type = part.op_type;
+  part.name = node().name;
+  while (part.outputs.size() < outputs)
+    part.outputs.push_back(graph_.add_edge(node().output() ? node().output()->name : part.name));
+
+  std::vector<Edge*> results;
+  try {
+    results = insert(std::move(part));
+  } catch (const Error& error) {
+    fail(error.code(), "cannot be computed. {}", error.what());
+  }
+  if (std::ranges::any_of(results, is_lost)) fail(ErrorCode::NotImplemented, "needs {}.", op_type);
+  return results;
+}
+
+Edge* Parts::copy_constant(const Edge& original) {
+  Edge* const edge = constant(original.constant);
+  edge->name = original.name;
+  edge->identity = original.identity;
+  return edge;
+}
+
+std::vector<Edge*> Parts::copy(const Graph& body, std::span<Edge* const> inputs) {
+  std::unordered_map<const Edge*, Edge*> copies{{nullptr, nullptr}};
+  for (std::size_t i = 0; i < inputs.size(); ++i) copies[body.inputs()[i]] = inputs[i];
+  const auto copy_of = [&](const Edge* edge) {
+    const auto [entry, is_new] = copies.try_emplace(edge);
+    if (is_new) entry->second = edge->constant ? copy_constant(*edge) : graph_.add_edge(edge->name);
+    return entry->second;
+  };
+
+  for (const Node& original : body.nodes()) {
+    Node part = original;
+    std::ranges::transform(part.inputs, part.inputs.begin(), copy_of);
+    std::ranges::transform(part.outputs, part.outputs.begin(), copy_of);
+    const std::vector<Edge*> results = insert(std::move(part));
+    for (std::size_t i = 0; i < results.size(); ++i) copies[original.outputs[i]] = results[i];
+  }
+
+  std::vector<Edge*> outputs = body.outputs();
+  std::ranges::transform(outputs, outputs.begin(), copy_of);
+  return outputs;
+}
+
+std::vector<Edge*> Parts::call(const Graph& body, std::vector<Edge*> arguments) {
+  check_body_inputs(body, node(), arguments.size());
+  arguments.insert(arguments.end(), node().captured().begin(), node().captured().end());
+
+  std::vector<Edge*> results;
+  try {
+    results = copy(body, arguments);
+  } catch (const Error& error) {
+    fail(error.code(), "failed in its body. {}", error.what());
+  }
+  if (std::ranges::any_of(results, is_lost)) fail(ErrorCode::NotImplemented, "needs its body.");
+  return results;
+}
+
+void Parts::output(std::size_t i, Edge* edge) {
+  Edge* const output = node().output(i);
+  if (output == nullptr) return;
+  if (!is_lost(output) && output->value_type() != edge->value_type()) {
+    fail(ErrorCode::InvalidGraph, "computes {} for output {}, which must be {}.",
+         to_string(edge->value_type()), i, to_string(output->value_type()));
+  }
+  graph_.replace_uses(output, edge);
 }
 
 }  // namespace redshank::passes

@@ -1,20 +1,9 @@
-// The passes, in the order in which compile() runs them.
+// The passes that follow analysis, in the order in which compile() runs them.
 #pragma once
-
-#include <string>
-#include <vector>
 
 #include "passes/rewriter.h"
 
 namespace redshank::passes {
-
-/// Upgrades and infers every node, expands composite operators, runs float16 in float32, folds
-/// constants and, if `fold_shapes` is set, shape arithmetic. Throws if anything is missing or is
-/// added to `missing`.
-void analyze(Rewriter& rewriter, std::vector<std::string> missing, bool fold_shapes);
-
-/// Removes nodes whose results are not used.
-void remove_dead_nodes(Rewriter& rewriter);
 
 /// Computes each thing once.
 void merge_repeats(Rewriter& rewriter);

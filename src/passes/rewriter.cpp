@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "ops/instance.h"
 #include "value/tensor.h"
 
 namespace redshank::passes {
@@ -61,12 +60,18 @@ void Rewriter::apply(std::initializer_list<Pattern> patterns) {
   }
 }
 
-void Rewriter::infer(Node& node) {
-  const Facts facts(node);
-  ops::on_behalf_of(node, [&] { ops::Instance(node).infer(facts.inputs, facts.outputs); });
-  for (Edge* output : node.outputs) {
-    if (output != nullptr) graph.name_unknown_dims(*output);
-  }
+ops::Instance Rewriter::infer(Node& node) {
+  return ops::on_behalf_of(node, [&] {
+    const Facts facts(node);
+    ops::Instance instance(node);
+    instance.infer(facts.inputs, facts.outputs);
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+      if (node.outputs[i] == nullptr) continue;
+      node.outputs[i]->set_type(instance.output_type(i));
+      graph.name_unknown_dims(*node.outputs[i]);
+    }
+    return instance;
+  });
 }
 
 bool Rewriter::fold(Node& node, bool widen_weights) {
@@ -90,6 +95,7 @@ bool Rewriter::fold(Node& node, bool widen_weights) {
   });
   if (!folded) return false;
 
+  if (identities_ != nullptr) identities_->derive(node);
   for (Edge* output : node.outputs) {
     if (output != nullptr) output->elements.reset();
   }

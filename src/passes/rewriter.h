@@ -8,6 +8,8 @@
 
 #include "base/crew.h"
 #include "graph/graph.h"
+#include "ops/instance.h"
+#include "passes/identities.h"
 
 namespace redshank::passes {
 
@@ -18,7 +20,9 @@ using Pattern = bool (*)(Rewriter& rewriter, Node& node);
 
 class Rewriter {
  public:
-  Rewriter(Graph& rewritten, Crew& crew) : graph(rewritten), crew_(crew) {}
+  /// A body's rewriter is given `identities`, to number the constants that it folds.
+  Rewriter(Graph& rewritten, Crew& crew, Identities* identities = nullptr)
+      : graph(rewritten), crew_(crew), identities_(identities) {}
 
   /// Visits the nodes in order, but for those that are added on the way. The visitor may remove
   /// any.
@@ -28,7 +32,7 @@ class Rewriter {
   void apply(std::initializer_list<Pattern> patterns);
 
   /// Checks a node and infers its outputs' facts.
-  void infer(Node& node);
+  ops::Instance infer(Node& node);
 
   /// Replaces a node whose inputs are constants by its results, unless those would take more memory
   /// than they are worth. Narrow weights are left narrow unless `widen_weights` is set.
@@ -55,6 +59,7 @@ class Rewriter {
 
  private:
   Crew& crew_;
+  Identities* identities_;
   std::list<Node>::iterator next_ = graph.nodes().end();
 };
 

@@ -36,7 +36,7 @@ Index Binder::element_size(ValueId id) const {
   return static_cast<Index>(size_of(fact_of(id).type));
 }
 
-void Binder::bind(const Segment& segment, std::span<const Tensor> held, Schedule& schedule,
+void Binder::bind(const Segment& segment, std::span<const Value> held, Schedule& schedule,
                   std::vector<StepProfile>* profiles) {
   schedule_ = &schedule;
   profiles_ = profiles;
@@ -61,10 +61,10 @@ void Binder::bind(const Segment& segment, std::span<const Tensor> held, Schedule
   assign_addresses();
 }
 
-void Binder::import_values(const Segment& segment, std::span<const Tensor> held) {
+void Binder::import_values(const Segment& segment, std::span<const Value> held) {
   for (std::size_t i = 0; i < segment.imports.size(); ++i) {
     const auto [id, by_rule] = segment.imports[i];
-    const Tensor& tensor = held[id];
+    const Tensor tensor = held[id].tensor();
     Crew alone;
 
     // A copy, since the caller's memory is not ours to keep.

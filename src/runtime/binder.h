@@ -24,7 +24,7 @@ class Binder {
 
   /// Fills all of `schedule` but its key. `held` has a tensor for each import, by value. If
   /// `profiles` is given, it gains a description of each task.
-  void bind(const Segment& segment, std::span<const Tensor> held, Schedule& schedule,
+  void bind(const Segment& segment, std::span<const Value> held, Schedule& schedule,
             std::vector<StepProfile>* profiles = nullptr);
 
  private:
@@ -57,7 +57,7 @@ class Binder {
   [[nodiscard]] Place place_of(ValueId id) const { return states_[id].place.value_or(Place{}); }
   [[nodiscard]] Index element_size(ValueId id) const;
 
-  void import_values(const Segment& segment, std::span<const Tensor> held);
+  void import_values(const Segment& segment, std::span<const Value> held);
   void prefetch(std::size_t index) const;
   void infer(const Operation& operation);
   bool present_operands(const Operation& operation);

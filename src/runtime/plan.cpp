@@ -6,7 +6,7 @@
 
 namespace redshank::runtime {
 
-Plan::Plan(Graph compiled) : graph(std::move(compiled)) {
+Plan::Plan(Body compiled, std::string path) : graph(std::move(compiled)), scope(std::move(path)) {
   number_values();
   cut_segments();
 
@@ -38,10 +38,10 @@ void Plan::number_values() {
     return entry->second;
   };
 
-  for (Edge* edge : graph.inputs()) inputs.push_back(id_of(edge));
+  for (Edge* edge : graph->inputs()) inputs.push_back(id_of(edge));
 
-  operations.reserve(graph.nodes().size());
-  for (const Node& node : graph.nodes()) {
+  operations.reserve(graph->nodes().size());
+  for (const Node& node : graph->nodes()) {
     const std::size_t index = operations.size();
     Operation& operation = operations.emplace_back(Operation{ops::Instance(node)});
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
@@ -53,9 +53,13 @@ void Plan::number_values() {
       operation.outputs.push_back(id);
       if (id != kNone) values[id].producer = values[id].last_read = index;
     }
+    for (const Body& body : node.bodies()) {
+      operation.bodies.push_back(
+          std::make_unique<Plan>(body, text("{}{}.{}/", scope, index, operation.bodies.size())));
+    }
   }
 
-  for (Edge* edge : graph.outputs()) {
+  for (Edge* edge : graph->outputs()) {
     outputs.push_back(id_of(edge));
     values[outputs.back()].last_read = kNone;
   }

@@ -7,6 +7,8 @@
 
 #include <cstddef>
 #include <limits>
+#include <memory>
+#include <string>
 #include <vector>
 
 #include "compute/weight_store.h"
@@ -18,11 +20,14 @@ namespace redshank::runtime {
 using ValueId = std::size_t;
 inline constexpr std::size_t kNone = std::numeric_limits<std::size_t>::max();
 
+struct Plan;
+
 struct Operation {
   ops::Instance instance;
   SmallVector<ValueId> inputs{};  // kNone where one is left out
   SmallVector<ValueId> outputs{};
   bool at_bind = false;  // a shape rule needs its result, so bind computes it
+  std::vector<std::unique_ptr<Plan>> bodies{};
 
   [[nodiscard]] bool reads(std::size_t i) const {
     return inputs[i] != kNone && (instance.uses[i].by_rule || instance.uses[i].by_step);
@@ -55,12 +60,14 @@ struct Segment {
 };
 
 struct Plan {
-  explicit Plan(Graph compiled);
+  /// `path` tells a body from every other graph of the model.
+  explicit Plan(Body compiled, std::string path = {});
 
   /// Packs weights, and moves every other constant that is read into memory of the plan's own.
   void prepare(compute::WeightStore& store, bool winograd, Crew& crew);
 
-  Graph graph;
+  Body graph;
+  std::string scope;
   std::vector<PlannedValue> values;
   std::vector<Operation> operations;
   std::vector<Segment> segments;

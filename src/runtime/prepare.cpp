@@ -17,7 +17,9 @@ constexpr std::size_t kLargeWeights = std::size_t{16} << 20U;
 constexpr std::size_t kTinyWeights = std::size_t{256} << 10U;
 
 std::string key_of(const Plan& plan, ValueId id) {
-  return text("{}:{}", id, plan.values[id].edge->name);
+  const Edge& edge = *plan.values[id].edge;
+  return edge.identity != 0 ? text("#{}", edge.identity)
+                            : text("{}{}:{}", plan.scope, id, edge.name);
 }
 
 /// A constant's elements in aligned, row-major memory that Redshank owns. A broadcast stays one.
@@ -29,6 +31,7 @@ Tensor make_resident(const Tensor& constant, const std::string& key, compute::We
       distinct.shape[axis] = std::min<Index>(distinct.shape[axis], 1);
   }
   if (storage_of(constant).owned() != nullptr && distinct.is_dense()) return constant;
+  if (constant.type() == ElementType::String) return compute::dense_copy(constant, crew);
 
   const std::byte* const data =
       store.get("dense " + key, distinct.size() * size_of(constant.type()),
@@ -125,8 +128,13 @@ class Preparer {
 }  // namespace
 
 void Plan::prepare(compute::WeightStore& store, bool winograd, Crew& crew) {
-  graph.drop_unused_constants();
+  graph->drop_unused_constants();
   Preparer(*this, store, winograd).run(crew);
+  for (Node& node : graph->nodes()) node.attributes = {};
+
+  for (const Operation& operation : operations) {
+    for (const std::unique_ptr<Plan>& body : operation.bodies) body->prepare(store, winograd, crew);
+  }
 }
 
 }  // namespace redshank::runtime

@@ -11,7 +11,9 @@ namespace redshank::runtime {
 
 struct Program::State {
   State(Graph graph, std::shared_ptr<compute::WeightStore> weights, int thread_count)
-      : store(std::move(weights)), plan(std::move(graph)), threads(thread_count) {}
+      : store(std::move(weights)),
+        plan(std::make_shared<Graph>(std::move(graph))),
+        threads(thread_count) {}
 
   /// The workspace that was used last, whose arena is likeliest to be in cache, or else a new one.
   std::unique_ptr<Workspace> take_workspace() {
@@ -51,7 +53,7 @@ Program::Program(Graph graph, std::shared_ptr<compute::WeightStore> store,
 
 Program::~Program() = default;
 
-void Program::run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
+void Program::run(std::span<const Value> inputs, std::span<Value> outputs,
                   std::span<const std::string> output_names, const RunControl& control) const {
   const StandardFloatMode mode;
   const auto give_back = [this](Workspace* workspace) { state_->give_back(workspace); };

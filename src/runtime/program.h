@@ -34,12 +34,13 @@ class Program {
   ~Program();
 
   /// `inputs` are the graph's, in order, and already checked against their edges' types and shapes.
-  /// They may have any strides and alignment.
+  /// They may have any strides and alignment. An optional that holds nothing is empty.
   ///
   /// `outputs` has an entry for each of the graph's. An empty one is filled with a new dense
-  /// tensor. Any other is written to, and may be strided or overlap an input; if its type or shape
-  /// is wrong, the run throws an error that calls it by its entry in `output_names`.
-  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
+  /// value. Any other is a tensor that is written to, and may be strided or overlap an input; if
+  /// its type or shape is wrong, the run throws an error that calls it by its entry in
+  /// `output_names`.
+  void run(std::span<const Value> inputs, std::span<Value> outputs,
            std::span<const std::string> output_names, const RunControl& control) const;
 
  private:

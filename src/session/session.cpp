@@ -109,8 +109,8 @@ std::vector<Value> Session::run(const std::vector<NamedValue>& inputs,
 
 void Session::run_into(std::span<const NamedValue> inputs, std::span<NamedValue> outputs,
                        const RunOptions& options) const {
-  const std::vector<Tensor> arguments = arrange_inputs(state_->inputs, inputs);
-  std::vector<Tensor> results = arrange_outputs(state_->outputs, outputs);
+  const std::vector<Value> arguments = arrange_inputs(state_->inputs, inputs);
+  std::vector<Value> results = arrange_outputs(state_->outputs, outputs);
   state_->program.run(arguments, results, state_->outputs.names(),
                       {.terminate = &options.terminate});
 

@@ -123,14 +123,14 @@ void Ports::fail_to_find(std::string_view name) const {
                         : text("The model's {}s are {}.", role_, quoted_list(names_)));
 }
 
-std::vector<Tensor> arrange_inputs(const Ports& inputs, std::span<const NamedValue> given) {
-  std::vector<Tensor> tensors(inputs.infos().size());
+std::vector<Value> arrange_inputs(const Ports& inputs, std::span<const NamedValue> given) {
+  std::vector<Value> tensors(inputs.infos().size());
   for (const auto& [name, value] : given) {
     const std::size_t position = inputs.find(name);
     if (tensors[position]) fail(ErrorCode::InvalidArgument, "Input '{}' is given twice.", name);
     if (!value.is_tensor()) fail(ErrorCode::InvalidArgument, "Input '{}' must be a tensor.", name);
-    tensors[position] = value.tensor();
-    check_input(inputs.infos()[position], tensors[position]);
+    tensors[position] = value;
+    check_input(inputs.infos()[position], value.tensor());
   }
 
   if (given.size() < tensors.size()) {
@@ -144,15 +144,16 @@ std::vector<Tensor> arrange_inputs(const Ports& inputs, std::span<const NamedVal
   return tensors;
 }
 
-std::vector<Tensor> arrange_outputs(const Ports& outputs, std::span<const NamedValue> given) {
-  std::vector<Tensor> tensors(outputs.infos().size());
+std::vector<Value> arrange_outputs(const Ports& outputs, std::span<const NamedValue> given) {
+  std::vector<Value> tensors(outputs.infos().size());
   for (const auto& [name, value] : given) {
-    Tensor& tensor = tensors[outputs.find(name)];
+    Value& supplied = tensors[outputs.find(name)];
     if (!value) continue;
-    if (tensor) fail(ErrorCode::InvalidArgument, "Output '{}' is supplied twice.", name);
+    if (supplied) fail(ErrorCode::InvalidArgument, "Output '{}' is supplied twice.", name);
     if (!value.is_tensor()) fail(ErrorCode::InvalidArgument, "Output '{}' must be a tensor.", name);
 
-    tensor = value.tensor();
+    supplied = value;
+    const Tensor tensor = value.tensor();
     if (repeats_elements(tensor)) {
       fail(ErrorCode::InvalidArgument,
            "Output '{}' cannot be written: with the strides {}, its elements overlap.", name,

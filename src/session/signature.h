@@ -35,9 +35,9 @@ class Ports {
 };
 
 /// The given values in the model's order, checked against its declarations.
-std::vector<Tensor> arrange_inputs(const Ports& inputs, std::span<const NamedValue> given);
+std::vector<Value> arrange_inputs(const Ports& inputs, std::span<const NamedValue> given);
 
 /// An entry for each of the model's outputs: the tensor that the caller supplies, or none.
-std::vector<Tensor> arrange_outputs(const Ports& outputs, std::span<const NamedValue> given);
+std::vector<Value> arrange_outputs(const Ports& outputs, std::span<const NamedValue> given);
 
 }  // namespace redshank

@@ -34,9 +34,7 @@ bool Value::is_tensor() const noexcept { return Handles::find<TensorObject>(*thi
 
 Tensor Value::tensor() const {
   if (!is_tensor()) fail(ErrorCode::InvalidArgument, "The value is not a tensor.");
-  Tensor tensor;
-  static_cast<Value&>(tensor) = *this;
-  return tensor;
+  return Handles::as<Tensor>(*this);
 }
 
 }  // namespace redshank

@@ -22,6 +22,9 @@ class Object {
 
   [[nodiscard]] ObjectKind kind() const { return kind_; }
 
+  /// Whether more than one handle holds this.
+  [[nodiscard]] bool is_shared() const { return count_.load(std::memory_order_acquire) > 1; }
+
   void retain() noexcept { count_.fetch_add(1, std::memory_order_relaxed); }
   void release() noexcept {
     if (count_.fetch_sub(1, std::memory_order_acq_rel) == 1) destroy();
@@ -102,6 +105,14 @@ struct Handles {
   template <typename T>
   static T& get(const Value& value) {
     return *static_cast<T*>(value.object_);
+  }
+
+  /// Another handle to the object behind `value`, which must be of Handle's kind.
+  template <typename Handle>
+  static Handle as(Value value) {
+    Handle handle;
+    std::swap(handle.object_, value.object_);
+    return handle;
   }
 
   template <typename Handle, typename T>

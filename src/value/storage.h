@@ -29,6 +29,9 @@ class Storage : public Object {
   /// The file, if it is mapped.
   [[nodiscard]] const MappedFile* file() const { return file_; }
 
+  /// Where the strings in owned memory keep their characters, once they have their own.
+  std::unique_ptr<char[]> characters;
+
  private:
   std::byte* owned_ = nullptr;
   std::size_t owned_size_ = 0;

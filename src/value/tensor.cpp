@@ -71,8 +71,37 @@ Tensor allocate_tensor(ElementType type, const Layout& layout,
                        const std::shared_ptr<BufferPool>& pool) {
   const Index bytes = checked_multiply(layout.size(), static_cast<Index>(size_of(type)));
   Ref<Storage> storage = Storage::allocate(bytes, pool);
-  const void* const data = storage->owned();
+  void* const data = storage->owned();
+  if (type == ElementType::String) {
+    std::uninitialized_value_construct_n(static_cast<std::string_view*>(data), layout.size());
+  }
   return make_tensor(type, layout, std::move(storage), data);
+}
+
+void own_characters(const Tensor& tensor) {
+  Storage& storage = *object_of(tensor).storage;
+  if (tensor.type() != ElementType::String || storage.owned() == nullptr || storage.characters)
+    return;
+
+  const std::span strings(reinterpret_cast<std::string_view*>(storage.owned()),
+                          storage.owned_size() / sizeof(std::string_view));
+  Index length = 0;
+  for (const std::string_view string : strings) length = checked_add(length, std::ssize(string));
+
+  storage.characters = std::make_unique_for_overwrite<char[]>(length);
+  char* next = storage.characters.get();
+  for (std::string_view& string : strings) {
+    char* const first = std::exchange(next, std::ranges::copy(string, next).out);
+    string = {first, next};
+  }
+}
+
+bool is_sole_owner(const Value& tensor) {
+  const auto& object = Handles::get<TensorObject>(tensor);
+  const Storage& storage = *object.storage;
+  return object.dense && !object.is_shared() && !storage.is_shared() &&
+         storage.owned() != nullptr &&
+         storage.owned_size() == checked_product(object.shape()) * size_of(object.type);
 }
 
 Tensor view_of(const Tensor& base, const Layout& layout, Index offset) {
@@ -85,6 +114,15 @@ Tensor view_of(const Tensor& base, const Layout& layout, Index offset) {
 Tensor Tensor::allocate(ElementType type, Sizes shape) {
   check_description(type, shape);
   return allocate_tensor(type, Layout::dense(shape));
+}
+
+Tensor Tensor::of_strings(Sizes shape, std::span<const std::string_view> strings) {
+  check_description(ElementType::String, shape);
+  if (checked_product(shape) != std::ssize(strings)) {
+    fail(ErrorCode::InvalidArgument, "A tensor of shape {} cannot hold {} strings.",
+         to_string(shape), strings.size());
+  }
+  return tensor_of(shape, strings);
 }
 
 Tensor Tensor::borrow(ElementType type, Sizes shape, void* data, Sizes strides,
@@ -134,7 +172,8 @@ Layout layout_of(const Tensor& tensor) {
 const Storage& storage_of(const Tensor& tensor) { return *object_of(tensor).storage; }
 
 bool is_aligned(const Tensor& tensor) {
-  return (reinterpret_cast<std::uintptr_t>(tensor.data()) & (size_of(tensor.type()) - 1)) == 0;
+  const std::size_t alignment = std::min(size_of(tensor.type()), alignof(WidestElement));
+  return (reinterpret_cast<std::uintptr_t>(tensor.data()) & (alignment - 1)) == 0;
 }
 
 std::span<const std::byte> footprint(const Tensor& tensor) {

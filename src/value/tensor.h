@@ -35,9 +35,17 @@ class TensorObject : public Object {
 /// A tensor whose first element is at `data`, which `storage` keeps alive. It need not be aligned.
 Tensor make_tensor(ElementType type, const Layout& layout, Ref<Storage> storage, const void* data);
 
-/// Uninitialised memory for `layout`, which must be dense in some order.
+/// Uninitialised memory for `layout`, which must be dense in some order. Strings are empty.
 Tensor allocate_tensor(ElementType type, const Layout& layout,
                        const std::shared_ptr<BufferPool>& pool = {});
+
+/// Operators move strings as views, and leave the characters where they are. This gives a new
+/// tensor of strings, once it has been written, its own copy of them. Any other tensor is left as
+/// it is.
+void own_characters(const Tensor& tensor);
+
+/// Whether this is the only handle to a dense tensor, which fills memory that is its alone.
+bool is_sole_owner(const Value& tensor);
 
 /// Another view of the storage of `base`, starting `offset` elements after it.
 Tensor view_of(const Tensor& base, const Layout& layout, Index offset = 0);
@@ -47,6 +55,7 @@ template <typename T>
 Tensor tensor_of(std::span<const Index> shape, std::span<const T> values) {
   Tensor tensor = Tensor::allocate(element_type_of<T>(), shape);
   std::ranges::copy(values, static_cast<T*>(tensor.data()));
+  own_characters(tensor);
   return tensor;
 }
 

@@ -16,6 +16,7 @@ from onnx.reference import ReferenceEvaluator
 import redshank
 
 OPSET = 21
+OTHER_OPSETS = {"ai.onnx.ml": 5, "ai.onnx.preview": 1}
 
 FLOATS = [np.float32, np.float64]
 SIGNED = [np.int8, np.int16, np.int32, np.int64]
@@ -84,7 +85,8 @@ def make_model(nodes, inputs, *, outputs=None, opset=OPSET, dynamic=False):
             if isinstance(value, Weight)
         ],
     )
-    return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", opset)])
+    opsets = [helper.make_opsetid(*entry) for entry in ({"": opset} | OTHER_OPSETS).items()]
+    return helper.make_model(graph, ir_version=10, opset_imports=opsets)
 
 
 def load(model, *, optimize=True, threads=2):
@@ -110,7 +112,12 @@ def assert_same(actual, expected, *, rtol=0.0, atol=0.0, label=""):
     """Compares two lists of arrays by type, shape and value. NaN equals NaN."""
     assert len(actual) == len(expected), label
     for got, wanted in zip(actual, map(np.asarray, expected), strict=True):
-        if got.dtype.kind == "f" and (rtol or atol):
+        if got.dtype.type.__module__ == "ml_dtypes":
+            assert got.dtype == wanted.dtype, label
+            assert_same([got.astype(float)], [wanted.astype(float)], rtol=rtol, atol=atol, label=label)
+        elif got.dtype.kind == "O":
+            np.testing.assert_array_equal(got, wanted.astype(object), err_msg=label, strict=True)
+        elif got.dtype.kind == "f" and (rtol or atol):
             np.testing.assert_allclose(got, wanted, rtol, atol, err_msg=label, strict=True)
         else:
             np.testing.assert_array_equal(got, wanted, err_msg=label, strict=True)
@@ -134,7 +141,7 @@ def _spaced_backwards(nodes, inputs):
     for name, array in feed_of(inputs).items():
         if array.ndim == 0:
             continue
-        spaced = np.ones((*array.shape[:-1], 2 * array.shape[-1]), array.dtype)
+        spaced = np.repeat(array, 2, axis=-1)
         spaced[..., ::-2] = stored.pop(name)
         stored |= {f"{name}_stored": spaced, "_last": ints(-1), "_first": ints(-(2**63))}
         stored["_step"] = ints(-2)

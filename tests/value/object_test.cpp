@@ -56,8 +56,8 @@ TEST(Value, IsATensorOnlyIfItHoldsOne) {
 
 TEST(Tuple, HasATagAndOwnsItsFields) {
   std::weak_ptr<float> watcher;
-  Ref<Tuple> inner = Tuple::make(3, 7);
-  EXPECT_EQ(inner->tag(), 7U);
+  Ref<Tuple> inner = Tuple::make(3, Tuple::Tag::Sequence);
+  EXPECT_EQ(inner->tag(), Tuple::Tag::Sequence);
   ASSERT_EQ(inner->fields().size(), 3U);
   EXPECT_FALSE(inner->fields()[0]);
   inner->fields()[2] = watched_tensor(watcher);

@@ -1,0 +1,28 @@
+#include "graph/value_type.h"
+
+#include "base/element_types.h"
+
+namespace redshank {
+
+ValueType ValueType::within(Container container) const {
+  ValueType outer = *this;
+  outer.containers.insert(outer.containers.begin(), container);
+  return outer;
+}
+
+ValueType ValueType::held() const { return {element, {containers.begin() + 1, containers.end()}}; }
+
+std::string to_string(const ValueType& type) {
+  std::string name;
+  for (const Container& container : type.containers) {
+    switch (container.kind) {
+      case Container::Kind::Sequence: name += "seq("; break;
+      case Container::Kind::Map: name += text("map({},", onnx_name(container.key_type)); break;
+      case Container::Kind::Optional: name += "optional("; break;
+    }
+  }
+  return name + text("tensor({})", onnx_name(type.element)) +
+         std::string(type.containers.size(), ')');
+}
+
+}  // namespace redshank

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/crew.h"
+#include "graph/graph.h"
+#include "passes/identities.h"
+
+namespace redshank::passes {
+
+/// Gathers all that a model needs and Redshank lacks, so that one error can list it.
+class Gaps {
+ public:
+  /// `missing` is what the reader has found.
+  explicit Gaps(std::vector<std::string> missing) : missing_(std::move(missing)) {}
+
+  /// A node whose operator is not in the registry or, if `too_old` is set, not at its opset.
+  void add_unknown(const Node& node, bool too_old);
+
+  /// A node that its operator has refused, with an error that begins with the node's label.
+  void add_refused(const Node& node, const Error& error);
+
+  /// Throws if the model cannot run.
+  void report() const;
+
+ private:
+  std::vector<std::string> missing_;
+  std::map<std::string, int> unknown_;
+  std::map<std::string, std::string> refused_;  // one example for each reason
+};
+
+/// What the passes over a graph and over its bodies share.
+struct Compilation {
+  Crew& crew;
+  bool optimize;
+  Gaps gaps;
+  Identities identities{};
+  int open_loops = 0;  // around the body that is being analysed
+};
+
+}  // namespace redshank::passes

@@ -1,0 +1,75 @@
+#include "passes/widen.h"
+
+#include <algorithm>
+
+namespace redshank::passes {
+namespace {
+
+Node cast_node(Edge* input, ElementType to) {
+  return {.op_type = "Cast", .attributes = {{"to", static_cast<Index>(to)}}, .inputs = {input}};
+}
+
+bool is_narrow(const Edge* edge) {
+  return edge != nullptr && kNarrowFloats.contains(edge->type) && edge->containers.empty();
+}
+
+}  // namespace
+
+bool Widener::should_widen(const Node& node) const {
+  if (std::ranges::none_of(node.operands(), is_narrow)) return false;
+  if (std::ranges::any_of(node.operands(),
+                          [&](Edge* edge) { return computed_wide_.contains(edge); }))
+    return true;
+  try {
+    const ops::Instance instance(node);
+    return false;
+  } catch (const Error& error) {
+    return error.code() == ErrorCode::NotImplemented;
+  }
+}
+
+ElementType Widener::widen_inputs(Node& node, ops::Widening widening) {
+  ElementType narrow = ElementType::Undefined;
+  if (widening == ops::Widening::Never || !should_widen(node)) return narrow;
+
+  // The first input of a floating-point type decides the outputs'.
+  const Edge* const leader = *std::ranges::find_if(node.inputs, [](const Edge* edge) {
+    return edge != nullptr && TypeSet{kFloats, kNarrowFloats}.contains(edge->type);
+  });
+  if (is_narrow(leader)) narrow = leader->type;
+
+  for (std::size_t i = 0; i < node.operands().size(); ++i) {
+    Edge* const input = node.inputs[i];
+    if (!is_narrow(input)) continue;
+    Edge* const wide = computed_wide_.contains(input) && input->producer != nullptr
+                           ? input->producer->inputs[0]
+                           : rewriter_.emit(node, cast_node(input, ElementType::Float32));
+    rewriter_.graph.set_input(node, i, wide);
+  }
+  return narrow;
+}
+
+void Widener::narrow_outputs(Node& node, ops::Widening widening, ElementType narrow) {
+  if (narrow == ElementType::Undefined) return;
+  Graph& graph = rewriter_.graph;
+  const auto after = std::next(node.position);
+  Node* const before = after != graph.nodes().end() ? &*after : nullptr;
+
+  const std::size_t count = widening == ops::Widening::FirstOutput ? 1 : node.outputs.size();
+  for (std::size_t i = 0; i < count; ++i) {
+    Edge* const output = node.outputs[i];
+    if (output == nullptr || output->type != ElementType::Float32 || !output->containers.empty())
+      continue;
+
+    Edge* const wide = graph.add_edge(output->name);
+    static_cast<Fact&>(*wide) = *output;
+    output->type = narrow;
+    graph.set_output(node, i, wide);
+    Node cast = cast_node(wide, narrow);
+    cast.outputs = {output};
+    graph.add_node(std::move(cast), before);
+    computed_wide_.insert(output);
+  }
+}
+
+}  // namespace redshank::passes

@@ -1,0 +1,239 @@
+#include "runtime/executor.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "compute/copy.h"
+#include "runtime/stopwatch.h"
+#include "value/tensor.h"
+
+namespace redshank::runtime {
+namespace {
+
+constexpr std::size_t kSchedulesKept = 16;
+
+/// The tensor behind a value that the plan proves to be one. This leaves its count alone.
+const TensorObject& peek(const Value& value) { return Handles::get<TensorObject>(value); }
+
+void append_elements(const Tensor& tensor, std::vector<Index>& key) {
+  if (kFloats.contains(tensor.type())) {
+    for (const double element : read_numbers(tensor)) key.push_back(std::bit_cast<Index>(element));
+  } else if (kNarrowFloats.contains(tensor.type())) {
+    const Tensor bits =
+        Tensor::borrow(ElementType::UInt16, tensor.shape(), tensor.data(), tensor.strides());
+    for (const Index element : read_integers(bits)) key.push_back(element);
+  } else {
+    for (const Index element : read_integers(tensor)) key.push_back(element);
+  }
+}
+
+void own_all_characters(const Value& value) {
+  if (value.is_tensor()) own_characters(value.tensor());
+  if (!value.is_sequence()) return;
+  for (const Sequence sequence = value.sequence(); const Value& item : sequence.items())
+    own_all_characters(item);
+}
+
+/// Runs the shape rule of an operator that depends on data, for the sake of its checks.
+void check_shapes(const Plan& plan, const Operation& operation, std::span<const Value> values) {
+  std::vector<Fact> facts(values.size() + operation.outputs.size());
+  SmallVector<const Fact*, 8> inputs;
+  SmallVector<Fact*> outputs;
+
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const ValueId id = operation.inputs[i];
+    const Edge* const edge = id != kNone ? plan.values[id].edge : nullptr;
+    if (edge != nullptr && edge->containers.empty() && values[i]) {
+      facts[i] = Fact::of(values[i].tensor());
+      inputs.push_back(&facts[i]);
+    } else {
+      inputs.push_back(edge);
+    }
+  }
+  for (std::size_t i = values.size(); i < facts.size(); ++i) outputs.push_back(&facts[i]);
+  operation.instance.infer(inputs, outputs);
+}
+
+}  // namespace
+
+Executor::Executor(const Plan& plan, RunContext& context)
+    : plan_(plan),
+      context_(context),
+      binder_(plan, context.crew.size()),
+      schedules_(plan.segments.size()),
+      bodies_(plan.segments.size()),
+      held_(plan.values.size()) {
+  for (std::size_t index = 0; index < plan.segments.size(); ++index) {
+    for (const std::unique_ptr<Plan>& body : plan.operations[plan.segments[index].first].bodies)
+      bodies_[index].push_back(std::make_unique<Executor>(*body, context));
+  }
+}
+
+void Executor::execute() {
+  try {
+    poll();
+    for (std::size_t index = 0; index < plan_.segments.size(); ++index) {
+      const Segment& segment = plan_.segments[index];
+      segment.data_dependent ? run_data_dependent(index) : run_planned(index);
+      for (const ValueId id : segment.finished) held_[id] = {};
+    }
+  } catch (...) {
+    std::ranges::fill(held_, Value{});
+    throw;
+  }
+}
+
+void Executor::finish() {
+  for (const ValueId id : plan_.inputs) held_[id] = {};
+  for (const ValueId id : plan_.outputs) held_[id] = {};
+  arena_.age();
+}
+
+void Executor::run(std::span<const Value> inputs, std::span<Value> outputs) {
+  for (std::size_t i = 0; i < inputs.size(); ++i) hold(plan_.inputs[i], inputs[i]);
+  try {
+    execute();
+  } catch (const Error& error) {
+    fail(error.code(), "failed in its body. {}", error.what());
+  }
+  for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = value_of(plan_.outputs[i]);
+  finish();
+}
+
+void Executor::poll() const {
+  if (context_.terminate != nullptr && context_.terminate->load(std::memory_order_relaxed)) {
+    fail(ErrorCode::Fail, "Exiting due to terminate flag being set to true.");
+  }
+}
+
+const Value& Executor::value_of(ValueId id) const {
+  return plan_.values[id].is_constant ? plan_.values[id].edge->constant : held_[id];
+}
+
+Schedule& Executor::schedule_for(std::size_t index) {
+  const Segment& segment = plan_.segments[index];
+  key_.assign(1, 0);  // never empty, as the key of a failed bind is
+  for (const auto& [id, by_rule] : segment.imports) {
+    const TensorObject& tensor = peek(held_[id]);
+    key_.push_back(std::ssize(tensor.shape()));
+    key_.insert(key_.end(), tensor.shape().begin(), tensor.shape().end());
+    key_.insert(key_.end(), tensor.strides().begin(), tensor.strides().end());
+    if (by_rule) append_elements(held_[id].tensor(), key_);
+  }
+
+  std::vector<Schedule>& recent = schedules_[index];
+  auto found = std::ranges::find(recent, key_, &Schedule::key);
+  if (found == recent.end()) {
+    if (recent.size() < kSchedulesKept) recent.emplace_back();
+    found = recent.end() - 1;
+    found->key.clear();
+    binder_.bind(segment, held_, *found);
+    found->key = key_;
+  }
+  std::rotate(recent.begin(), found, found + 1);
+  return recent.front();
+}
+
+void Executor::run_planned(std::size_t index) {
+  const Segment& segment = plan_.segments[index];
+  Schedule& schedule = schedule_for(index);
+  Stopwatch* const stopwatch = context_.stopwatch;
+
+  std::vector<StepProfile> descriptions;
+  if (stopwatch != nullptr) {
+    // The first of these finds the caches as a new shape would.
+    stopwatch->time_bind(schedule.arena_bytes, [&] { binder_.bind(segment, held_, schedule); });
+    binder_.bind(segment, held_, schedule, &descriptions);
+  }
+
+  const auto add_base = [&](const void* data) {
+    bases_.push_back(reinterpret_cast<std::intptr_t>(data));
+  };
+  bases_.assign(1, 0);
+  add_base(arena_.reserve(schedule.arena_bytes));
+  for (const Segment::Import& import : segment.imports) add_base(peek(held_[import.value]).data);
+  for (std::size_t i = 0; i < segment.exports.size(); ++i) {
+    Value& value = held_[segment.exports[i]];
+    const Layout& layout = schedule.exports[i];
+    if (!value || !std::ranges::equal(peek(value).shape(), layout.shape))
+      value = allocate_tensor(plan_.values[segment.exports[i]].edge->type, layout, context_.pool);
+    add_base(peek(value).data);
+  }
+
+  for (std::size_t i = 0; i < schedule.tasks.size(); ++i) {
+    poll();
+    if (stopwatch != nullptr) {
+      stopwatch->time_step(std::move(descriptions[i]),
+                           [&] { run_task(schedule, schedule.tasks[i]); });
+    } else {
+      run_task(schedule, schedule.tasks[i]);
+    }
+  }
+
+  // Strings are views of the imports, which may be about to go.
+  for (const ValueId id : segment.exports) {
+    if (peek(held_[id]).type == ElementType::String) own_characters(held_[id].tensor());
+  }
+}
+
+void Executor::run_task(const Schedule& schedule, const Task& task) {
+  pointers_.clear();
+  for (const Address& address :
+       std::span(schedule.addresses).subspan(task.first_address, task.inputs + task.outputs + 1)) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    pointers_.push_back(reinterpret_cast<void*>(bases_[address.base] + address.offset));
+  }
+
+  const std::span<void* const> pointers = pointers_;
+  ops::on_behalf_of(*task.node, [&] {
+    task.step({pointers.first(task.inputs), pointers.subspan(task.inputs, task.outputs),
+               pointers.back(), context_.crew});
+  });
+}
+
+void Executor::run_data_dependent(std::size_t index) {
+  const Operation& operation = plan_.operations[plan_.segments[index].first];
+  const Node& node = operation.instance.node();
+
+  std::vector<Value> values(operation.inputs.size() + operation.outputs.size());
+  const std::span inputs = std::span(values).first(operation.inputs.size());
+  const std::span outputs = std::span(values).last(operation.outputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (operation.inputs[i] != kNone) inputs[i] = value_of(operation.inputs[i]);
+  }
+  SmallVector<ops::Subgraph*> bodies;
+  for (const std::unique_ptr<Executor>& body : bodies_[index]) bodies.push_back(body.get());
+
+  const auto compute = [&] {
+    if (bodies.empty()) check_shapes(plan_, operation, inputs);
+    operation.instance.data_dependent()->compute({inputs, outputs, context_.crew, bodies});
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+      keep_result(operation.outputs[i], std::move(outputs[i]));
+  };
+
+  poll();
+  ops::on_behalf_of(node, [&] {
+    // A body's steps are timed one by one.
+    if (context_.stopwatch == nullptr || !bodies.empty()) return compute();
+    context_.stopwatch->time_step(
+        {.name = node.name, .op_type = node.op_type, .algorithm = "not planned"}, compute);
+  });
+}
+
+void Executor::keep_result(ValueId id, Value result) {
+  if (id == kNone || !plan_.values[id].exported) return;
+  const Edge& edge = *plan_.values[id].edge;
+  if (!result && !edge.value_type().is(Container::Kind::Optional)) {
+    fail(ErrorCode::InvalidArgument, "has no value for '{}', which is not optional.", edge.name);
+  }
+
+  if (edge.type == ElementType::String) own_all_characters(result);
+  hold(id, std::move(result));
+}
+
+void Executor::hold(ValueId id, Value value) {
+  const bool must_copy = value.is_tensor() && !is_aligned(value.tensor());
+  held_[id] = must_copy ? compute::dense_copy(value.tensor(), context_.crew) : std::move(value);
+}
+
+}  // namespace redshank::runtime
