@@ -3,26 +3,19 @@
 import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
-from trained_models import DISTILGPT2, EXPORTERS, MINILM, exported
+from side_by_side import TOLERANCE, load_both, run_both
+from trained_models import DISTILGPT2, EXPORTERS, MINILM, T5, exported
 from transformers import AutoTokenizer
 
-import redshank
 from redshank._bench.accuracy import relative_error
-from redshank._bench.worker import import_engine
 
-TOLERANCE = 1e-4
 NEW_TOKENS = 24
 
 each_exporter = pytest.mark.parametrize("exporter", EXPORTERS)
 
 
-def load_both(path):
-    oracle = import_engine("onnxruntime")
-    return redshank.InferenceSession(str(path)), oracle.InferenceSession(str(path))
-
-
 def assert_embeddings_match(path):
-    session, oracle = load_both(path)
+    sessions = load_both(path)
     tokenizer = AutoTokenizer.from_pretrained(MINILM)
     batches = [
         ["Redshanks probe the mud."],
@@ -31,8 +24,7 @@ def assert_embeddings_match(path):
     ]
 
     for texts in batches:
-        feed = dict(tokenizer(texts, padding=True, return_tensors="np"))
-        assert relative_error(session.run(None, feed), oracle.run(None, feed)) < TOLERANCE
+        run_both(sessions, dict(tokenizer(texts, padding=True, return_tensors="np")))
 
 
 def patterns():
@@ -91,3 +83,26 @@ def test_distilgpt2_decodes_the_same_tokens(exporter):
     for (token, outputs), (expected_token, expected_outputs) in steps:
         assert token == expected_token
         assert relative_error(outputs, expected_outputs) < TOLERANCE
+
+
+@each_exporter
+def test_detr_gives_the_same_boxes(exporter):
+    sessions = load_both(exported("detr", exporter))
+
+    for image, width in zip(patterns(), (224, 200, 161), strict=True):
+        mask = np.ones((1, 224, width), np.int64)
+        mask[..., 180:] = 0
+        run_both(sessions, {"pixel_values": image[..., :width], "pixel_mask": mask})
+
+
+@each_exporter
+def test_t5_gives_the_same_translation(exporter):
+    sessions = load_both(exported("t5", exporter))
+    tokenizer = AutoTokenizer.from_pretrained(T5)
+    feed = dict(tokenizer("translate English to German: The bird is small.", return_tensors="np"))
+
+    tokens = [tokenizer.pad_token_id]
+    while tokens[-1] != tokenizer.eos_token_id and len(tokens) < NEW_TOKENS:
+        (logits,) = run_both(sessions, feed | {"decoder_input_ids": np.array([tokens])})
+        tokens.append(int(logits[0, -1].argmax()))
+    assert tokenizer.decode(tokens, skip_special_tokens=True) == "Der Vogel ist klein."

@@ -1,15 +1,25 @@
 """Trained models from the Hugging Face Hub, exported on first use and kept in .cache/trained."""
 
+from dataclasses import replace
+
 import torch
-from transformers import BertModel, GPT2LMHeadModel, ResNetForImageClassification
+from transformers import (
+    BertModel,
+    DetrForObjectDetection,
+    GPT2LMHeadModel,
+    ResNetForImageClassification,
+    T5ForConditionalGeneration,
+)
 
 from bench.cache import ROOT
-from bench.recipes.recipe import export, transformers_recipe
+from bench.recipes.recipe import Recipe, export, transformers_recipe
 from bench.recipes.text import bert_encoder, gpt2_with_cache
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 RESNET50 = "microsoft/resnet-50"
 DISTILGPT2 = "distilbert/distilgpt2"
+DETR = "facebook/detr-resnet-50"
+T5 = "google-t5/t5-small"
 
 EXPORTERS = ("torchscript", "dynamo")
 
@@ -28,7 +38,45 @@ def _distilgpt2():
     return gpt2_with_cache(GPT2LMHeadModel.from_pretrained(DISTILGPT2), batch=2, length=3, cached=5)
 
 
-_RECIPES = {"minilm": _minilm, "resnet50": _resnet50, "distilgpt2": _distilgpt2}
+class _Detector(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.model = DetrForObjectDetection.from_pretrained(DETR)
+
+    def forward(self, *tensors):
+        result = self.model(*tensors)
+        return result.logits, result.pred_boxes
+
+
+def _detr():
+    inputs = {
+        "pixel_values": torch.randn(1, 3, 256, 320),
+        "pixel_mask": torch.ones(1, 256, 320, dtype=torch.int64),
+    }
+    axes = {"pixel_values": {2: "height", 3: "width"}, "pixel_mask": {1: "height", 2: "width"}}
+    return Recipe(_Detector(), inputs, ["logits", "pred_boxes"], axes)
+
+
+def _t5():
+    """The encoder and the decoder in one graph, without a cache."""
+    inputs = {
+        "input_ids": torch.randint(1000, (2, 7)),
+        "attention_mask": torch.ones(2, 7, dtype=torch.int64),
+        "decoder_input_ids": torch.randint(1000, (2, 3)),
+    }
+    model = T5ForConditionalGeneration.from_pretrained(T5, use_cache=False)
+    axes = {name: {0: "batch", 1: "source"} for name in inputs}
+    axes["decoder_input_ids"] = {0: "batch", 1: "target"}
+    return replace(transformers_recipe(model, inputs, "logits"), dynamic_axes=axes)
+
+
+_RECIPES = {
+    "minilm": _minilm,
+    "resnet50": _resnet50,
+    "distilgpt2": _distilgpt2,
+    "detr": _detr,
+    "t5": _t5,
+}
 
 
 def exported(name, exporter):
