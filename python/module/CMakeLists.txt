@@ -7,7 +7,7 @@ if(NOT SKBUILD)
 endif()
 
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${keep_symbols}
-  arrays.cpp module.cpp names.cpp)
+  arrays.cpp module.cpp names.cpp values.cpp)
 target_link_libraries(_core PRIVATE redshank redshank_settings Python::NumPy)
 set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN)
 

@@ -9,6 +9,7 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include "names.h"
 
@@ -36,6 +37,8 @@ constexpr auto kTypes = std::to_array<Correspondence>({
     {ElementType::Int16, NPY_INT16},
     {ElementType::UInt32, NPY_UINT32},
     {ElementType::UInt64, NPY_UINT64},
+    {ElementType::Complex64, NPY_COMPLEX64},
+    {ElementType::Complex128, NPY_COMPLEX128},
     {ElementType::Int64, NPY_LONGLONG},
     {ElementType::UInt64, NPY_ULONGLONG},
 });
@@ -44,8 +47,15 @@ ElementType type_of(PyArrayObject* array) {
   const auto* const found = std::ranges::find(kTypes, PyArray_TYPE(array), &Correspondence::number);
   if (found != kTypes.end()) return found->type;
 
+  // The rest are those of ml_dtypes, which has the same names for them.
+  constexpr std::string_view kPackage = "ml_dtypes.";
   const std::string_view name = PyArray_DESCR(array)->typeobj->tp_name;
-  return name == "ml_dtypes.bfloat16" ? ElementType::BFloat16 : ElementType::Undefined;
+  if (!name.starts_with(kPackage)) return ElementType::Undefined;
+  for (auto number = static_cast<int>(ElementType::BFloat16);; ++number) {
+    const auto type = static_cast<ElementType>(number);
+    if (size_of(type) == 0) return ElementType::Undefined;
+    if (to_string(type) == name.substr(kPackage.size())) return type;
+  }
 }
 
 /// A new reference to the dtype.
@@ -66,6 +76,28 @@ bool holds_plain_booleans(PyArrayObject* array) {
   std::uint8_t bits = 0;
   for (const std::uint8_t byte : bytes) bits |= byte;
   return bits <= 1;
+}
+
+std::span<PyObject*> objects_in(nb::handle dense_array) {
+  auto* const array = reinterpret_cast<PyArrayObject*>(dense_array.ptr());
+  return {static_cast<PyObject**>(PyArray_DATA(array)),
+          static_cast<std::size_t>(PyArray_SIZE(array))};
+}
+
+std::string_view characters_of(nb::handle item, Keepalive& keepalive) {
+  if (!nb::isinstance<nb::bytes>(item)) return from_name(nb::str(item), keepalive);
+  const auto bytes = nb::borrow<nb::bytes>(item);
+  keepalive.push_back(bytes);
+  return {bytes.c_str(), bytes.size()};
+}
+
+nb::object to_string_array(const Tensor& tensor) {
+  const Tensor::Sizes shape = tensor.shape();
+  nb::object array =
+      checked(PyArray_SimpleNew(static_cast<int>(shape.size()), shape.data(), NPY_OBJECT));
+  std::ranges::transform(tensor.elements<std::string_view>(), objects_in(array).begin(),
+                         [](std::string_view string) { return to_name(string).release().ptr(); });
+  return array;
 }
 
 }  // namespace
@@ -95,7 +127,30 @@ Tensor borrow_array(nb::handle object) {
   return Tensor::borrow(type, shape, PyArray_DATA(array), {strides.data(), rank});
 }
 
+Tensor copy_strings(nb::handle object) {
+  if (PyArray_Check(object.ptr()) == 0) return {};
+  auto* const array = reinterpret_cast<PyArrayObject*>(object.ptr());
+  const int number = PyArray_TYPE(array);
+  if (number != NPY_OBJECT && number != NPY_VSTRING && !PyTypeNum_ISSTRING(number)) return {};
+
+  // A copy, as str() may run code that changes the original.
+  const nb::object objects = checked(PyArray_FromArray(array, PyArray_DescrFromType(NPY_OBJECT),
+                                                       NPY_ARRAY_CARRAY | NPY_ARRAY_ENSURECOPY));
+  auto* const copy = reinterpret_cast<PyArrayObject*>(objects.ptr());
+
+  Keepalive keepalive;
+  std::vector<std::string_view> strings;
+  strings.reserve(PyArray_SIZE(copy));
+  for (PyObject* const item : objects_in(objects)) {
+    strings.push_back(characters_of(item != nullptr ? item : Py_None, keepalive));
+  }
+  return Tensor::of_strings({PyArray_DIMS(copy), static_cast<std::size_t>(PyArray_NDIM(copy))},
+                            strings);
+}
+
 nb::object to_array(Tensor tensor) {
+  if (tensor.type() == ElementType::String) return to_string_array(tensor);
+
   const Tensor::Sizes shape = tensor.shape();
   nb::object array = checked(PyArray_NewFromDescr(
       &PyArray_Type, dtype_of(tensor.type()), static_cast<int>(shape.size()), shape.data(),

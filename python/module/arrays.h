@@ -1,4 +1,4 @@
-// NumPy arrays as tensors, and tensors as NumPy arrays, without copying.
+// NumPy arrays as tensors, and tensors as NumPy arrays. Only strings are copied.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -14,7 +14,11 @@ void import_numpy();
 /// whose element type, byte order and strides a tensor can have.
 Tensor borrow_array(nanobind::handle object);
 
-/// An array that shares and keeps the memory of a dense tensor.
+/// A copy of an array of text, bytes or objects. Nothing, unless `object` is such an array. As in
+/// ONNX Runtime, an object that is not a string stands for what str() makes of it.
+Tensor copy_strings(nanobind::handle object);
+
+/// An array that shares and keeps the memory of a dense tensor. Strings become str objects.
 nanobind::object to_array(Tensor tensor);
 
 }  // namespace redshank::python

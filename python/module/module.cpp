@@ -16,6 +16,7 @@
 #include "names.h"
 #include "redshank/session.h"
 #include "session/tooling.h"
+#include "values.h"
 
 namespace redshank::python {
 namespace {
@@ -33,12 +34,11 @@ void translate_error(const std::exception_ptr& thrown, void*) {
   }
 }
 
-/// An array that borrow_array() takes, made from a value that it does not.
-nb::object convert_input(const Session& session, std::string_view name, nb::handle value) {
+/// The value of an input that borrow_array() does not take. The session refuses an unknown name.
+Value convert_input(const Session& session, std::string_view name, nb::handle object,
+                    Keepalive& keepalive) {
   const auto declared = std::ranges::find(session.inputs(), name, &ValueInfo::name);
-  const nb::object type =
-      declared != session.inputs().end() ? to_text(to_string(declared->type)) : nb::none();
-  return nb::module_::import_("redshank._arrays").attr("to_input")(to_text(name), value, type);
+  return declared != session.inputs().end() ? to_value(object, *declared, keepalive) : Value();
 }
 
 std::vector<NamedValue> borrow_inputs(const Session& session, const nb::dict& feed,
@@ -48,12 +48,8 @@ std::vector<NamedValue> borrow_inputs(const Session& session, const nb::dict& fe
   for (const auto [key, value] : feed) {
     const std::string_view name = from_name(key, keepalive);
     keepalive.push_back(nb::borrow(value));
-    Tensor tensor = borrow_array(value);
-    if (!tensor) {
-      keepalive.push_back(convert_input(session, name, value));
-      tensor = borrow_array(keepalive.back());
-    }
-    inputs.push_back({name, std::move(tensor)});
+    inputs.push_back({name, borrow_array(value)});
+    if (!inputs.back().value) inputs.back().value = convert_input(session, name, value, keepalive);
   }
   return inputs;
 }
@@ -88,9 +84,9 @@ nb::list run(const Session& session, nb::handle output_names, const nb::dict& fe
     session.run_into(inputs, outputs, options != nullptr ? *options : defaults);
   }
 
-  nb::list arrays;
-  for (const NamedValue& output : outputs) arrays.append(to_array(output.value.tensor()));
-  return arrays;
+  nb::list results;
+  for (const NamedValue& output : outputs) results.append(to_object(output.value));
+  return results;
 }
 
 runtime::Profile profile(const Session& session, const nb::dict& feed, int runs) {
@@ -104,11 +100,16 @@ runtime::Profile profile(const Session& session, const nb::dict& feed, int runs)
 nb::list describe(std::span<const ValueInfo> infos) {
   nb::list described;
   for (const ValueInfo& info : infos) {
+    // ONNX Runtime shows no shape for the tensors in a sequence or a map.
+    const bool is_tensor = std::ranges::all_of(
+        info.containers, [](Container held) { return held.kind == Container::Kind::Optional; });
     nb::list shape;
-    for (const Dimension& dimension : info.shape.value_or(std::vector<Dimension>{})) {
-      shape.append(dimension.name.empty() ? nb::cast(dimension.size) : to_text(dimension.name));
+    if (info.shape && is_tensor) {
+      for (const Dimension& dimension : *info.shape) {
+        shape.append(dimension.name.empty() ? nb::cast(dimension.size) : to_text(dimension.name));
+      }
     }
-    described.append(nb::make_tuple(to_name(info.name), to_string(info.type), shape));
+    described.append(nb::make_tuple(to_name(info.name), tooling::type_name(info), shape));
   }
   return described;
 }

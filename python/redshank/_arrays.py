@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 
 from redshank._errors import invalid_argument
 
+_UNTYPED = (list, tuple, int, float, complex, str, bytes)
 
-def to_input(name: str, value: object, declared: str | None) -> NDArray[Any]:
-    """A contiguous array in native byte order.
 
-    Lists and Python's numbers have no element type, so they take `declared`, which is None if the
-    model has no such input. Everything else keeps its own, for the engine to check.
+def to_input(name: str, value: object, declared: str) -> NDArray[Any]:
+    """A contiguous array in native byte order, of the element type that is called `declared`.
+
+    Lists and Python's scalars have no element type, so they are converted. Everything else must
+    have the right one.
     """
     try:
         array = np.asarray(value)
@@ -22,26 +24,36 @@ def to_input(name: str, value: object, declared: str | None) -> NDArray[Any]:
             f"Could not create tensor from given input list. Input '{name}' is ragged: {error}"
         ) from None
 
-    if not _is_supported(array.dtype):
-        found = str(array.dtype) if isinstance(value, np.ndarray) else _describe(value, array)
-        raise invalid_argument(
-            f"Unexpected input data type. Input '{name}' is {found} "
-            f"but must be {declared or 'an array of numbers'}."
-        )
+    is_untyped = isinstance(value, _UNTYPED) and not isinstance(value, np.generic)
+    if declared == "string":
+        if is_untyped:
+            return np.array(value, object)  # `array` has lost any trailing null characters.
+        if array.dtype.kind in "SUT" or (array.dtype.kind == "O" and array.ndim > 0):
+            return array
+    elif is_untyped and _holds_numbers(array, allow_complex=declared.startswith("complex")):
+        return _convert(name, value, array, dtype_named(declared))
+    elif array.dtype.name == declared:
+        if array.dtype == np.bool:
+            array = array.view(np.uint8)  # So that every true byte becomes 1.
+            return array.astype(np.bool, order="C")
+        return np.asarray(array, array.dtype.newbyteorder("="), order="C")
 
-    is_untyped = isinstance(value, list | tuple | int | float) and not isinstance(value, np.generic)
-    if is_untyped and declared is not None:
-        return _convert(name, value, array, _dtype(declared))
-    if array.dtype == np.bool:
-        array = array.view(np.uint8)  # So that every true byte becomes 1.
-        return array.astype(np.bool, order="C")
-    return np.asarray(array, array.dtype.newbyteorder("="), order="C")
+    has_dtype = isinstance(value, np.ndarray | np.generic)
+    found = str(array.dtype) if has_dtype else _describe(value, array)
+    raise invalid_argument(
+        f"Unexpected input data type. Input '{name}' is {found} but must be {declared}."
+    )
 
 
-def _is_supported(dtype: np.dtype[Any]) -> bool:
-    return (
-        dtype.kind in "biuf" and dtype.name != np.dtype(np.longdouble).name
-    ) or dtype.name == "bfloat16"
+def dtype_named(name: str) -> np.dtype[Any]:
+    """One of NumPy's types, or of those that ml_dtypes adds."""
+    package = np if hasattr(np, name) else importlib.import_module("ml_dtypes")
+    dtype: np.dtype[Any] = np.dtype(getattr(package, name))
+    return dtype
+
+
+def _holds_numbers(array: NDArray[Any], *, allow_complex: bool) -> bool:
+    return np.can_cast(array.dtype, np.complex128 if allow_complex else np.float64)
 
 
 def _describe(value: object, array: NDArray[Any]) -> str:
@@ -49,15 +61,9 @@ def _describe(value: object, array: NDArray[Any]) -> str:
     return f"a {kind} of {array.dtype}" if array.ndim > 0 else f"of type {kind}"
 
 
-def _dtype(name: str) -> np.dtype[Any]:
-    if name == "bfloat16":
-        importlib.import_module("ml_dtypes")  # It registers the name with NumPy.
-    return np.dtype(name)
-
-
 def _convert(name: str, value: object, array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     """Rounding to a narrower float is expected. Changing an integer's value is not."""
-    if dtype.kind not in "iu":
+    if "int" not in dtype.name:
         return array.astype(dtype, order="C")
 
     # Integers on both sides of 2**63 were inferred to be floats, so `array` may have rounded them.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 version: str
 
-# The name, the element type as NumPy spells it, and the shape.
+# The name, the type as ONNX Runtime spells it, and the shape.
 _Declaration = tuple[str, str, list[int | str | None]]
 
 class RunOptions:

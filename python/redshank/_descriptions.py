@@ -1,15 +1,14 @@
 """What a model says about itself."""
 
-from typing import Any, Self
-
-_ONNX_TYPE_NAMES = {"float32": "float", "float64": "double"}
+from typing import Any
 
 
 class NodeArg:
     """An input or an output.
 
-    `type` is spelt as in ONNX, such as "tensor(float)". Each entry of `shape` is a size, the name
-    of a size that may vary, or None. The shape is empty where the model declares none.
+    `type` is spelt as in ONNX, such as "tensor(float)" or "seq(map(int64,tensor(float)))". Each
+    entry of `shape` is a size, the name of a size that may vary, or None. The shape is empty for a
+    sequence or a map, and where the model declares none.
     """
 
     __slots__ = ("name", "shape", "type")
@@ -18,10 +17,6 @@ class NodeArg:
         self.name = name
         self.type = type
         self.shape = shape
-
-    @classmethod
-    def _of_tensor(cls, name: str, dtype: str, shape: list[Any]) -> Self:
-        return cls(name, f"tensor({_ONNX_TYPE_NAMES.get(dtype, dtype)})", shape)
 
     def __repr__(self) -> str:
         return f"NodeArg(name={self.name!r}, type={self.type!r}, shape={self.shape!r})"

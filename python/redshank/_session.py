@@ -46,8 +46,8 @@ class InferenceSession:
             != GraphOptimizationLevel.ORT_DISABLE_ALL,
             winograd=options._config.get(WINOGRAD_KEY) != "0",
         )
-        self._inputs_meta = [NodeArg._of_tensor(*declared) for declared in self._sess.inputs()]
-        self._outputs_meta = [NodeArg._of_tensor(*declared) for declared in self._sess.outputs()]
+        self._inputs_meta = [NodeArg(*declared) for declared in self._sess.inputs()]
+        self._outputs_meta = [NodeArg(*declared) for declared in self._sess.outputs()]
 
     def run(
         self,
@@ -55,9 +55,10 @@ class InferenceSession:
         input_feed: Mapping[str, Any],
         run_options: RunOptions | None = None,
     ) -> list[Any]:
-        """Returns the named outputs as arrays, or all of them if none is named.
+        """Returns the named outputs, or all of them if none is named.
 
-        An input is an array of the declared type, which is read in place, or nested lists.
+        A tensor is an array of the declared type, which is read in place, or nested lists. A
+        sequence is a list and a map is a dict. An optional may be None, or be left out.
         """
         feed = input_feed if type(input_feed) is dict else dict(input_feed)
         try:
@@ -106,10 +107,10 @@ class InferenceSession:
 
     def _raise_if_incomplete(self, feed: Mapping[str, Any], error: InvalidArgument) -> None:
         """ONNX Runtime reports a missing input before any other mistake, and as a ValueError."""
-        names = [declared.name for declared in self._inputs_meta]
-        if missing := [name for name in names if name not in feed]:
+        required = [arg.name for arg in self._inputs_meta if not arg.type.startswith("optional")]
+        if missing := [name for name in required if name not in feed]:
             message = f"Required inputs ({missing}) are missing from input feed ({list(feed)})."
-            if not feed.keys() <= set(names):
+            if not feed.keys() <= {declared.name for declared in self._inputs_meta}:
                 message += f" {text_of(error)}"  # It says what a misspelt name should be.
             raise ValueError(message) from None
 

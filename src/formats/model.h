@@ -20,10 +20,6 @@ struct Model {
   std::vector<ValueInfo> outputs;
   ModelMetadata metadata;
 
-  /// The kinds of value that the model uses and Redshank lacks, as phrases such as
-  /// "string tensors ('labels')". The types of those edges are undefined.
-  std::vector<std::string> missing;
-
   /// The model's own file, unless it came as bytes, and those of its external data.
   std::vector<std::shared_ptr<const MappedFile>> files;
 

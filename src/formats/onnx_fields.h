@@ -52,10 +52,14 @@ struct AttributeProto {
     kInt = 3,
     kString = 4,
     kTensor = 5,
+    kGraph = 6,
     kFloats = 7,
     kInts = 8,
     kStrings = 9,
+    kTypeProto = 14,
     kType = 20,
+    kReference = 21,
+    kSparseTensor = 22,
   };
 
   enum class Type : std::int32_t {
@@ -64,10 +68,12 @@ struct AttributeProto {
     Int = 2,
     String = 3,
     Tensor = 4,
+    Graph = 5,
     Floats = 6,
     Ints = 7,
     Strings = 8,
     SparseTensor = 11,
+    TypeProto = 13,
   };
 };
 
@@ -77,6 +83,7 @@ struct TensorProto {
     kDataType = 2,
     kFloatData = 4,
     kInt32Data = 5,
+    kStringData = 6,
     kInt64Data = 7,
     kName = 8,
     kRawData = 9,
@@ -88,7 +95,7 @@ struct TensorProto {
 };
 
 struct SparseTensorProto {
-  enum : std::uint32_t { kValues = 1 };
+  enum : std::uint32_t { kValues = 1, kIndices = 2, kDims = 3 };
 };
 
 struct ValueInfoProto {
@@ -108,6 +115,15 @@ struct TypeProto {
 
 struct TensorTypeProto {
   enum : std::uint32_t { kElementType = 1, kShape = 2 };
+};
+
+/// TypeProto.Sequence and TypeProto.Optional.
+struct HolderTypeProto {
+  enum : std::uint32_t { kHeldType = 1 };
+};
+
+struct MapTypeProto {
+  enum : std::uint32_t { kKeyType = 1, kValueType = 2 };
 };
 
 struct TensorShapeProto {

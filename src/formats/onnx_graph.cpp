@@ -1,12 +1,12 @@
 #include "formats/onnx_graph.h"
 
 #include <unordered_map>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
 #include "formats/onnx_fields.h"
 #include "formats/onnx_node.h"
+#include "formats/onnx_sparse.h"
 #include "formats/onnx_tensor.h"
 #include "formats/onnx_types.h"
 #include "formats/protobuf.h"
@@ -44,14 +44,13 @@ class GraphReader {
   };
 
   Definition& define(std::string_view name, Edge* edge);
-  Definition& define_constant(std::string_view name, Tensor value, std::string_view missing);
+  Definition& define_constant(std::string_view name, Tensor value);
   void define_input(std::string_view bytes);
   void define_node(std::string_view bytes);
   void add_output(std::string_view bytes);
   [[nodiscard]] Index opset_of(const StoredNode& stored) const;
 
   void add_nodes_in_order();
-  void list_missing();
 
   const Opsets& opsets_;
   Source& source_;
@@ -60,8 +59,6 @@ class GraphReader {
 
   std::unordered_map<std::string_view, Definition> definitions_;
   std::vector<StoredNode> nodes_;
-  std::vector<std::pair<std::string_view, const Edge*>> missing_constants_;
-  std::map<std::string_view, std::vector<std::string>> missing_;  // the names of each kind
 };
 
 void GraphReader::read(std::string_view bytes) {
@@ -81,13 +78,12 @@ void GraphReader::read(std::string_view bytes) {
       case bytes_field(GraphProto::kOutput): outputs.push_back(get_bytes(message)); break;
       case bytes_field(GraphProto::kInitializer): {
         StoredTensor tensor = read_tensor(get_bytes(message), source_, Ownership::ViewIfLarge);
-        define_constant(tensor.name, std::move(tensor.value), tensor.missing).is_initializer = true;
+        define_constant(tensor.name, std::move(tensor.value)).is_initializer = true;
         break;
       }
       case bytes_field(GraphProto::kSparseInitializer): {
-        const std::string_view values = find_bytes(get_bytes(message), SparseTensorProto::kValues);
-        define_constant(find_bytes(values, TensorProto::kName), {}, kSparseTensors).is_initializer =
-            true;
+        StoredTensor tensor = read_sparse_tensor(get_bytes(message), source_);
+        define_constant(tensor.name, std::move(tensor.value)).is_initializer = true;
         break;
       }
       default: message.skip();
@@ -101,7 +97,6 @@ void GraphReader::read(std::string_view bytes) {
   add_nodes_in_order();
   for (const std::string_view output : outputs) add_output(output);
 
-  list_missing();
   graph_.drop_unused_constants();
 }
 
@@ -113,13 +108,7 @@ GraphReader::Definition& GraphReader::define(std::string_view name, Edge* edge) 
   return position->second;
 }
 
-GraphReader::Definition& GraphReader::define_constant(std::string_view name, Tensor value,
-                                                      std::string_view missing) {
-  if (!value) {
-    Edge* const edge = graph_.add_edge(std::string(name));
-    missing_constants_.emplace_back(missing, edge);
-    return define(name, edge);
-  }
+GraphReader::Definition& GraphReader::define_constant(std::string_view name, Tensor value) {
   model_.constant_bytes += footprint(value).size();
   return define(name, graph_.add_constant(std::string(name), std::move(value)));
 }
@@ -130,13 +119,12 @@ void GraphReader::define_input(std::string_view bytes) {
   const auto known = definitions_.find(name);
   if (known != definitions_.end() && known->second.is_initializer) return;
 
-  auto [input, missing] = read_declaration(bytes);
-  if (!missing.empty()) {
-    missing_[missing].push_back(input.name);
-  } else if (input.type == ElementType::Undefined) {
+  ValueInfo input = read_declaration(bytes);
+  if (input.type == ElementType::Undefined) {
     fail(ErrorCode::InvalidGraph, "The input '{}' has no type.", name);
   }
-  define(name, graph_.add_input(input.name, input.type, checked_shape(input)));
+  define(name, graph_.add_input(input.name, ValueType{input.type, input.containers},
+                                checked_shape(input)));
   model_.inputs.push_back(std::move(input));
 }
 
@@ -162,14 +150,10 @@ void GraphReader::define_node(std::string_view bytes) {
 
   if (stored.node.is("Constant")) {
     Tensor value = constant_value(stored);
-    define_constant(stored.outputs[0], std::move(value), stored.missing);
+    define_constant(stored.outputs[0], std::move(value));
     return;
   }
 
-  if (!stored.missing.empty()) {
-    missing_[stored.missing].emplace_back(stored.outputs.empty() ? stored.node.name
-                                                                 : stored.outputs[0]);
-  }
   for (const std::string_view name : stored.outputs) {
     Edge* const edge = name.empty() ? nullptr : graph_.add_edge(std::string(name));
     if (edge != nullptr) define(name, edge).node = nodes_.size();
@@ -225,34 +209,14 @@ void GraphReader::add_nodes_in_order() {
 }
 
 void GraphReader::add_output(std::string_view bytes) {
-  auto [output, missing] = read_declaration(bytes);
+  ValueInfo output = read_declaration(bytes);
   const auto found = definitions_.find(output.name);
   if (found == definitions_.end()) {
     fail(ErrorCode::InvalidGraph, "Nothing in the graph defines its output '{}'.", output.name);
   }
 
-  if (!missing.empty()) missing_[missing].push_back(output.name);
   graph_.add_output(found->second.edge);
   model_.outputs.push_back(std::move(output));
-}
-
-void GraphReader::list_missing() {
-  for (const auto& [kind, edge] : missing_constants_) {
-    if (edge->is_used()) missing_[kind].push_back(edge->name);
-  }
-
-  for (auto& [kind, names] : missing_) {
-    std::unordered_set<std::string> seen;
-    std::erase_if(names, [&](const std::string& name) { return !seen.insert(name).second; });
-
-    constexpr std::size_t kMostShown = 3;
-    std::string shown;
-    for (std::size_t i = 0; i < std::min(names.size(), kMostShown); ++i) {
-      shown += text("{}'{}'", i > 0 ? ", " : "", names[i]);
-    }
-    if (names.size() > kMostShown) shown += text(" and {} more", names.size() - kMostShown);
-    model_.missing.push_back(text("{} ({})", kind, shown));
-  }
 }
 
 }  // namespace

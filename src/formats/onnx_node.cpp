@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "formats/onnx_fields.h"
+#include "formats/onnx_sparse.h"
 #include "formats/onnx_tensor.h"
 #include "formats/onnx_types.h"
 #include "formats/protobuf.h"
@@ -20,7 +21,7 @@ struct Fields {
   float real = 0;
   Index integer = 0;
   std::string_view string;
-  std::string_view tensor;
+  std::string_view message;  // a tensor, a graph or a type
   Floats reals;
   Integers integers;
   Strings strings;
@@ -37,8 +38,14 @@ Type read_value(Message& message, Fields& fields) {
       fields.string = get_bytes(message);
       return Type::String;
     case bytes_field(AttributeProto::kTensor):
-      fields.tensor = get_bytes(message);
+      fields.message = get_bytes(message);
       return Type::Tensor;
+    case bytes_field(AttributeProto::kSparseTensor):
+      fields.message = get_bytes(message);
+      return Type::SparseTensor;
+    case bytes_field(AttributeProto::kTypeProto):
+      fields.message = get_bytes(message);
+      return Type::TypeProto;
     case fixed32_field(AttributeProto::kFloats):
       fields.reals.push_back(message.get_float());
       return Type::Floats;
@@ -90,15 +97,13 @@ std::optional<Attribute> value_of(Fields& fields, StoredNode& owner, Source& sou
     case Type::Floats: return std::move(fields.reals);
     case Type::Ints: return std::move(fields.integers);
     case Type::Strings: return std::move(fields.strings);
-    case Type::SparseTensor: owner.missing = kSparseTensors; return std::nullopt;
+    case Type::SparseTensor: return read_sparse_tensor(fields.message, source).value;
+    case Type::TypeProto: return read_type(fields.message, fields.name);
     case Type::Tensor: {
       // Operators keep their attributes after the file has gone.
       const Ownership ownership =
           owner.node.is("Constant") ? Ownership::ViewIfLarge : Ownership::Copy;
-      StoredTensor tensor = read_tensor(fields.tensor, source, ownership);
-      if (tensor.value) return std::move(tensor.value);
-      owner.missing = tensor.missing;
-      return std::nullopt;
+      return read_tensor(fields.message, source, ownership).value;
     }
     default: return std::nullopt;
   }
@@ -116,7 +121,8 @@ void read_attribute(std::string_view bytes, StoredNode& owner, Source& source) {
 
 /// The tensor that one of Constant's attributes stands for, if it has the type that its name says.
 Tensor tensor_from(std::string_view name, const Attribute& value) {
-  if (const auto* tensor = std::get_if<Tensor>(&value); tensor != nullptr && name == "value") {
+  if (const auto* tensor = std::get_if<Tensor>(&value);
+      tensor != nullptr && (name == "value" || name == "sparse_value")) {
     return *tensor;
   }
   if (const auto* real = std::get_if<float>(&value); real != nullptr && name == "value_float") {
@@ -130,6 +136,14 @@ Tensor tensor_from(std::string_view name, const Attribute& value) {
   }
   if (const auto* list = std::get_if<Integers>(&value); list != nullptr && name == "value_ints") {
     return vector_of(*list);
+  }
+  if (const auto* string = std::get_if<std::string>(&value);
+      string != nullptr && name == "value_string") {
+    return scalar_of<std::string_view>(*string);
+  }
+  if (const auto* list = std::get_if<Strings>(&value); list != nullptr && name == "value_strings") {
+    return Tensor::of_strings(Extents{std::ssize(*list)},
+                              std::vector<std::string_view>(list->begin(), list->end()));
   }
   return {};
 }
@@ -166,17 +180,12 @@ StoredNode read_node(std::string_view bytes, Source& source) {
   return stored;
 }
 
-Tensor constant_value(StoredNode& constant) {
+Tensor constant_value(const StoredNode& constant) {
   if (!constant.inputs.empty() || constant.outputs.size() != 1) {
     fail(ErrorCode::InvalidGraph, "{} must have no inputs and one output.", constant.label());
   }
 
   const Attributes& attributes = constant.node.attributes;
-  if (attributes.has("value_string") || attributes.has("value_strings")) {
-    constant.missing = kStringTensors;
-  }
-  if (!constant.missing.empty()) return {};
-
   if (attributes.entries().size() == 1) {
     const auto& [name, value] = *attributes.entries().begin();
     if (Tensor tensor = tensor_from(name, value)) return tensor;

@@ -13,7 +13,6 @@ struct StoredNode {
   Node node;
   std::vector<std::string_view> inputs{};
   std::vector<std::string_view> outputs{};
-  std::string_view missing{};  // a phrase for the kind of value in an attribute that Redshank lacks
 
   /// Like Node::label().
   [[nodiscard]] std::string label() const;
@@ -22,8 +21,8 @@ struct StoredNode {
 /// Reads a NodeProto. Attributes that hold graphs or types are left out.
 StoredNode read_node(std::string_view bytes, Source& source);
 
-/// The value of a Constant node. Where Redshank lacks its kind, sets `missing` and returns nothing.
-Tensor constant_value(StoredNode& constant);
+/// The value of a Constant node.
+Tensor constant_value(const StoredNode& constant);
 
 /// The name that Redshank has for an operator domain.
 inline std::string_view canonical_domain(std::string_view domain) {

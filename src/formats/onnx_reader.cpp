@@ -128,11 +128,6 @@ std::pair<std::string, Tensor> read_onnx_tensor(const std::filesystem::path& pat
   } catch (const Error& error) {
     fail(error.code(), "Cannot read a tensor from {}. {}", path.string(), error.what());
   }
-
-  if (!tensor.value) {
-    fail(ErrorCode::NotImplemented, "Cannot read {}: Redshank does not support {}.", path.string(),
-         tensor.missing);
-  }
   return {std::string(tensor.name), std::move(tensor.value)};
 }
 

@@ -22,11 +22,17 @@ using protozero::pbf_wire_type;
 /// A view of less than a page would bring in more of the file than a copy takes.
 constexpr std::size_t kSmallestView = 4096;
 
+std::string label_of(std::string_view name, ElementType type, std::span<const Index> shape) {
+  return text("The {} tensor {}of shape {}", to_string(type),
+              name.empty() ? "" : text("'{}' ", name), to_string(shape));
+}
+
 /// A TensorProto, but for the elements in its typed fields.
 struct Header {
   std::string_view name;
-  std::int32_t data_type = 0;
+  ElementType type = ElementType::Undefined;
   Extents shape;
+  std::size_t count = 0;
   std::optional<std::string_view> raw_data;
 
   bool is_external = false;
@@ -34,21 +40,23 @@ struct Header {
   std::optional<std::string_view> offset;
   std::optional<std::string_view> length;
 
-  [[nodiscard]] ElementType type() const { return static_cast<ElementType>(data_type); }
+  [[nodiscard]] std::string label() const { return label_of(name, type, shape); }
 
-  [[nodiscard]] std::string label() const {
-    return text("The {} tensor {}of shape {}", to_string(type()),
-                name.empty() ? "" : text("'{}' ", name), to_string(shape));
+  /// The size of the elements as plain bytes, where those of fewer than eight bits are packed.
+  [[nodiscard]] std::size_t stored_size() const {
+    const std::size_t bits = bits_of(type);
+    return count / 8 * bits + (count % 8 * bits + 7) / 8;
   }
 };
 
 Header read_header(std::string_view bytes) {
   Header header;
+  std::int32_t data_type = 0;
   for (Message message = message_in(bytes); message.next();) {
     switch (message.tag_and_type()) {
       case varint_field(TensorProto::kDims):
       case bytes_field(TensorProto::kDims): append_integers(message, header.shape); break;
-      case varint_field(TensorProto::kDataType): header.data_type = message.get_int32(); break;
+      case varint_field(TensorProto::kDataType): data_type = message.get_int32(); break;
       case bytes_field(TensorProto::kName): header.name = get_bytes(message); break;
       case bytes_field(TensorProto::kRawData): header.raw_data = get_bytes(message); break;
       case varint_field(TensorProto::kDataLocation):
@@ -64,18 +72,13 @@ Header read_header(std::string_view bytes) {
       default: message.skip();
     }
   }
-  return header;
-}
 
-std::size_t size_in_bytes(const Header& header) {
-  // The strides of an empty tensor must not overflow either.
-  auto size = static_cast<Index>(size_of(header.type()));
-  for (const Index extent : header.shape) {
-    if (extent < 0 || __builtin_mul_overflow(size, std::max<Index>(extent, 1), &size)) {
-      fail(ErrorCode::InvalidGraph, "{} has an impossible size.", header.label());
-    }
+  header.type = to_element_type(data_type, header.name);
+  if (header.type == ElementType::Undefined) {
+    fail(ErrorCode::InvalidGraph, "The tensor '{}' has no element type.", header.name);
   }
-  return header.shape.contains(0) ? 0 : size;
+  header.count = count_elements(header.name, header.type, header.shape);
+  return header;
 }
 
 std::size_t read_count(const Header& header, std::string_view what, std::string_view digits) {
@@ -108,14 +111,35 @@ Source::Region find_external_data(const Header& header, std::size_t size, Source
   return {file.storage, file.bytes.substr(offset, size)};
 }
 
+/// Gives a byte to each element of a stream of bits, whose first element is in the lowest.
+Tensor unpack(const Header& header, std::string_view packed) {
+  Tensor tensor = Tensor::allocate(header.type, header.shape);
+  const int bits = bits_of(header.type);
+  const char* next = packed.data();
+  unsigned pending = 0;
+  int available = 0;
+  for (std::uint8_t& element : std::span(static_cast<std::uint8_t*>(tensor.data()), header.count)) {
+    if (available < bits) {
+      pending |= unsigned{static_cast<std::uint8_t>(*next++)} << available;
+      available += 8;
+    }
+    element = pending & ((1U << bits) - 1);
+    pending >>= bits;
+    available -= bits;
+  }
+  return tensor;
+}
+
 Tensor from_plain_bytes(const Header& header, const Source::Region& region, Ownership ownership) {
-  const bool is_bool = header.type() == ElementType::Bool;
+  if (bits_of(header.type) < 8) return unpack(header, region.bytes);
+
+  const bool is_bool = header.type == ElementType::Bool;
   if (ownership == Ownership::ViewIfLarge && region.bytes.size() >= kSmallestView && !is_bool) {
-    return make_tensor(header.type(), Layout::dense(header.shape), region.storage,
+    return make_tensor(header.type, Layout::dense(header.shape), region.storage,
                        region.bytes.data());
   }
 
-  Tensor tensor = Tensor::allocate(header.type(), header.shape);
+  Tensor tensor = Tensor::allocate(header.type, header.shape);
   if (is_bool) {
     std::ranges::transform(region.bytes, static_cast<bool*>(tensor.data()),
                            [](char byte) { return byte != 0; });
@@ -133,7 +157,9 @@ struct TypedField {
 
 TypedField typed_field(ElementType type) {
   switch (type) {
+    case ElementType::Complex64:
     case ElementType::Float32: return {TensorProto::kFloatData, pbf_wire_type::fixed32};
+    case ElementType::Complex128:
     case ElementType::Float64: return {TensorProto::kDoubleData, pbf_wire_type::fixed64};
     case ElementType::Int64: return {TensorProto::kInt64Data, pbf_wire_type::varint};
     case ElementType::UInt32:
@@ -180,38 +206,64 @@ std::optional<std::string_view> sole_packed_run(std::string_view bytes, TypedFie
   return message.next(field.number) ? std::nullopt : std::optional(run);
 }
 
-Tensor from_typed_field(const Header& header, std::string_view bytes, std::size_t size) {
-  const TypedField field = typed_field(header.type());
-  const std::size_t element_size = size_of(header.type());
+void check_entries(const Header& header, std::size_t needed, std::size_t found) {
+  if (found == needed) return;
+  fail(ErrorCode::InvalidGraph, "{} needs {} {}, but has {}.", header.label(), needed,
+       needed == header.count ? "elements" : "stored numbers", found);
+}
+
+Tensor from_typed_field(const Header& header, std::string_view bytes) {
+  // An entry holds half of a complex number, a byte of 2- or 4-bit elements, or else one element.
+  const TypedField field = typed_field(header.type);
+  const int bits = bits_of(header.type);
+  const bool is_packed = bits <= 4;
+  const std::size_t parts = kComplex.contains(header.type) ? 2 : 1;
+  const std::size_t entry_size = size_of(header.type) / parts;
 
   // Counted first, so that a false shape allocates nothing.
-  std::size_t count = 0;
-  for_each_element(bytes, field, [&](std::uint64_t) { ++count; });
-  if (count != size / element_size) {
-    fail(ErrorCode::InvalidGraph, "{} needs {} elements, but has {}.", header.label(),
-         size / element_size, count);
+  std::size_t entries = 0;
+  for_each_element(bytes, field, [&](std::uint64_t) { ++entries; });
+  check_entries(header, is_packed ? header.stored_size() : header.count * parts, entries);
+
+  if (is_packed) {
+    std::string packed;
+    for_each_element(bytes, field,
+                     [&](std::uint64_t entry) { packed += static_cast<char>(entry); });
+    return unpack(header, packed);
   }
 
-  Tensor tensor = Tensor::allocate(header.type(), header.shape);
+  Tensor tensor = Tensor::allocate(header.type, header.shape);
   auto* next = static_cast<std::byte*>(tensor.data());
-  for_each_element(bytes, field, [&](std::uint64_t bits) {
-    if (header.type() == ElementType::Bool) bits = bits != 0 ? 1 : 0;
-    std::memcpy(next, &bits, element_size);
-    next += element_size;
+  for_each_element(bytes, field, [&](std::uint64_t entry) {
+    if (header.type == ElementType::Bool) entry = entry != 0 ? 1 : 0;
+    if (bits < 8) entry &= (1U << bits) - 1;
+    std::memcpy(next, &entry, entry_size);
+    next += entry_size;
   });
   return tensor;
 }
 
+Tensor from_string_data(const Header& header, std::string_view bytes) {
+  if (header.is_external || (header.raw_data && !header.raw_data->empty())) {
+    fail(ErrorCode::InvalidGraph, "{} cannot be stored as raw or external data.", header.label());
+  }
+  const std::vector<std::string_view> strings = find_all(bytes, TensorProto::kStringData);
+  check_entries(header, header.count, strings.size());
+  return Tensor::of_strings(header.shape, strings);
+}
+
 Tensor read_elements(const Header& header, std::string_view bytes, Source& source,
                      Ownership ownership) {
-  const std::size_t size = size_in_bytes(header);
+  if (header.type == ElementType::String) return from_string_data(header, bytes);
+
+  const std::size_t size = header.stored_size();
   if (header.is_external) {
     return from_plain_bytes(header, find_external_data(header, size, source), ownership);
   }
 
   const std::optional<std::string_view> plain =
-      header.raw_data ? header.raw_data : sole_packed_run(bytes, typed_field(header.type()));
-  if (!plain) return from_typed_field(header, bytes, size);
+      header.raw_data ? header.raw_data : sole_packed_run(bytes, typed_field(header.type));
+  if (!plain) return from_typed_field(header, bytes);
   if (plain->size() != size) {
     fail(ErrorCode::InvalidGraph, "{} needs {} bytes, but has {}.", header.label(), size,
          plain->size());
@@ -221,15 +273,20 @@ Tensor read_elements(const Header& header, std::string_view bytes, Source& sourc
 
 }  // namespace
 
+Index count_elements(std::string_view name, ElementType type, std::span<const Index> shape) {
+  // The strides of an empty tensor must not overflow either.
+  auto size = static_cast<Index>(size_of(type));
+  for (const Index extent : shape) {
+    if (extent < 0 || __builtin_mul_overflow(size, std::max<Index>(extent, 1), &size)) {
+      fail(ErrorCode::InvalidGraph, "{} has an impossible size.", label_of(name, type, shape));
+    }
+  }
+  return checked_product(shape);
+}
+
 StoredTensor read_tensor(std::string_view bytes, Source& source, Ownership ownership) {
   const Header header = read_header(bytes);
-  if (header.type() == ElementType::Undefined) {
-    fail(ErrorCode::InvalidGraph, "The tensor '{}' has no element type.", header.name);
-  }
-  if (const std::string_view missing = missing_kind(header.data_type); !missing.empty()) {
-    return {header.name, {}, missing};
-  }
-  return {header.name, read_elements(header, bytes, source, ownership), {}};
+  return {header.name, read_elements(header, bytes, source, ownership)};
 }
 
 }  // namespace redshank::formats

@@ -30,65 +30,91 @@ std::vector<Dimension> read_shape(Message message) {
   return shape;
 }
 
-void read_tensor_type(Message message, Declaration& declaration) {
-  std::int32_t data_type = 0;
+void read_tensor_type(Message message, ValueInfo& info) {
   while (message.next()) {
     switch (message.tag_and_type()) {
-      case varint_field(TensorTypeProto::kElementType): data_type = message.get_int32(); break;
+      case varint_field(TensorTypeProto::kElementType):
+        info.type = to_element_type(message.get_int32(), info.name);
+        break;
       case bytes_field(TensorTypeProto::kShape):
-        declaration.info.shape = read_shape(message.get_message());
+        info.shape = read_shape(message.get_message());
         break;
       default: message.skip();
     }
   }
+}
 
-  declaration.missing = missing_kind(data_type);
-  if (declaration.missing.empty()) declaration.info.type = static_cast<ElementType>(data_type);
+[[noreturn]] void refuse(std::string_view kind, std::string_view name) {
+  fail(ErrorCode::NotImplemented, "Redshank does not support {}, which '{}' needs.", kind, name);
+}
+
+ElementType read_key_type(std::string_view map, std::string_view name) {
+  const ElementType type =
+      to_element_type(static_cast<std::int32_t>(find_integer(map, MapTypeProto::kKeyType)), name);
+  if (!kIntegers.contains(type) && type != ElementType::String) {
+    fail(ErrorCode::InvalidGraph, "The keys of '{}' must be integers or strings, not {}.", name,
+         to_string(type));
+  }
+  return type;
+}
+
+/// Adds the outermost level of a TypeProto to `info`, and returns the type within that, if any.
+std::string_view read_level(std::string_view bytes, ValueInfo& info) {
+  const auto open = [&](Container container) {
+    constexpr std::size_t kDeepest = 16;
+    if (info.containers.size() == kDeepest) refuse("containers nested so deeply", info.name);
+    if (!info.containers.empty() && info.containers.back().kind == Container::Kind::Map) {
+      refuse("maps of containers", info.name);
+    }
+    info.containers.push_back(container);
+  };
+
+  for (Message type = message_in(bytes); type.next();) {
+    switch (type.tag_and_type()) {
+      case bytes_field(TypeProto::kTensor): read_tensor_type(type.get_message(), info); return {};
+      case bytes_field(TypeProto::kSequence):
+        open({Container::Kind::Sequence});
+        return find_bytes(get_bytes(type), HolderTypeProto::kHeldType);
+      case bytes_field(TypeProto::kOptional):
+        open({Container::Kind::Optional});
+        return find_bytes(get_bytes(type), HolderTypeProto::kHeldType);
+      case bytes_field(TypeProto::kMap): {
+        const std::string_view map = get_bytes(type);
+        open({Container::Kind::Map, read_key_type(map, info.name)});
+        return find_bytes(map, MapTypeProto::kValueType);
+      }
+      case bytes_field(TypeProto::kOpaque): refuse("opaque values", info.name);
+      case bytes_field(TypeProto::kSparseTensor): refuse("values of a sparse type", info.name);
+      default: type.skip();
+    }
+  }
+  return {};
+}
+
+ValueInfo describe(std::string_view type, std::string_view name) {
+  ValueInfo info{.name = std::string(name)};
+  while (!type.empty()) type = read_level(type, info);
+  return info;
 }
 
 }  // namespace
 
-std::string_view missing_kind(std::int32_t data_type) {
-  if (data_type == 0 || kAllTypes.contains(static_cast<ElementType>(data_type))) return {};
-  switch (data_type) {
-    case 8: return kStringTensors;
-    case 14: return "complex64 tensors";
-    case 15: return "complex128 tensors";
-    case 17: return "float8e4m3fn tensors";
-    case 18: return "float8e4m3fnuz tensors";
-    case 19: return "float8e5m2 tensors";
-    case 20: return "float8e5m2fnuz tensors";
-    case 21: return "uint4 tensors";
-    case 22: return "int4 tensors";
-    case 23: return "float4e2m1 tensors";
-    case 24: return "float8e8m0 tensors";
-    case 25: return "uint2 tensors";
-    case 26: return "int2 tensors";
-    case 27: return "float6e2m3 tensors";
-    case 28: return "float6e3m2 tensors";
-    default: return "tensors of an unknown element type";
+ElementType to_element_type(std::int32_t data_type, std::string_view name) {
+  const auto type = static_cast<ElementType>(data_type);
+  if (type != ElementType::Undefined && !kAllTypes.contains(type)) {
+    refuse(text("the element type {}", data_type), name);
   }
+  return type;
 }
 
-Declaration read_declaration(std::string_view bytes) {
-  Declaration declaration;
-  declaration.info.name = find_bytes(bytes, ValueInfoProto::kName);
+ValueInfo read_declaration(std::string_view bytes) {
+  return describe(find_bytes(bytes, ValueInfoProto::kType),
+                  find_bytes(bytes, ValueInfoProto::kName));
+}
 
-  for (Message type = message_in(find_bytes(bytes, ValueInfoProto::kType)); type.next();) {
-    switch (type.tag_and_type()) {
-      case bytes_field(TypeProto::kTensor):
-        read_tensor_type(type.get_message(), declaration);
-        continue;
-      case bytes_field(TypeProto::kSequence): declaration.missing = "sequences"; break;
-      case bytes_field(TypeProto::kMap): declaration.missing = "maps"; break;
-      case bytes_field(TypeProto::kOpaque): declaration.missing = "opaque values"; break;
-      case bytes_field(TypeProto::kSparseTensor): declaration.missing = kSparseTensors; break;
-      case bytes_field(TypeProto::kOptional): declaration.missing = "optionals"; break;
-      default: break;
-    }
-    type.skip();
-  }
-  return declaration;
+ValueType read_type(std::string_view bytes, std::string_view name) {
+  ValueInfo info = describe(bytes, name);
+  return {info.type, std::move(info.containers)};
 }
 
 }  // namespace redshank::formats

@@ -4,22 +4,19 @@
 #include <cstdint>
 #include <string_view>
 
+#include "graph/value_type.h"
 #include "redshank/description.h"
 
 namespace redshank::formats {
 
-inline constexpr std::string_view kStringTensors = "string tensors";
-inline constexpr std::string_view kSparseTensors = "sparse tensors";
-
-/// If Redshank has no tensors of that TensorProto.DataType, a phrase for them. Otherwise nothing.
-std::string_view missing_kind(std::int32_t data_type);
-
-struct Declaration {
-  ValueInfo info;
-  std::string_view missing;  // a phrase for its kind of value, if Redshank lacks that
-};
+/// The element type of a TensorProto.DataType, which may be Undefined. Throws for a number that
+/// ONNX has not given out, and calls what has it `name`.
+ElementType to_element_type(std::int32_t data_type, std::string_view name);
 
 /// Reads a ValueInfoProto.
-Declaration read_declaration(std::string_view bytes);
+ValueInfo read_declaration(std::string_view bytes);
+
+/// Reads a TypeProto, which errors call `name`.
+ValueType read_type(std::string_view bytes, std::string_view name);
 
 }  // namespace redshank::formats

@@ -8,6 +8,7 @@
 #include <protozero/pbf_reader.hpp>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace redshank::formats {
 
@@ -41,6 +42,26 @@ inline std::string_view find_bytes(std::string_view bytes, std::uint32_t number)
   for (Message message = message_in(bytes);
        message.next(number, protozero::pbf_wire_type::length_delimited);) {
     found = get_bytes(message);
+  }
+  return found;
+}
+
+/// The last field of that number that is an integer, or zero.
+inline std::int64_t find_integer(std::string_view bytes, std::uint32_t number) {
+  std::int64_t found = 0;
+  for (Message message = message_in(bytes);
+       message.next(number, protozero::pbf_wire_type::varint);) {
+    found = message.get_int64();
+  }
+  return found;
+}
+
+/// Every field of that number that is a string or a message.
+inline std::vector<std::string_view> find_all(std::string_view bytes, std::uint32_t number) {
+  std::vector<std::string_view> found;
+  for (Message message = message_in(bytes);
+       message.next(number, protozero::pbf_wire_type::length_delimited);) {
+    found.push_back(get_bytes(message));
   }
   return found;
 }

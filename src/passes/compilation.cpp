@@ -14,7 +14,7 @@ void Gaps::add_refused(const Node& node, const Error& error) {
 }
 
 void Gaps::report() const {
-  std::vector<std::string> items = missing_;
+  std::vector<std::string> items;
   for (const auto& [name, count] : unknown_) {
     items.push_back(count > 1 ? text("the operator {} ({} nodes)", name, count)
                               : "the operator " + name);

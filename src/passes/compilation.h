@@ -2,7 +2,6 @@
 
 #include <map>
 #include <string>
-#include <vector>
 
 #include "base/crew.h"
 #include "graph/graph.h"
@@ -13,9 +12,6 @@ namespace redshank::passes {
 /// Gathers all that a model needs and Redshank lacks, so that one error can list it.
 class Gaps {
  public:
-  /// `missing` is what the reader has found.
-  explicit Gaps(std::vector<std::string> missing) : missing_(std::move(missing)) {}
-
   /// A node whose operator is not in the registry or, if `too_old` is set, not at its opset.
   void add_unknown(const Node& node, bool too_old);
 
@@ -26,7 +22,6 @@ class Gaps {
   void report() const;
 
  private:
-  std::vector<std::string> missing_;
   std::map<std::string, int> unknown_;
   std::map<std::string, std::string> refused_;  // one example for each reason
 };
@@ -35,7 +30,7 @@ class Gaps {
 struct Compilation {
   Crew& crew;
   bool optimize;
-  Gaps gaps;
+  Gaps gaps{};
   Identities identities{};
   int open_loops = 0;  // around the body that is being analysed
 };

@@ -35,8 +35,8 @@ void rewrite(Rewriter& rewriter, Compilation& compilation) {
 
 }  // namespace
 
-void compile(Graph& graph, std::vector<std::string> missing, bool optimize, Crew& crew) {
-  Compilation compilation{crew, optimize, Gaps(std::move(missing))};
+void compile(Graph& graph, bool optimize, Crew& crew) {
+  Compilation compilation{crew, optimize};
   Rewriter rewriter(graph, crew);
   Analysis analysis(rewriter, compilation);
   rewriter.for_each_node([&](Node& node) { analysis.visit(node); });

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "base/crew.h"
 #include "graph/graph.h"
 
@@ -11,9 +8,7 @@ namespace redshank::passes {
 /// Checks a graph, brings its operators to their internal forms, infers every type and shape and,
 /// if `optimize` is set, simplifies and fuses it. The inputs and outputs keep their order.
 ///
-/// If anything is unsupported, throws one error that lists it all. `missing` is what the reader has
-/// already found, as phrases such as "string tensors ('labels')"; it leaves those edges' types
-/// undefined.
-void compile(Graph& graph, std::vector<std::string> missing, bool optimize, Crew& crew);
+/// If anything is unsupported, throws one error that lists it all.
+void compile(Graph& graph, bool optimize, Crew& crew);
 
 }  // namespace redshank::passes

@@ -14,9 +14,13 @@ namespace redshank {
 namespace {
 
 /// Completes an output's declaration with what has been proved about it.
-void refine(ValueInfo& output, const Fact& fact) {
+void refine(ValueInfo& output, const Edge& fact) {
+  // An optional is passed as what it holds, so a model may declare a plain value as one.
+  const ValueType declared{fact.type, output.containers};
   output.type = fact.type;
-  if (!fact.shape) return;
+  if (declared.present() != fact.value_type()) output.containers = fact.containers;
+  if (!fact.shape || !fact.containers.empty()) return;
+
   if (!output.shape) output.shape.emplace(fact.shape->size());
   if (output.shape->size() != fact.shape->size()) return;
 
@@ -34,7 +38,7 @@ std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOpti
   Crew crew(threads);
 
   formats::Model model = formats::read_onnx(origin);
-  passes::compile(model.graph, std::move(model.missing), options.optimize, crew);
+  passes::compile(model.graph, options.optimize, crew);
   for (std::size_t i = 0; i < model.outputs.size(); ++i) {
     refine(model.outputs[i], *model.graph.outputs()[i]);
   }

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "graph/value_type.h"
 #include "value/tensor.h"
 
 namespace redshank {
@@ -65,12 +66,7 @@ std::string describe(std::span<const Dimension> shape) {
   return text("({})", list);
 }
 
-void check_input(const ValueInfo& declared, const Tensor& tensor) {
-  if (tensor.type() != declared.type) {
-    fail(ErrorCode::InvalidArgument, "Unexpected input data type. Input '{}' is {} but must be {}.",
-         declared.name, to_string(tensor.type()), to_string(declared.type));
-  }
-
+void check_shape(const ValueInfo& declared, const Tensor& tensor) {
   // As in ONNX Runtime, a declared scalar may have any shape.
   if (!declared.shape || declared.shape->empty()) return;
   const std::span<const Dimension> wanted = *declared.shape;
@@ -88,6 +84,66 @@ void check_input(const ValueInfo& declared, const Tensor& tensor) {
            declared.name, to_string(shape), describe(wanted), axis);
     }
   }
+}
+
+bool is_optional(const ValueInfo& declared) {
+  return !declared.containers.empty() &&
+         declared.containers.front().kind == Container::Kind::Optional;
+}
+
+/// What a value is, as messages show it.
+std::string describe(const Value& value) {
+  if (value.is_tensor()) return text("a tensor of {}", to_string(value.tensor().type()));
+  if (!value.is_map()) return value ? "a sequence" : "nothing";
+  return text("a map from {} to {}", to_string(value.map().keys().type()),
+              to_string(value.map().values().type()));
+}
+
+/// The part of `value` that is not what `containers` of tensors of `type` would hold, or null.
+const Value* find_misfit(const Value& value, std::span<const Container> containers,
+                         ElementType type) {
+  if (containers.empty())
+    return value.is_tensor() && value.tensor().type() == type ? nullptr : &value;
+
+  const Container outer = containers.front();
+  if (outer.kind == Container::Kind::Optional) {
+    return value ? find_misfit(value, containers.subspan(1), type) : nullptr;
+  }
+  if (outer.kind == Container::Kind::Map) {
+    const bool fits = value.is_map() && value.map().keys().type() == outer.key_type &&
+                      value.map().values().type() == type;
+    return fits ? nullptr : &value;
+  }
+
+  if (!value.is_sequence()) return &value;
+  for (const Sequence sequence = value.sequence(); const Value& item : sequence.items()) {
+    if (const Value* const misfit = find_misfit(item, containers.subspan(1), type)) return misfit;
+  }
+  return nullptr;
+}
+
+void check_input(const ValueInfo& declared, const Value& value) {
+  if (!declared.containers.empty()) {
+    if (const Value* const misfit = find_misfit(value, declared.containers, declared.type)) {
+      fail(ErrorCode::InvalidArgument,
+           "Unexpected input data type. Input '{}' {} {} but must be {}.", declared.name,
+           misfit == &value ? "is" : "holds", describe(*misfit),
+           to_string(ValueType{declared.type, declared.containers}));
+    }
+    // As in ONNX Runtime, the tensors in a sequence may have any shape.
+    if (value.is_tensor()) check_shape(declared, value.tensor());
+    return;
+  }
+
+  if (!value.is_tensor()) {
+    fail(ErrorCode::InvalidArgument, "Input '{}' must be a tensor.", declared.name);
+  }
+  const Tensor tensor = value.tensor();
+  if (tensor.type() != declared.type) {
+    fail(ErrorCode::InvalidArgument, "Unexpected input data type. Input '{}' is {} but must be {}.",
+         declared.name, to_string(tensor.type()), to_string(declared.type));
+  }
+  check_shape(declared, tensor);
 }
 
 /// Whether two elements are sure to share an address, as those of a broadcast array do.
@@ -124,24 +180,23 @@ void Ports::fail_to_find(std::string_view name) const {
 }
 
 std::vector<Value> arrange_inputs(const Ports& inputs, std::span<const NamedValue> given) {
-  std::vector<Value> tensors(inputs.infos().size());
+  std::vector<Value> values(inputs.infos().size());
   for (const auto& [name, value] : given) {
     const std::size_t position = inputs.find(name);
-    if (tensors[position]) fail(ErrorCode::InvalidArgument, "Input '{}' is given twice.", name);
-    if (!value.is_tensor()) fail(ErrorCode::InvalidArgument, "Input '{}' must be a tensor.", name);
-    tensors[position] = value;
-    check_input(inputs.infos()[position], value.tensor());
+    if (values[position]) fail(ErrorCode::InvalidArgument, "Input '{}' is given twice.", name);
+    check_input(inputs.infos()[position], value);
+    values[position] = value;
   }
 
-  if (given.size() < tensors.size()) {
-    std::vector<std::string> missing;
-    for (std::size_t i = 0; i < tensors.size(); ++i) {
-      if (!tensors[i]) missing.push_back(inputs.names()[i]);
-    }
+  std::vector<std::string> missing;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!values[i] && !is_optional(inputs.infos()[i])) missing.push_back(inputs.names()[i]);
+  }
+  if (!missing.empty()) {
     fail(ErrorCode::InvalidArgument, "Missing Input: no value is given for {}.",
          quoted_list(missing));
   }
-  return tensors;
+  return values;
 }
 
 std::vector<Value> arrange_outputs(const Ports& outputs, std::span<const NamedValue> given) {

@@ -43,6 +43,10 @@ std::pair<std::string, Tensor> read_tensor(const std::filesystem::path& path) {
   return formats::read_onnx_tensor(path);
 }
 
+std::string type_name(const ValueInfo& info) {
+  return to_string(ValueType{info.type, info.containers});
+}
+
 std::string_view instruction_set() { return active_kernels().name; }
 
 int default_thread_count() { return system::available_cores(); }

@@ -19,6 +19,9 @@ REDSHANK_API runtime::Profile profile(const Session& session, std::span<const Na
 /// The name and the value in a file that holds one ONNX TensorProto.
 REDSHANK_API std::pair<std::string, Tensor> read_tensor(const std::filesystem::path& path);
 
+/// The type of an input or output as ONNX Runtime spells it: "seq(tensor(float))".
+REDSHANK_API std::string type_name(const ValueInfo& info);
+
 /// The name of the kernels in use.
 REDSHANK_API std::string_view instruction_set();
 
