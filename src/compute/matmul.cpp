@@ -42,48 +42,67 @@ PackedMatrix pack_into(const Matrix& b, float* panels) {
   return packed;
 }
 
-BatchedMatMul::BatchedMatMul(Layout a, Layout b, Layout c, int threads)
+BatchedMatMul::BatchedMatMul(Layout a, Layout b, Layout c, int threads, ElementType type)
     : a_(std::move(a)),
       b_(std::move(b)),
       c_(std::move(c)),
       depth_(a_.shape.back()),
-      threads_(threads) {
+      threads_(threads),
+      type_(type) {
   const std::size_t stack = c_.rank() - 2;
   blocking_ = Blocking(c_.shape[stack], c_.shape.back(), depth_, threads,
                        checked_product(c_.shape.slice(0, stack)));
-  seat_floats_ = checked_multiply(depth_, std::min(blocking_.most_columns(), kPackedColumns));
+  if (type == ElementType::Float32)
+    seat_floats_ = checked_multiply(depth_, std::min(blocking_.most_columns(), kPackedColumns));
 }
 
-void BatchedMatMul::operator()(const float* a, const float* b, float* c, void* scratch,
+void BatchedMatMul::multiply_floats(const PlainProduct& window, float* panels) const {
+  const auto* const a = static_cast<const float*>(window.a);
+  auto* const c = static_cast<float*>(window.c);
+
+  for (Index column = 0; column < window.columns; column += kPackedColumns) {
+    const Matrix part{static_cast<const float*>(window.b) + column * window.b_column_stride, depth_,
+                      std::min(kPackedColumns, window.columns - column), window.b_row_stride,
+                      window.b_column_stride};
+    if (is_better_unpacked(c_.shape[c_.rank() - 2], part)) {
+      for (Index r = 0; r < window.rows; ++r)
+        multiply_unpacked(a + r * window.a_stride, part, c + r * window.c_stride + column);
+      continue;
+    }
+    multiply({.rows = window.rows,
+              .columns = part.columns,
+              .depth = depth_,
+              .a = {a, window.a_stride},
+              .c = {c + column, window.c_stride}},
+             pack_into(part, panels), 0);
+  }
+}
+
+void BatchedMatMul::operator()(const void* a, const void* b, void* c, void* scratch,
                                Crew& crew) const {
   const std::size_t stack = c_.rank() - 2;
-  const Index a_stride = a_.strides[stack];
-  const Index c_stride = c_.strides[stack];
+  const auto size = static_cast<Index>(redshank::size_of(type_));
 
   crew.for_ranges(blocking_.count(), blocking_.grain(), [&](Index first, Index last, int seat) {
     for (Index index = first; index < last; ++index) {
       const auto [copy, rows, columns] = blocking_.window(index);
-      const float* const left = a + matrix_offset(a_, copy) + rows.first * a_stride;
-      const float* const right = b + matrix_offset(b_, copy);
-      float* const out = c + matrix_offset(c_, copy) + rows.first * c_stride;
-
-      const Index end = columns.first + columns.count;
-      for (Index column = columns.first; column < end; column += kPackedColumns) {
-        const Matrix part{right + column * b_.strides.back(), depth_,
-                          std::min(kPackedColumns, end - column), b_.strides[stack],
-                          b_.strides.back()};
-        if (is_better_unpacked(c_.shape[stack], part)) {
-          for (Index r = 0; r < rows.count; ++r) {
-            multiply_unpacked(left + r * a_stride, part, out + r * c_stride + column);
-          }
-          continue;
-        }
-        multiply({.rows = rows.count,
-                  .columns = part.columns,
-                  .depth = depth_,
-                  .a = {left, a_stride},
-                  .c = {out + column, c_stride}},
-                 pack_into(part, static_cast<float*>(scratch) + seat * seat_floats_), 0);
+      const Index left = matrix_offset(a_, copy) + rows.first * a_.strides[stack];
+      const Index right = matrix_offset(b_, copy) + columns.first * b_.strides.back();
+      const Index out = matrix_offset(c_, copy) + rows.first * c_.strides[stack] + columns.first;
+      const PlainProduct window{.rows = rows.count,
+                                .columns = columns.count,
+                                .depth = depth_,
+                                .a = static_cast<const std::byte*>(a) + left * size,
+                                .a_stride = a_.strides[stack],
+                                .b = static_cast<const std::byte*>(b) + right * size,
+                                .b_row_stride = b_.strides[stack],
+                                .b_column_stride = b_.strides.back(),
+                                .c = static_cast<std::byte*>(c) + out * size,
+                                .c_stride = c_.strides[stack]};
+      if (type_ == ElementType::Float32) {
+        multiply_floats(window, static_cast<float*>(scratch) + seat * seat_floats_);
+      } else {
+        multiply(type_, window);
       }
     }
   });

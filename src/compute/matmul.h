@@ -1,25 +1,32 @@
 // Products of stacks of matrices, where neither side is known ahead of the run.
 #pragma once
 
+#include "base/element_types.h"
 #include "base/layout.h"
 #include "compute/gemm.h"
+#include "compute/plain_product.h"
 
 namespace redshank::compute {
 
 /// Where matrix `index` of a stack starts. The stack is all but the last two axes of `layout`.
 Index matrix_offset(const Layout& layout, Index index);
 
+/// The types that can be multiplied. Integers wrap.
+inline constexpr TypeSet kProductTypes{kFloats, kIndices, ElementType::UInt32, ElementType::UInt64};
+
 class BatchedMatMul {
  public:
   /// The three have the same leading axes, then (rows, depth), (depth, columns) and (rows,
   /// columns). The rows of `a` and `c` are contiguous.
-  BatchedMatMul(Layout a, Layout b, Layout c, int threads);
+  BatchedMatMul(Layout a, Layout b, Layout c, int threads, ElementType type = ElementType::Float32);
 
   [[nodiscard]] Index scratch_bytes() const { return threads_ * seat_floats_ * kFloatSize; }
 
-  void operator()(const float* a, const float* b, float* c, void* scratch, Crew& crew) const;
+  void operator()(const void* a, const void* b, void* c, void* scratch, Crew& crew) const;
 
  private:
+  void multiply_floats(const PlainProduct& window, float* panels) const;
+
   Layout a_;
   Layout b_;
   Layout c_;
@@ -27,6 +34,7 @@ class BatchedMatMul {
   Blocking blocking_;
   Index seat_floats_ = 0;
   int threads_;
+  ElementType type_;
 };
 
 /// A matrix with any strides.

@@ -1,9 +1,10 @@
-// Convolution and its transpose. Both read and write channels-last.
+// Convolution and its transpose. The fast algorithms read and write channels-last.
 
 #include <vector>
 
 #include "compute/thin_convolution.h"
 #include "compute/transposed_convolution.h"
+#include "compute/unfolded_convolution.h"
 #include "compute/weight_store.h"
 #include "ops/epilogue.h"
 #include "ops/registry.h"
@@ -30,13 +31,14 @@ class Filtering : public Operator {
   Filtering(Setup& setup, bool transposed)
       : attributes_(setup.attributes()),
         epilogue_(read_epilogue(setup.node())),
+        element_type_(setup.node().domain.empty() ? setup.common_type(0, 3, kFloats)
+                                                  : ElementType::Float32),
         type_(compute::weight_type(setup.type(1))),
         groups_(setup.attributes().get<Index>("group", 1)),
         transposed_(transposed) {
     if (groups_ < 1)
       fail(ErrorCode::InvalidGraph, "has {} groups, but needs at least one.", groups_);
-    if (setup.node().domain.empty()) setup.common_type(0, 3, ElementType::Float32);
-    setup.output(0, ElementType::Float32);
+    setup.output(0, element_type_);
   }
 
   void infer(Inference& in) const final {
@@ -61,7 +63,13 @@ class Filtering : public Operator {
     in.output(0, shape);
   }
 
+  Step bind(Binding& binding) const final {
+    return is_fast(binding.input(0).rank()) ? bind_fast(binding) : bind_unfolded(binding);
+  }
+
  protected:
+  virtual Step bind_fast(Binding& binding) const = 0;
+
   [[nodiscard]] FilterShape filter_shape(std::span<const Index> weights) const {
     FilterShape shape{groups_, weights[0] / groups_, weights[1]};
     if (transposed_) std::swap(shape.outputs, shape.channels);
@@ -88,7 +96,7 @@ class Filtering : public Operator {
   /// Input 1, if it is a constant that can be packed ahead of the shape rule's checks.
   [[nodiscard]] Tensor take_weights(Preparation& preparation) const {
     const Tensor& weights = preparation.node.inputs[1]->constant;
-    const bool sound = weights && weights.shape().size() >= 3 && weights.shape().size() <= 5 &&
+    const bool sound = weights && weights.shape().size() >= 3 && is_fast(weights.shape().size()) &&
                        weights.shape()[0] % groups_ == 0;
     return sound ? preparation.take(1) : Tensor{};
   }
@@ -108,10 +116,54 @@ class Filtering : public Operator {
 
   WindowAttributes attributes_;
   kernels::Epilogue epilogue_;
+  ElementType element_type_;
   compute::WeightType type_;
   Index groups_;
 
  private:
+  [[nodiscard]] bool is_fast(std::size_t rank) const {
+    return element_type_ == ElementType::Float32 && rank <= kMostFastRank;
+  }
+
+  Step bind_unfolded(Binding& binding) const {
+    const Layout& input = binding.dense_input(0);
+    AxisOrder order = row_major(input.rank());
+    if (transposed_) std::swap(order[0], order[1]);
+    const Layout& weights = binding.dense_input(1, order);
+    if (binding.has_input(kBiasInput)) binding.dense_input(kBiasInput);
+    const Extents& output = binding.dense_output(0).shape;
+
+    const std::span<const Index> image = input.shape.slice(2);
+    const std::span<const Index> taps = weights.shape.slice(2);
+    const Index channels = input.shape[1] / groups_;
+    const compute::UnfoldedConvolution::Shape shape{
+        .type = element_type_,
+        .batch = output[0],
+        .groups = groups_,
+        .outputs = output[1] / groups_,
+        .depth = checked_multiply(channels, checked_product(taps)),
+        .pixels = checked_product(output.slice(2)),
+        .group_stride = weights.shape[0] / groups_ * weights.strides[0],
+        .output_stride = weights.strides[order[0]]};
+    const compute::UnfoldedConvolution convolution(shape, binding.threads());
+    binding.scratch(convolution.scratch_bytes());
+    binding.describe("unfolded", shape.flops());
+
+    const Index group_bytes = checked_multiply(channels, checked_product(image)) *
+                              static_cast<Index>(size_of(element_type_));
+    return [=, this,
+            window = transposed_ ? attributes_.transposed_axes(image, taps)
+                                 : attributes_.axes(image, taps)](const Call& call) {
+      const auto unfold = [&](Index index, Index group, compute::Span pixels, void* matrix) {
+        compute::unfold_window(element_type_, window, transposed_,
+                               call.input<std::byte>(0) + (index * groups_ + group) * group_bytes,
+                               channels, pixels, matrix);
+      };
+      convolution(std::cref(unfold), call.input<void>(1), call.input<void>(kBiasInput),
+                  call.output<void>(0), call.scratch, call.crew);
+    };
+  }
+
   bool transposed_;
 };
 
@@ -134,7 +186,7 @@ class Conv final : public Filtering {
     pack(*filter_, filter_source(layout_of(weights)), weights, name_, preparation);
   }
 
-  Step bind(Binding& binding) const override {
+  Step bind_fast(Binding& binding) const override {
     const ConvolutionShape shape =
         convolution_shape(binding.input_shape(0), binding.input_shape(1));
     const Filter filter = filter_ ? filter_for(shape, *filter_)
@@ -224,7 +276,7 @@ class ConvTranspose final : public Filtering {
     }
   }
 
-  Step bind(Binding& binding) const override {
+  Step bind_fast(Binding& binding) const override {
     const ConvolutionShape shape =
         convolution_shape(binding.input_shape(0), binding.input_shape(1));
     const AxisOrder order = channels_last(binding.input(0).rank());
@@ -267,9 +319,18 @@ class ConvTranspose final : public Filtering {
 };
 
 constexpr Definition kOperators[] = {
-    {.name = "Conv", .make = make<Conv>, .inputs = {2, 3}},
+    {.name = "Conv",
+     .make = make<Conv>,
+     .inputs = {2, 3},
+     .note = "`SAME` padding is never negative. Where a stride is so much larger than the window "
+             "that input is left over, the first window starts at the first pixel, while ONNX "
+             "Runtime crops both ends."},
     {.name = "Conv", .make = make<Conv>, .inputs = {2, 4}, .domain = kInternalDomain},
-    {.name = "ConvTranspose", .make = make<ConvTranspose>, .inputs = {2, 3}},
+    {.name = "ConvTranspose",
+     .make = make<ConvTranspose>,
+     .inputs = {2, 3},
+     .note = "`SAME` padding always gives the input's size times the stride, and outputs that no "
+             "tap reaches come at the end. Every opset splits an odd padding as opset 11 does."},
     {.name = "ConvTranspose",
      .make = make<ConvTranspose>,
      .inputs = {2, 3},

@@ -6,6 +6,9 @@
 
 namespace redshank::ops {
 
+/// The internal convolutions serve up to three spatial axes.
+inline constexpr std::size_t kMostFastRank = 5;
+
 // They take these inputs. The bias and the residual may be left out.
 inline constexpr std::size_t kBiasInput = 2;
 inline constexpr std::size_t kResidualInput = 3;

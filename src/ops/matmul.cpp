@@ -3,6 +3,7 @@
 #include "ops/matmul.h"
 
 #include <array>
+#include <cmath>
 
 #include "compute/matmul.h"
 #include "compute/weight_store.h"
@@ -16,7 +17,9 @@ namespace {
 
 class MatMul final : public Operator {
  public:
-  explicit MatMul(Setup& setup) { setup.output(0, setup.common_type(0, 2, ElementType::Float32)); }
+  explicit MatMul(Setup& setup) : type_(setup.common_type(0, 2, compute::kProductTypes)) {
+    setup.output(0, type_);
+  }
 
   void infer(Inference& in) const override {
     const std::optional<Shape> shape = product_shape(in.shape(0), in.shape(1));
@@ -45,35 +48,71 @@ class MatMul final : public Operator {
     }
 
     const std::span<const Index> stack = c.shape.slice(0, c.rank() - 2);
-    compute::BatchedMatMul product(stacked(a, stack), stacked(b, stack), c, binding.threads());
+    compute::BatchedMatMul product(stacked(a, stack), stacked(b, stack), c, binding.threads(),
+                                   type_);
     binding.scratch(product.scratch_bytes());
     binding.describe("batched gemm",
                      2 * static_cast<double>(c.size()) * static_cast<double>(a.shape.back()));
     return [product = std::move(product)](const Call& call) {
-      product(call.input<float>(0), call.input<float>(1), call.output<float>(0), call.scratch,
+      product(call.input<void>(0), call.input<void>(1), call.output<void>(0), call.scratch,
               call.crew);
     };
   }
+
+ private:
+  ElementType type_;
+};
+
+/// How Gemm reads one side of its product.
+struct Side {
+  bool transposed;
+  bool any_rank;
+
+  /// The axes in the order in which they are multiplied.
+  [[nodiscard]] AxisOrder order(std::size_t rank) const {
+    return transposed && rank >= 2 ? with_innermost(rank, rank - 2) : row_major(rank);
+  }
+
+  [[nodiscard]] Shape shape(const Inference& in, std::size_t i) const {
+    in.require_rank(i, any_rank ? 1 : 2, any_rank ? kAnyRank : 2);
+    Shape result;
+    for (const std::size_t axis : order(in.rank(i))) result.push_back(in.shape(i)[axis]);
+    return result;
+  }
+};
+
+/// A view of a side of a Gemm whose rank is not known until the run.
+class GemmSide final : public Operator {
+ public:
+  explicit GemmSide(Setup& setup)
+      : side_{setup.attributes().flag("transposed"), setup.attributes().flag("any_rank")} {
+    setup.output(0, setup.type(0));
+  }
+
+  void infer(Inference& in) const override { in.output(0, side_.shape(in, 0)); }
+
+  Step bind(Binding& binding) const override {
+    binding.view(0, binding.input(0).permuted(side_.order(binding.input(0).rank())).strides);
+    return {};
+  }
+
+ private:
+  Side side_;
 };
 
 class Gemm final : public CompositeOperator {
  public:
   explicit Gemm(Setup& setup)
-      : transpose_{setup.attributes().flag("transA"), setup.attributes().flag("transB")},
-        any_rank_(setup.opset() >= 29),
+      : sides_{{{setup.attributes().flag("transA"), setup.opset() >= 29},
+                {setup.attributes().flag("transB"), false}}},
         alpha_(setup.attributes().get<float>("alpha", 1)),
         beta_(setup.attributes().get<float>("beta", 1)) {
-    setup.output(0, setup.common_type(0, 3, ElementType::Float32));
+    setup.output(0, setup.common_type(0, 3, compute::kProductTypes));
   }
 
   void infer(Inference& in) const override {
-    Shape sides[2];
-    for (std::size_t i = 0; i < 2; ++i) {
-      if (i == 1 || !any_rank_) in.require_rank(i, 2);
-      in.require_rank(i, 1, kAnyRank);
-      for (const Index axis : axes_of(i, in.rank(i))) sides[i].push_back(in.shape(i)[axis]);
-    }
-    const std::optional<Shape> shape = product_shape(sides[0], sides[1]);
+    const std::optional<Shape> shape =
+        product_shape(sides_[0].shape(in, 0), sides_[1].shape(in, 1));
     if (!shape)
       fail(ErrorCode::InvalidArgument, "cannot multiply {} by {}.", in.describe(0), in.describe(1));
 
@@ -87,32 +126,47 @@ class Gemm final : public CompositeOperator {
   }
 
   void expand(Expansion& parts) const override {
-    const auto side = [&](std::size_t i) {
-      Edge* const input = parts.input(i);
-      if (!transpose_[i]) return input;
-      return parts.add("Transpose", {input},
-                       {{"perm", axes_of(i, input->shape ? input->shape->size() : 2)}});
-    };
+    const ElementType type = parts.input(0)->type;
+    Edge* const addend = beta_ != 0 ? parts.input(2) : nullptr;
+
+    // Integers stay exact unless a factor is a fraction.
+    const bool is_exact =
+        kIntegers.contains(type) && is_whole(alpha_) && (addend == nullptr || is_whole(beta_));
+    const ElementType working = is_exact || kFloats.contains(type) ? type : ElementType::Float64;
     const auto scaled = [&](Edge* edge, float factor) {
-      return factor == 1 ? edge : parts.add("Mul", {edge, parts.scalar(factor, edge->type)});
+      Edge* const term = parts.cast(edge, working);
+      if (factor == 1) return term;
+      Edge* const scalar = parts.scalar(factor, is_exact ? ElementType::Int64 : working);
+      return parts.add("Mul", {term, parts.cast(scalar, working)});
     };
 
-    Edge* result = scaled(parts.add("MatMul", {side(0), side(1)}), alpha_);
-    if (parts.input(2) != nullptr && beta_ != 0)
-      result = parts.add("Add", {result, scaled(parts.input(2), beta_)});
-    parts.output(0, result);
+    Edge* result = scaled(parts.add("MatMul", {side(parts, 0), side(parts, 1)}), alpha_);
+    if (addend != nullptr) result = parts.add("Add", {result, scaled(addend, beta_)});
+    parts.output(0, parts.cast(result, type));
   }
 
  private:
-  /// The axes of input i in the order in which it is multiplied.
-  [[nodiscard]] Integers axes_of(std::size_t i, std::size_t rank) const {
-    const AxisOrder order =
-        transpose_[i] && rank >= 2 ? with_innermost(rank, rank - 2) : row_major(rank);
-    return {order.begin(), order.end()};
+  static bool is_whole(float factor) {
+    return std::trunc(factor) == factor && std::abs(factor) < 0x1p63F;
   }
 
-  std::array<bool, 2> transpose_;
-  bool any_rank_;  // of input 0
+  Edge* side(Expansion& parts, std::size_t i) const {
+    Edge* const input = parts.input(i);
+    const auto [transposed, any_rank] = sides_[i];
+    if (!input->shape) {
+      return parts.add({.op_type = "GemmSide",
+                        .domain = std::string(kInternalDomain),
+                        .attributes = {{"transposed", Index{transposed ? 1 : 0}},
+                                       {"any_rank", Index{any_rank ? 1 : 0}}},
+                        .inputs = {input}},
+                       1)[0];
+    }
+    if (!transposed) return input;
+    const AxisOrder order = sides_[i].order(input->shape->size());
+    return parts.add("Transpose", {input}, {{"perm", Integers(order.begin(), order.end())}});
+  }
+
+  std::array<Side, 2> sides_;
   float alpha_;
   float beta_;
 };
@@ -192,7 +246,12 @@ class Linear final : public Operator {
 };
 
 constexpr Definition kOperators[] = {
-    {.name = "Gemm", .make = make<Gemm>, .inputs = {2, 3}},
+    {.name = "Gemm",
+     .make = make<Gemm>,
+     .inputs = {2, 3},
+     .note = "Integers are exact and wrap if `alpha` and `beta` are whole numbers. Otherwise the "
+             "exact product is scaled and summed in float64, and the result is truncated."},
+    {.name = "GemmSide", .make = make<GemmSide>, .domain = kInternalDomain},
     {.name = "Linear", .make = make<Linear>, .inputs = {2, kAnyNumber}, .domain = kInternalDomain},
     {.name = "MatMul", .make = make<MatMul>, .inputs = 2},
 };

@@ -24,6 +24,14 @@ Index entry(const Integers& list, std::size_t i, Index fallback) {
 
 Dim reach(const WindowAxis& axis, Dim taps) { return (taps - 1) * axis.dilation + 1; }
 
+compute::Window as_window(std::span<const WindowAxis> axes) {
+  compute::Window window;
+  if (axes.size() > window.axes.size())
+    fail(ErrorCode::NotImplemented, "is not implemented for more than three spatial axes.");
+  std::ranges::copy_backward(axes, window.axes.end());
+  return window;
+}
+
 }  // namespace
 
 WindowAttributes::WindowAttributes(const Attributes& attributes)
@@ -48,11 +56,15 @@ WindowAttributes::WindowAttributes(const Attributes& attributes)
   }
 }
 
+/// A negative total means that the windows fall short of the end, which is not made up for.
+void WindowAttributes::split_padding(WindowAxis& axis, Index total) const {
+  total = std::max<Index>(total, 0);
+  axis.pad_before = padding_ == Padding::SameUpper ? total / 2 : total - total / 2;
+  axis.pad_after = total - axis.pad_before;
+}
+
 void WindowAttributes::check_rank(std::span<const Dim> taps) const {
   const std::size_t rank = taps.size();
-  if (rank > 3)
-    fail(ErrorCode::NotImplemented, "is not implemented for more than three spatial axes.");
-
   const auto check = [&](std::string_view name, const Integers& list, std::size_t wanted) {
     if (list.empty() || list.size() == wanted) return;
     fail(ErrorCode::InvalidGraph, "has {} {}, but needs {} of them.", name, to_string(list),
@@ -108,23 +120,26 @@ Shape WindowAttributes::output_shape(std::span<const Dim> input, std::span<const
   return shape;
 }
 
-compute::Window WindowAttributes::window(std::span<const Index> input,
-                                         std::span<const Index> taps) const {
-  compute::Window window;
+std::vector<WindowAxis> WindowAttributes::axes(std::span<const Index> input,
+                                               std::span<const Index> taps) const {
+  std::vector<WindowAxis> window(input.size());
   for (std::size_t i = 0; i < input.size(); ++i) {
-    WindowAxis& axis = window.axes[3 - input.size() + i];
+    WindowAxis& axis = window[i];
     axis = explicit_axis(i, input.size());
     axis.input = input[i];
     axis.taps = taps[i];
     axis.output = output_size(axis, axis.input, axis.taps).number();
     if (padding_ == Padding::Explicit) continue;
 
-    const Index total =
-        std::max<Index>(axis.position(axis.output - 1, axis.taps - 1) + 1 - axis.input, 0);
-    axis.pad_before = padding_ == Padding::SameUpper ? total / 2 : total - total / 2;
-    axis.pad_after = total - axis.pad_before;
+    const Dim full = reach(axis, axis.taps) + (axis.output - 1) * axis.stride;
+    split_padding(axis, full.number() - axis.input);
   }
   return window;
+}
+
+compute::Window WindowAttributes::window(std::span<const Index> input,
+                                         std::span<const Index> taps) const {
+  return as_window(axes(input, taps));
 }
 
 Dim WindowAttributes::transposed_size(std::size_t axis, std::size_t rank, Dim input,
@@ -146,23 +161,26 @@ Shape WindowAttributes::transposed_output_shape(std::span<const Dim> input,
   return shape;
 }
 
-compute::Window WindowAttributes::transposed_window(std::span<const Index> input,
-                                                    std::span<const Index> taps) const {
-  compute::Window window;
+std::vector<WindowAxis> WindowAttributes::transposed_axes(std::span<const Index> input,
+                                                          std::span<const Index> taps) const {
+  std::vector<WindowAxis> window(input.size());
   for (std::size_t i = 0; i < input.size(); ++i) {
-    WindowAxis& axis = window.axes[3 - input.size() + i];
+    WindowAxis& axis = window[i];
     axis = explicit_axis(i, input.size());
     axis.output = input[i];
     axis.taps = taps[i];
     axis.input = transposed_size(i, input.size(), input[i], taps[i]).number();
     if (padding_ == Padding::Explicit && output_shape_.empty()) continue;
 
-    const Index full = (axis.output - 1) * axis.stride + reach(axis, axis.taps).number();
-    const Index total = std::max<Index>(full + entry(output_padding_, i, 0) - axis.input, 0);
-    axis.pad_before = padding_ == Padding::SameUpper ? total / 2 : total - total / 2;
-    axis.pad_after = total - axis.pad_before;
+    const Dim full = reach(axis, axis.taps) + Dim(axis.output - 1) * axis.stride;
+    split_padding(axis, (full + entry(output_padding_, i, 0)).number() - axis.input);
   }
   return window;
+}
+
+compute::Window WindowAttributes::transposed_window(std::span<const Index> input,
+                                                    std::span<const Index> taps) const {
+  return as_window(transposed_axes(input, taps));
 }
 
 }  // namespace redshank::ops

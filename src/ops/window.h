@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "compute/window.h"
 #include "graph/attributes.h"
@@ -10,7 +11,7 @@ namespace redshank::ops {
 
 /// Reads and checks kernel_shape, strides, dilations, pads, auto_pad and ceil_mode.
 ///
-/// In what follows, `input` and `taps` have an entry for each of one to three spatial axes.
+/// In what follows, `input` and `taps` have an entry for each spatial axis.
 class WindowAttributes {
  public:
   explicit WindowAttributes(const Attributes& attributes);
@@ -20,6 +21,10 @@ class WindowAttributes {
 
   /// The spatial axes of the output. Throws if the attributes do not suit the input.
   [[nodiscard]] Shape output_shape(std::span<const Dim> input, std::span<const Dim> taps) const;
+  [[nodiscard]] std::vector<compute::WindowAxis> axes(std::span<const Index> input,
+                                                      std::span<const Index> taps) const;
+
+  /// The same axes in the form that the fast algorithms take. Throws if there are over three.
   [[nodiscard]] compute::Window window(std::span<const Index> input,
                                        std::span<const Index> taps) const;
 
@@ -27,12 +32,15 @@ class WindowAttributes {
   // window is that of the convolution it transposes, so `input` and `output` change places.
   [[nodiscard]] Shape transposed_output_shape(std::span<const Dim> input,
                                               std::span<const Dim> taps) const;
+  [[nodiscard]] std::vector<compute::WindowAxis> transposed_axes(std::span<const Index> input,
+                                                                 std::span<const Index> taps) const;
   [[nodiscard]] compute::Window transposed_window(std::span<const Index> input,
                                                   std::span<const Index> taps) const;
 
  private:
   enum class Padding { Explicit, SameUpper, SameLower };
 
+  void split_padding(compute::WindowAxis& axis, Index total) const;
   void check_rank(std::span<const Dim> taps) const;
   [[nodiscard]] compute::WindowAxis explicit_axis(std::size_t axis, std::size_t rank) const;
   [[nodiscard]] Dim output_size(const compute::WindowAxis& axis, Dim input, Dim taps) const;

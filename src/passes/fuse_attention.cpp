@@ -127,7 +127,7 @@ void share_heads(Rewriter& rewriter, Node& anchor, Node& attention) {
 }
 
 bool fuse(Rewriter& rewriter, Node& node) {
-  if (!node.is("MatMul")) return false;
+  if (!node.is("MatMul") || node.inputs[0]->type != ElementType::Float32) return false;
   Edge* const guarded = guarded_against_nan(node.inputs[0]);
   const Node* const softmax =
       guarded != nullptr ? producer(guarded, "Softmax") : sole_producer(node.inputs[0], "Softmax");

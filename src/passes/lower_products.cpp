@@ -30,10 +30,11 @@ bool widen_later(Rewriter& rewriter, Node& node) {
 
 bool lower(Rewriter& rewriter, Node& node) {
   if (!node.is("MatMul") && !node.is("Conv") && !node.is("ConvTranspose")) return false;
+  if (node.inputs[0]->type != ElementType::Float32) return false;
   Edge* const narrow = narrow_source(node.inputs[1]);
   Edge* const weights = narrow != nullptr ? narrow : node.inputs[1];
   if (!weights->constant || weights->constant.size() == 0 ||
-      (node.is("MatMul") && rank_of(weights) != 2))
+      (node.is("MatMul") ? rank_of(weights) != 2 : rank_of(weights) > ops::kMostFastRank))
     return false;
 
   Node lowered = node;

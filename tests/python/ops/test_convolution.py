@@ -5,6 +5,7 @@ import pytest
 
 import redshank
 from tests.python.models import (
+    Weight,
     assert_same,
     check,
     check_operator,
@@ -14,8 +15,9 @@ from tests.python.models import (
     load,
     make_model,
     one_node,
+    sample,
 )
-from tests.python.ops.images import check_in_channel_windows
+from tests.python.ops.images import check_in_channel_windows, check_large
 from tests.python.peer import peer_result
 from tests.python.steps import CLOSE, steps_of, weights, without_shapes
 
@@ -185,6 +187,57 @@ def test_convolves_transposed(image, kernel, attributes):
     check_convolution(*convolution(image, kernel, "ConvTranspose", **attributes))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("op_type", "image", "kernel", "attributes"),
+    [
+        ("Conv", (2, 3, 150), (5, 3, 4), {"strides": [2], "dilations": [3], "pads": [4, 1]}),
+        ("Conv", (2, 6, 9, 11), (9, 2, 3, 2), {"group": 3, "auto_pad": "SAME_LOWER"}),
+        ("Conv", (1, 40, 5, 5), (1, 40, 3, 3), {}),
+        ("Conv", (2, 4, 3, 4, 5, 4), (6, 2, 2, 1, 3, 2), {"group": 2, "pads": [1, 0, 2, 1] * 2}),
+        ("Conv", (1, 2, 3, 2, 3, 2, 5), (3, 2, 2, 1, 2, 2, 2), {"strides": [1, 1, 1, 1, 2]}),
+        ("ConvTranspose", (2, 6, 5, 7), (6, 2, 3, 2), {"group": 2, "strides": [2, 3]}),
+        ("ConvTranspose", (1, 3, 9), (3, 4, 3), {"strides": [2], "dilations": [4], "pads": [3, 1]}),
+        ("ConvTranspose", (1, 3, 4), (3, 4, 3), {"strides": [2], "output_shape": [8]}),
+        (
+            "ConvTranspose",
+            (2, 2, 2, 3, 2, 3),
+            (2, 3, 2, 2, 1, 3),
+            {"strides": [2, 1, 2, 2], "output_padding": [1, 0, 0, 1]},
+        ),
+    ],
+)
+def test_convolves_any_float_over_any_number_of_axes(dtype, op_type, image, kernel, attributes):
+    """Small whole numbers make every sum exact, so float32 can speak for float64."""
+    outputs = kernel[0] if op_type == "Conv" else kernel[1] * attributes.get("group", 1)
+    x, w, b = (sample(np.int8, *shape).astype(np.float32) for shape in (image, kernel, [outputs]))
+    expected = peer_result(*one_node(op_type, x, w, b, **attributes))[0].astype(dtype)
+    x, w, b = (array.astype(dtype) for array in (x, w, b))
+    check_large(op_type, x, Weight(w), b, expected=expected, **attributes)
+
+
+@pytest.mark.parametrize("op_type", ["Conv", "ConvTranspose"])
+def test_float64_keeps_its_precision(op_type):
+    x, w = np.array([[[1.0], [2.0**-40]]]), np.ones((1, 2, 1) if op_type == "Conv" else (2, 1, 1))
+    check_operator(op_type, x, Weight(w), expected=np.array([[[1 + 2.0**-40]]]))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("attributes", "expected"),
+    [
+        ({"auto_pad": "SAME_UPPER", "dilations": [3]}, [30, 41, 52, 63, 74, 85, 6, 7]),
+        ({"auto_pad": "SAME_LOWER", "dilations": [3]}, [20, 30, 41, 52, 63, 74, 85, 6]),
+        ({"auto_pad": "SAME_UPPER", "dilations": [4], "strides": [3]}, [40, 73, 6]),
+        ({"auto_pad": "SAME_UPPER", "strides": [8]}, [21]),
+        ({"auto_pad": "SAME_LOWER", "strides": [4]}, [21, 65]),
+    ],
+)
+def test_same_padding_counts_dilations_and_is_never_negative(dtype, attributes, expected):
+    x, w = np.arange(1, 9, dtype=dtype).reshape(1, 1, 8), np.array([[[1, 10]]], dtype)
+    check_operator("Conv", x, Weight(w), expected=np.array([[expected]], dtype), **attributes)
+
+
 def test_same_padding_multiplies_the_size_even_where_the_taps_fall_short():
     """As the standard says. ONNX Runtime leaves out the last element here."""
     x, w = np.array([[[1, 2]]], np.float32), np.array([[[3]]], np.float32)
@@ -223,10 +276,11 @@ def test_reads_and_writes_some_channels_of_wider_images(op_type, image, kernel, 
         ("ConvTranspose", (1, 3, 0, 0), (3, 2, 3, 3), {}, (1, 2, 2, 2)),
     ],
 )
-def test_an_empty_sum_is_the_bias(op_type, image, kernel, attributes, result):
-    bias = weights(2)
-    expected = np.broadcast_to(bias.array[:, None, None], result)
-    check_operator(op_type, floats(*image), weights(*kernel), bias, expected=expected, **attributes)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_an_empty_sum_is_the_bias(op_type, image, kernel, attributes, result, dtype):
+    x, w, bias = sample(dtype, *image), Weight(sample(dtype, *kernel)), sample(dtype, 2)
+    expected = np.broadcast_to(bias[:, None, None], result)
+    check_operator(op_type, x, w, Weight(bias), expected=expected, **attributes)
 
 
 @pytest.mark.parametrize("op_type", ["Conv", "ConvTranspose"])
@@ -258,7 +312,6 @@ def test_an_unknown_rank_puts_off_the_checks_until_the_run(op_type, unranked):
         ("each must be from 0", (1, 4, 5, 5), (4, 4, 3, 3), {"pads": [-1, 0, 0, 0]}),
         ("needs 4 of them", (1, 4, 5, 5), (4, 4, 3, 3), {"pads": [1, 1]}),
         ("unknown auto_pad", (1, 4, 5, 5), (4, 4, 3, 3), {"auto_pad": "SAME"}),
-        ("more than three", (1, 4, 2, 2, 2, 2), (4, 4, 1, 1, 1, 1), {}),
     ],
 )
 def test_refuses_what_does_not_fit(op_type, message, image, kernel, attributes):
