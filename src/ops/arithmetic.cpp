@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "compute/scalar.h"
 #include "ops/elementwise.h"
+#include "ops/old_broadcast.h"
 #include "ops/pointwise.h"
 #include "ops/registry.h"
 #include "ops/tracking.h"
@@ -69,11 +71,25 @@ T integer_power(T base, Exponent exponent) {
   return result;
 }
 
+/// Saturates. A whole power that is in range is exact, though a double may not hold it.
+template <typename T>
+T real_power_of_integer(T base, double exponent) {
+  const double estimate = std::pow(base, exponent);
+  const bool is_whole = exponent >= 0 && exponent < 64 && exponent == std::trunc(exponent);
+  return is_whole && std::abs(estimate) < static_cast<double>(std::numeric_limits<T>::max())
+             ? integer_power(base, static_cast<int>(exponent))
+             : compute::truncate<T>(estimate);
+}
+
 constexpr auto kPower = []<typename T, typename Exponent>(T base, Exponent exponent) {
-  if constexpr (std::is_integral_v<Exponent>) {
+  if constexpr (std::is_integral_v<T> && std::is_integral_v<Exponent>) {
     return integer_power(base, exponent);
   } else if constexpr (std::is_integral_v<T>) {
-    return compute::truncate<T>(std::pow(base, exponent));
+    return real_power_of_integer(base, exponent);
+  } else if constexpr (std::is_integral_v<Exponent>) {
+    // As a double, a large exponent would be even.
+    const auto magnitude = static_cast<T>(std::pow(std::abs(base), exponent));
+    return exponent % 2 != 0 ? std::copysign(magnitude, base) : magnitude;
   } else {
     return static_cast<T>(std::pow(base, exponent));
   }
@@ -92,16 +108,27 @@ constexpr auto kSign = []<typename T>(T x) {
   return static_cast<T>(x > 0 ? 1 : -1);
 };
 
+constexpr auto kAcos = [](auto x) { return std::acos(x); };
+constexpr auto kAcosh = [](auto x) { return std::acosh(x); };
+constexpr auto kAsin = [](auto x) { return std::asin(x); };
+constexpr auto kAsinh = [](auto x) { return std::asinh(x); };
+constexpr auto kAtan = [](auto x) { return std::atan(x); };
+constexpr auto kAtanh = [](auto x) { return std::atanh(x); };
 constexpr auto kCeil = [](auto x) { return std::ceil(x); };
 constexpr auto kCos = [](auto x) { return std::cos(x); };
-constexpr auto kErf = [](auto x) { return std::erf(x); };
+constexpr auto kCosh = [](auto x) { return std::cosh(x); };
+constexpr auto kErf = []<typename T>(T x) { return static_cast<T>(std::erf(x)); };
 constexpr auto kExp = [](auto x) { return std::exp(x); };
+constexpr auto kExpm1 = [](auto x) { return std::expm1(x); };
 constexpr auto kFloor = [](auto x) { return std::floor(x); };
 constexpr auto kLog = [](auto x) { return std::log(x); };
+constexpr auto kLog1p = [](auto x) { return std::log1p(x); };
 constexpr auto kReciprocal = [](auto x) { return 1 / x; };
 constexpr auto kRound = [](auto x) { return std::rint(x); };
 constexpr auto kSin = [](auto x) { return std::sin(x); };
+constexpr auto kSinh = [](auto x) { return std::sinh(x); };
 constexpr auto kSqrt = [](auto x) { return std::sqrt(x); };
+constexpr auto kTan = [](auto x) { return std::tan(x); };
 constexpr auto kTanh = [](auto x) { return std::tanh(x); };
 
 // Functions of sizes.
@@ -185,12 +212,6 @@ void power_kernel(const Batch& batch) {
 
 using Factory = std::unique_ptr<Operator> (*)(Setup&);
 
-template <Factory General>
-std::unique_ptr<Operator> formula_or(Setup& setup) {
-  std::unique_ptr<Operator> formula = make_formula_operator(setup);
-  return formula ? std::move(formula) : General(setup);
-}
-
 template <const auto& Function, TypeSet Types, Elementwise::Rule Rule>
 std::unique_ptr<Operator> make_unary(Setup& setup) {
   const ElementType type = setup.type(0, Types);
@@ -208,8 +229,11 @@ std::unique_ptr<Operator> make_fold(Setup& setup) {
 }
 
 std::unique_ptr<Operator> make_mod(Setup& setup) {
-  return setup.attributes().flag("fmod") ? make_fold<kRemainder, binary_rule<remainder_of>>(setup)
-                                         : make_fold<kModulo, binary_rule<modulo_of>>(setup);
+  const auto fmod = setup.attributes().get<Index>("fmod", 0);
+  if (fmod != 0 && fmod != 1)
+    fail(ErrorCode::InvalidGraph, "needs fmod to be 0 or 1, not {}.", fmod);
+  return fmod == 1 ? make_fold<kRemainder, binary_rule<remainder_of>>(setup)
+                   : make_fold<kModulo, binary_rule<modulo_of>>(setup);
 }
 
 std::unique_ptr<Operator> make_mean(Setup& setup) {
@@ -231,10 +255,8 @@ std::unique_ptr<Operator> make_pow(Setup& setup) {
   if (base == ElementType::Float32 && exponent == base) return with(float{}, float{});
 
   return visit_type<kBases>(base, [&]<typename T>(std::type_identity<T>) {
-    if constexpr (std::is_integral_v<T>) {
-      if (exponent == ElementType::UInt64) return with(T{}, std::uint64_t{});
-      if (kIntegers.contains(exponent)) return with(T{}, std::int64_t{});
-    }
+    if (exponent == ElementType::UInt64) return with(T{}, std::uint64_t{});
+    if (kIntegers.contains(exponent)) return with(T{}, std::int64_t{});
     return with(T{}, double{});
   });
 }
@@ -273,41 +295,56 @@ constexpr Definition unary(std::string_view name) {
   return {.name = name, .make = formula_or<make_unary<Function, Types, Rule>>};
 }
 
-/// Before opset 7, these broadcast by other rules.
-constexpr Definition binary(std::string_view name, Factory factory) {
-  return {.name = name, .make = factory, .inputs = 2, .since = 7};
+template <Factory General>
+constexpr Definition binary(std::string_view name, std::string_view note = {}) {
+  return {.name = name, .make = with_old_broadcast<formula_or<General>>, .inputs = 2, .note = note};
 }
 
-constexpr Definition variadic(std::string_view name, Factory factory) {
-  return {.name = name, .make = factory, .inputs = {1, kAnyNumber}};
+template <Factory General>
+constexpr Definition variadic(std::string_view name, std::string_view note = {}) {
+  return {.name = name, .make = formula_or<General>, .inputs = {1, kAnyNumber}, .note = note};
 }
+
+constexpr std::string_view kDivisionNote = "Dividing an integer by zero is an error.";
+constexpr std::string_view kNanNote = "A NaN in any input passes through.";
 
 constexpr Definition kOperators[] = {
-    binary("Add", formula_or<make_fold<kAdd, binary_rule<sum_of>>>),
-    binary("Div", formula_or<make_fold<kDivide, binary_rule<quotient_of>>>),
-    binary("Mod", formula_or<make_mod>),
-    binary("Mul", formula_or<make_fold<kMultiply, binary_rule<product_of>>>),
-    binary("Pow", formula_or<make_pow>),
-    binary("Sub", formula_or<make_fold<kSubtract, binary_rule<difference_of>>>),
+    binary<make_fold<kAdd, binary_rule<sum_of>>>("Add"),
+    binary<make_fold<kDivide, binary_rule<quotient_of>>>("Div", kDivisionNote),
+    binary<make_mod>("Mod", kDivisionNote),
+    binary<make_fold<kMultiply, binary_rule<product_of>>>("Mul"),
+    binary<make_pow>("Pow", "An integer to an integer's power is exact, and wraps."),
+    binary<make_fold<kSubtract, binary_rule<difference_of>>>("Sub"),
 
-    variadic("Max", formula_or<make_fold<kMax, fold_rule<max>>>),
-    variadic("Mean", formula_or<make_mean>),
-    variadic("Min", formula_or<make_fold<kMin, fold_rule<min>>>),
-    variadic("Sum", formula_or<make_fold<kAdd, nullptr>>),
+    variadic<make_fold<kMax, fold_rule<max>>>("Max", kNanNote),
+    variadic<make_mean>("Mean"),
+    variadic<make_fold<kMin, fold_rule<min>>>("Min", kNanNote),
+    variadic<make_fold<kAdd, nullptr>>("Sum"),
 
     unary<kAbs, kNumbers, magnitude_rule>("Abs"),
+    unary<kAcos>("Acos"),
+    unary<kAcosh>("Acosh"),
+    unary<kAsin>("Asin"),
+    unary<kAsinh>("Asinh"),
+    unary<kAtan>("Atan"),
+    unary<kAtanh>("Atanh"),
     unary<kCeil>("Ceil"),
     unary<kCos>("Cos"),
-    unary<kErf>("Erf"),
+    unary<kCosh>("Cosh"),
+    unary<kErf, kNumbers>("Erf"),
     unary<kExp>("Exp"),
+    unary<kExpm1>("Expm1"),
     unary<kFloor>("Floor"),
     unary<kLog>("Log"),
+    unary<kLog1p>("Log1p"),
     unary<kNegate, TypeSet{kFloats, kSignedIntegers}, negation_rule>("Neg"),
     unary<kReciprocal>("Reciprocal"),
     unary<kRound>("Round"),
     unary<kSign, kNumbers>("Sign"),
     unary<kSin>("Sin"),
+    unary<kSinh>("Sinh"),
     unary<kSqrt>("Sqrt"),
+    unary<kTan>("Tan"),
     unary<kTanh>("Tanh"),
 
     {.name = "Clip",

@@ -71,4 +71,22 @@ class Elementwise : public Operator {
 
 std::unique_ptr<Operator> make_elementwise(Setup& setup, Elementwise::Function function);
 
+/// An operator whose one or two inputs and output share one of `Types`. `function` takes an element
+/// of each input.
+template <TypeSet Types, std::size_t Inputs = 1, typename Function>
+std::unique_ptr<Operator> make_mapping(Setup& setup, Function function) {
+  const ElementType type = setup.common_type(0, Inputs, Types);
+  const auto kernel = [type, function](const Batch& batch) {
+    visit_type<Types>(type, [&]<typename T>(std::type_identity<T>) {
+      T* const out = static_cast<T*>(batch.out);
+      if constexpr (Inputs == 1) {
+        map_elements(out, batch.count, function, batch.input<T>(0));
+      } else {
+        map_elements(out, batch.count, function, batch.input<T>(0), batch.input<T>(1));
+      }
+    });
+  };
+  return make_elementwise(setup, {type, kernel});
+}
+
 }  // namespace redshank::ops

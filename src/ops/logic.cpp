@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "ops/elementwise.h"
+#include "ops/old_broadcast.h"
 #include "ops/registry.h"
 #include "ops/tracking.h"
 
@@ -79,7 +80,7 @@ void where_kernel(const Batch& batch) {
 
 /// The type in which values are examined.
 ElementType widened(ElementType type) {
-  return kNarrowFloats.contains(type) ? ElementType::Float32 : type;
+  return TypeSet{kNarrowFloats, kFloat8s}.contains(type) ? ElementType::Float32 : type;
 }
 
 /// With `Swapped`, Compare takes the inputs in reverse, so that a > b shares the loops of b < a.
@@ -99,6 +100,15 @@ std::unique_ptr<Operator> make_comparison(Setup& setup) {
   return make_elementwise(setup, std::move(function));
 }
 
+std::unique_ptr<Operator> make_equal(Setup& setup) {
+  if (setup.common_type(0, 2) == ElementType::String) {
+    return make_elementwise(setup,
+                            {ElementType::Bool, compare_kernel<std::string_view, std::equal_to<>>});
+  }
+  constexpr TypeSet kTypes{kNumbers, kNarrowFloats, ElementType::Bool};
+  return make_comparison<std::equal_to<>, kTypes, equal_rule>(setup);
+}
+
 std::unique_ptr<Operator> make_not(Setup& setup) {
   return make_elementwise(setup, {setup.type(0, ElementType::Bool), not_kernel, not_rule});
 }
@@ -114,7 +124,7 @@ std::unique_ptr<Operator> make_where(Setup& setup) {
 /// An operator that asks `question` of each floating-point element.
 template <typename Question>
 std::unique_ptr<Operator> make_test(Setup& setup, Question question) {
-  const ElementType type = widened(setup.type(0, {kFloats, kNarrowFloats}));
+  const ElementType type = widened(setup.type(0, {kFloats, kNarrowFloats, kFloat8s}));
   const auto kernel = [type, question](const Batch& batch) {
     visit_type<kFloats>(type, [&]<typename T>(std::type_identity<T>) {
       map_elements(static_cast<Flag*>(batch.out), batch.count, question, batch.input<T>(0));
@@ -138,21 +148,17 @@ std::unique_ptr<Operator> make_is_inf(Setup& setup) {
                               auto x) { return x == high || x == low; });
 }
 
-/// Before opset 7, these broadcast by other rules.
 template <typename Compare, TypeSet Types, Elementwise::Rule Rule, bool Swapped = false>
 constexpr Definition comparison(std::string_view name) {
   return {.name = name,
-          .make = make_comparison<Compare, Types, Rule, Swapped>,
-          .inputs = 2,
-          .since = 7};
+          .make = with_old_broadcast<make_comparison<Compare, Types, Rule, Swapped>>,
+          .inputs = 2};
 }
 
 constexpr TypeSet kOrdered{kNumbers, kNarrowFloats};
 constexpr TypeSet kBool = ElementType::Bool;
 
 constexpr Definition kOperators[] = {
-    comparison<std::equal_to<>, TypeSet{kNumbers, kNarrowFloats, ElementType::Bool}, equal_rule>(
-        "Equal"),
     comparison<std::less<>, kOrdered, less_rule>("Less"),
     comparison<std::less<>, kOrdered, greater_rule, true>("Greater"),
     comparison<std::less_equal<>, kOrdered, less_or_equal_rule>("LessOrEqual"),
@@ -160,6 +166,7 @@ constexpr Definition kOperators[] = {
     comparison<std::bit_and<>, kBool, and_rule>("And"),
     comparison<std::bit_or<>, kBool, or_rule>("Or"),
     comparison<std::bit_xor<>, kBool, nullptr>("Xor"),
+    {.name = "Equal", .make = with_old_broadcast<make_equal>, .inputs = 2},
     {.name = "IsInf", .make = make_is_inf},
     {.name = "IsNaN", .make = make_is_nan},
     {.name = "Not", .make = make_not},

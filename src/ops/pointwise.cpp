@@ -1,6 +1,7 @@
 #include "ops/pointwise.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <map>
 
@@ -56,14 +57,15 @@ Unary gelu_function(const Node& node) {
 std::optional<Unary> standard_unary(const Node& node) {
   if (node.is("Clip")) return clip_function(node);
   if (node.is("Pow")) return power_function(node);
-  if (node.is("Gelu")) return gelu_function(node);
+  return activation_of(node);
+}
 
-  std::optional<Unary> function = activation_named(node.op_type);
-  if (function && !node.is("Relu") && !node.is("HardSwish")) {
-    function->alpha = node.attributes.get<float>("alpha", function->alpha);
-    function->beta = node.attributes.get<float>("beta", function->beta);
-  }
-  return function;
+/// Celu is Elu, once negative arguments have been divided by alpha.
+std::optional<Formula> celu_formula(const Node& node) {
+  const auto alpha = node.attributes.get<float>("alpha", 1);
+  if (alpha == 1) return Formula{1, {{Unary{UnaryKind::Elu, 1}}}};
+  if (alpha < 0 || !std::isnormal(alpha)) return std::nullopt;
+  return Formula{1, {{Unary{UnaryKind::LeakyRelu, 1 / alpha}}, {Unary{UnaryKind::Elu, alpha}, 1}}};
 }
 
 std::optional<BinaryKind> standard_binary(const Node& node) {
@@ -156,27 +158,11 @@ class FormulaOperator final : public Operator {
   Formula formula_;
 };
 
-std::unique_ptr<Operator> make_activation(Setup& setup) {
-  setup.common_type(0, setup.input_count(), ElementType::Float32);
-  return make_formula_operator(setup);
-}
-
 constexpr Definition kOperators[] = {
-    {.name = "Elu", .make = make_activation},
     {.name = "Formula",
-     .make = make_activation,
+     .make = make_formula_operator,
      .inputs = {1, kAnyNumber},
      .domain = kInternalDomain},
-    {.name = "Gelu", .make = make_activation},
-    {.name = "HardSigmoid", .make = make_activation},
-    {.name = "HardSwish", .make = make_activation},
-    {.name = "LeakyRelu", .make = make_activation},
-    {.name = "Mish", .make = make_activation},
-    {.name = "PRelu", .make = make_activation, .inputs = 2, .since = 7},
-    {.name = "Relu", .make = make_activation},
-    {.name = "Sigmoid", .make = make_activation},
-    {.name = "Softplus", .make = make_activation},
-    {.name = "Swish", .make = make_activation},
 };
 
 }  // namespace
@@ -206,12 +192,24 @@ std::optional<Unary> activation_named(std::string_view name) {
   return found != functions.end() ? std::optional(found->second) : std::nullopt;
 }
 
+std::optional<Unary> activation_of(const Node& node) {
+  if (node.is("Gelu")) return gelu_function(node);
+
+  std::optional<Unary> function = activation_named(node.op_type);
+  if (function && !node.is("Relu") && !node.is("HardSwish")) {
+    function->alpha = node.attributes.get<float>("alpha", function->alpha);
+    function->beta = node.attributes.get<float>("beta", function->beta);
+  }
+  return function;
+}
+
 std::optional<Formula> formula_of(const Node& node) {
   const auto is_float = [](const Edge* edge) {
     return edge != nullptr && edge->type == ElementType::Float32;
   };
   if (node.is_internal("Formula")) return decode(node);
   if (!node.domain.empty() || !is_float(node.input(0))) return std::nullopt;
+  if (node.is("Celu")) return celu_formula(node);
   if (const std::optional<Unary> function = standard_unary(node)) return Formula{1, {{*function}}};
 
   const std::optional<BinaryKind> kind = standard_binary(node);

@@ -104,6 +104,6 @@ def test_cast_like_takes_only_the_type_of_its_second_input(dtype):
     check_operator("CastLike", 10 * floats(2, 3), sample(dtype, 0, 7, 7))
 
 
-@pytest.mark.parametrize("to", [TensorProto.STRING, TensorProto.FLOAT8E4M3FN, -1, 2**32 + 1])
-def test_an_unsupported_target_is_refused(to):
+@pytest.mark.parametrize("to", [99, -1, 2**32 + 1])
+def test_an_unknown_target_is_refused(to):
     check_operator_error(f"element type {to}", "Cast", floats(2), to=to)
