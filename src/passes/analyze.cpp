@@ -12,7 +12,7 @@ namespace redshank::passes {
 void Analysis::visit(Node& node) {
   const ops::Definition* const definition = ops::find_definition(node.domain, node.op_type);
   if (definition == nullptr || node.opset < definition->since) {
-    compilation.gaps.add_unknown(node, definition != nullptr);
+    rewriter.compilation.gaps.add_unknown(node, definition != nullptr);
     return;
   }
 
@@ -33,7 +33,7 @@ void Analysis::visit(Node& node) {
     infer_and_reduce(node, definition->widening);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::NotImplemented) throw;
-    compilation.gaps.add_refused(node, error);
+    rewriter.compilation.gaps.add_refused(node, error);
     for (Edge* output : node.outputs) {
       if (output != nullptr) static_cast<Fact&>(*output) = {};
     }
@@ -47,7 +47,8 @@ void Analysis::infer_and_reduce(Node& node, ops::Widening widening) {
 
   if (const auto* composite = dynamic_cast<const ops::CompositeOperator*>(&instance.op())) {
     expand(node, *composite);
-  } else if (instance.data_dependent() == nullptr && !rewriter.fold(node) && compilation.optimize) {
+  } else if (instance.data_dependent() == nullptr && !rewriter.fold(node) &&
+             rewriter.compilation.optimize) {
     fold_elements(node);
   }
 }

@@ -15,14 +15,13 @@ namespace redshank::passes {
 /// edges that are *lost*: they have no type.
 class Analysis {
  public:
-  Analysis(Rewriter& rewritten, Compilation& shared)
-      : rewriter(rewritten), compilation(shared), widener_(rewritten) {}
+  Analysis(Graph& graph, Compilation& compilation)
+      : rewriter(graph, compilation), widener_(rewriter) {}
 
   /// The node's inputs must have their facts. It may be removed.
   void visit(Node& node);
 
-  Rewriter& rewriter;
-  Compilation& compilation;
+  Rewriter rewriter;
 
  private:
   void infer_and_reduce(Node& node, ops::Widening widening);

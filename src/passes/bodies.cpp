@@ -62,7 +62,7 @@ bool weaken(Port& port, const MaybeShape& result, int round) {
 class ControlFlow {
  public:
   ControlFlow(Analysis& analysis, Node& node)
-      : analysis_(analysis), compilation_(analysis.compilation), node_(node) {}
+      : analysis_(analysis), compilation_(analysis.rewriter.compilation), node_(node) {}
 
   /// Returns false if the node has been replaced.
   bool analyze() {
@@ -118,8 +118,8 @@ Port ControlFlow::operand(std::size_t i) const {
 /// An analysed copy of a body.
 Body ControlFlow::specialize(const Graph& body, std::span<const Port> ports) {
   Body copy = std::make_shared<Graph>();
-  Rewriter rewriter(*copy, compilation_.crew, &compilation_.identities);
-  Analysis analysis(rewriter, compilation_);
+  compilation_.has_bodies = true;
+  Analysis analysis(*copy, compilation_);
   Parts parts(analysis, node_, nullptr);
 
   // Sizes that are proved equal outside share a symbol inside.

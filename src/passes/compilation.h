@@ -5,6 +5,7 @@
 
 #include "base/crew.h"
 #include "graph/graph.h"
+#include "passes/compile.h"
 #include "passes/identities.h"
 
 namespace redshank::passes {
@@ -31,7 +32,9 @@ struct Compilation {
   Crew& crew;
   bool optimize;
   Gaps gaps{};
+  bool has_bodies = false;  // among the graphs met so far; only then do constants need identities
   Identities identities{};
+  Rewrites rewrites{};
   int open_loops = 0;  // around the body that is being analysed
 };
 

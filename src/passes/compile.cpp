@@ -7,7 +7,8 @@ namespace redshank::passes {
 namespace {
 
 /// Takes an analysed graph, and each of its bodies, to the form that runs.
-void rewrite(Rewriter& rewriter, Compilation& compilation) {
+void rewrite(Graph& graph, Compilation& compilation) {
+  Rewriter rewriter(graph, compilation);
   rewriter.for_each_node([&](Node& node) { rewriter.remove_if_unused(node); });
 
   if (compilation.optimize) {
@@ -25,23 +26,20 @@ void rewrite(Rewriter& rewriter, Compilation& compilation) {
     fuse_formulas(rewriter);
   }
 
-  for (const Node& node : rewriter.graph.nodes()) {
-    for (const Body& body : node.bodies()) {
-      Rewriter inner(*body, compilation.crew, &compilation.identities);
-      rewrite(inner, compilation);
-    }
+  for (const Node& node : graph.nodes()) {
+    for (const Body& body : node.bodies()) rewrite(*body, compilation);
   }
 }
 
 }  // namespace
 
-void compile(Graph& graph, bool optimize, Crew& crew) {
+Rewrites compile(Graph& graph, bool optimize, Crew& crew) {
   Compilation compilation{crew, optimize};
-  Rewriter rewriter(graph, crew);
-  Analysis analysis(rewriter, compilation);
-  rewriter.for_each_node([&](Node& node) { analysis.visit(node); });
+  Analysis analysis(graph, compilation);
+  analysis.rewriter.for_each_node([&](Node& node) { analysis.visit(node); });
   compilation.gaps.report();
-  rewrite(rewriter, compilation);
+  rewrite(graph, compilation);
+  return std::move(compilation.rewrites);
 }
 
 }  // namespace redshank::passes

@@ -198,7 +198,7 @@ bool absorb_cache(Rewriter& rewriter, Node& node) {
 }  // namespace
 
 void fuse_attention(Rewriter& rewriter) {
-  rewriter.apply({fuse, absorb_cache});
+  rewriter.apply({{"attention", fuse}, {"key/value cache", absorb_cache}});
   merge_repeats(rewriter);  // layers that share their masks now share the sum of them
 }
 

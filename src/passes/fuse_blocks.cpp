@@ -117,6 +117,8 @@ bool chain_depthwise(Rewriter& rewriter, Node& node) {
 
 }  // namespace
 
-void fuse_blocks(Rewriter& rewriter) { rewriter.apply({excite_weights, chain_depthwise}); }
+void fuse_blocks(Rewriter& rewriter) {
+  rewriter.apply({{"squeeze-and-excite", excite_weights}, {"depthwise chain", chain_depthwise}});
+}
 
 }  // namespace redshank::passes

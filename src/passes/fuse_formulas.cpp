@@ -77,6 +77,6 @@ bool absorb_producer(Rewriter& rewriter, Node& node) {
 
 }  // namespace
 
-void fuse_formulas(Rewriter& rewriter) { rewriter.apply({absorb_producer}); }
+void fuse_formulas(Rewriter& rewriter) { rewriter.apply({{"elementwise chain", absorb_producer}}); }
 
 }  // namespace redshank::passes

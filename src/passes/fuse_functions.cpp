@@ -282,7 +282,10 @@ bool expand_batch_norm(Rewriter& rewriter, Node& node) {
 }  // namespace
 
 void fuse_functions(Rewriter& rewriter) {
-  rewriter.apply({fuse_gated, fuse_normalization, fuse_affine, expand_batch_norm});
+  rewriter.apply({{"gated activation", fuse_gated},
+                  {"normalisation", fuse_normalization},
+                  {"scale and bias of a normalisation", fuse_affine},
+                  {"batch normalisation", expand_batch_norm}});
 }
 
 }  // namespace redshank::passes

@@ -129,16 +129,13 @@ bool fuse_residual(Rewriter& rewriter, Node& node, const Product& product, Edge*
   return true;
 }
 
+/// Tries `fuse` with the product on either side.
+template <auto fuse>
 bool fuse_binary(Rewriter& rewriter, Node& node) {
   if (!node.is("Add") && !node.is("Mul")) return false;
   for (const std::size_t i : {0, 1}) {
     const std::optional<Product> product = as_product(node.inputs[i]);
-    Edge* const other = node.inputs[1 - i];
-    if (product && (fuse_bias(rewriter, node, *product, other) ||
-                    fuse_scale(rewriter, node, *product, other) ||
-                    fuse_residual(rewriter, node, *product, other))) {
-      return true;
-    }
+    if (product && fuse(rewriter, node, *product, node.inputs[1 - i])) return true;
   }
   return false;
 }
@@ -237,8 +234,12 @@ bool merge_projections(Rewriter& rewriter, Node& node) {
 }  // namespace
 
 void fuse_products(Rewriter& rewriter) {
-  rewriter.apply({fuse_padding, fuse_binary, fuse_activation});
-  rewriter.apply({merge_projections});
+  rewriter.apply({{"padding", fuse_padding},
+                  {"bias", fuse_binary<fuse_bias>},
+                  {"scale", fuse_binary<fuse_scale>},
+                  {"residual", fuse_binary<fuse_residual>},
+                  {"activation", fuse_activation}});
+  rewriter.apply({{"projections of one input", merge_projections}});
 }
 
 }  // namespace redshank::passes

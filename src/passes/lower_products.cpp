@@ -48,6 +48,8 @@ bool lower(Rewriter& rewriter, Node& node) {
 
 }  // namespace
 
-void lower_products(Rewriter& rewriter) { rewriter.apply({widen_later, lower}); }
+void lower_products(Rewriter& rewriter) {
+  rewriter.apply({{"narrow weights", widen_later}, {"packed weights", lower}});
+}
 
 }  // namespace redshank::passes

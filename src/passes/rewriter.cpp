@@ -54,8 +54,11 @@ void Rewriter::apply(std::initializer_list<Pattern> patterns) {
   for (int sweep = 0; changed && sweep < kMostSweeps; ++sweep) {
     changed = false;
     for_each_node([&](Node& node) {
-      changed |=
-          std::ranges::any_of(patterns, [&](Pattern pattern) { return pattern(*this, node); });
+      const auto* const fired = std::ranges::find_if(
+          patterns, [&](const Pattern& pattern) { return pattern.rewrite(*this, node); });
+      if (fired == patterns.end()) return;
+      ++compilation.rewrites[fired->name];
+      changed = true;
     });
   }
 }
@@ -90,12 +93,12 @@ bool Rewriter::fold(Node& node, bool widen_weights) {
     const ops::Instance instance(node);
     if (instance.data_dependent() != nullptr) return false;
     const Facts facts(node);
-    instance.evaluate(facts.inputs, facts.outputs, crew_);
+    instance.evaluate(facts.inputs, facts.outputs, compilation.crew);
     return true;
   });
   if (!folded) return false;
 
-  if (identities_ != nullptr) identities_->derive(node);
+  if (compilation.has_bodies) compilation.identities.derive(node);
   for (Edge* output : node.outputs) {
     if (output != nullptr) output->elements.reset();
   }

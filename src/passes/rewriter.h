@@ -5,24 +5,26 @@
 #include <initializer_list>
 #include <list>
 #include <span>
+#include <string_view>
 
-#include "base/crew.h"
 #include "graph/graph.h"
 #include "ops/instance.h"
-#include "passes/identities.h"
+#include "passes/compilation.h"
 
 namespace redshank::passes {
 
 class Rewriter;
 
-/// Looks at a node and, if it is the end of a pattern, rewrites that and returns true.
-using Pattern = bool (*)(Rewriter& rewriter, Node& node);
+struct Pattern {
+  std::string_view name;
+
+  /// Looks at a node and, if it is the end of the pattern, rewrites that and returns true.
+  bool (*rewrite)(Rewriter& rewriter, Node& node);
+};
 
 class Rewriter {
  public:
-  /// A body's rewriter is given `identities`, to number the constants that it folds.
-  Rewriter(Graph& rewritten, Crew& crew, Identities* identities = nullptr)
-      : graph(rewritten), crew_(crew), identities_(identities) {}
+  Rewriter(Graph& rewritten, Compilation& shared) : graph(rewritten), compilation(shared) {}
 
   /// Visits the nodes in order, but for those that are added on the way. The visitor may remove
   /// any.
@@ -56,10 +58,9 @@ class Rewriter {
   Edge* integers(std::span<const Index> values);
 
   Graph& graph;
+  Compilation& compilation;
 
  private:
-  Crew& crew_;
-  Identities* identities_;
   std::list<Node>::iterator next_ = graph.nodes().end();
 };
 

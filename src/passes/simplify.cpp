@@ -119,7 +119,10 @@ void extend_concats(Rewriter& rewriter) {
 }  // namespace
 
 void simplify(Rewriter& rewriter) {
-  rewriter.apply({remove_identity, join_transposes, reshape_before_product, join_reshapes});
+  rewriter.apply({{"identity", remove_identity},
+                  {"transposes", join_transposes},
+                  {"reshape before product", reshape_before_product},
+                  {"reshapes", join_reshapes}});
   merge_repeats(rewriter);
   extend_concats(rewriter);
 }

@@ -52,14 +52,24 @@ def ints(*values):
     return Weight(np.array(values, np.int64))
 
 
+def _names(listed):
+    listed = listed.split() if isinstance(listed, str) else listed
+    return ["" if name == "_" else name for name in listed]
+
+
 def node(op_type, inputs, outputs, **attributes):
     """Names are lists, or strings with spaces between them in which "_" leaves one out."""
+    return helper.make_node(op_type, _names(inputs), _names(outputs), **attributes)
 
-    def names(listed):
-        listed = listed.split() if isinstance(listed, str) else listed
-        return ["" if name == "_" else name for name in listed]
 
-    return helper.make_node(op_type, names(inputs), names(outputs), **attributes)
+def body(nodes, inputs, outputs, **weights):
+    """A graph for an attribute, which declares no types. Names are as for `node`."""
+    declared = [
+        [helper.make_empty_tensor_value_info(name) for name in _names(listed)]
+        for listed in (inputs, outputs)
+    ]
+    initializers = [numpy_helper.from_array(np.asarray(v), name) for name, v in weights.items()]
+    return helper.make_graph(nodes, "body", *declared, initializers)
 
 
 def feed_of(inputs):

@@ -1,0 +1,3 @@
+"""Operators that onnx's reference gets wrong, as the specification has them."""
+
+CORRECTIONS = []
