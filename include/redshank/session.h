@@ -65,8 +65,13 @@ class Session {
   [[nodiscard]] REDSHANK_API std::span<const ValueInfo> outputs() const noexcept;
   [[nodiscard]] REDSHANK_API const ModelMetadata& metadata() const noexcept;
 
+  /// The weights that a run may replace, by naming them among its inputs. The first run that does
+  /// so compiles the model a second time.
+  [[nodiscard]] REDSHANK_API std::span<const ValueInfo> overridable_initializers() const noexcept;
+
   /// Returns the named outputs, or all of them if none is named. They are dense, own their memory
   /// and may outlive the session. The inputs may come in any order, with any strides and alignment.
+  /// An optional one may be left out.
   [[nodiscard]] REDSHANK_API std::vector<Value> run(
       const std::vector<NamedValue>& inputs, const std::vector<std::string_view>& output_names = {},
       const RunOptions& options = {}) const;

@@ -37,8 +37,12 @@ void translate_error(const std::exception_ptr& thrown, void*) {
 /// The value of an input that borrow_array() does not take. The session refuses an unknown name.
 Value convert_input(const Session& session, std::string_view name, nb::handle object,
                     Keepalive& keepalive) {
-  const auto declared = std::ranges::find(session.inputs(), name, &ValueInfo::name);
-  return declared != session.inputs().end() ? to_value(object, *declared, keepalive) : Value();
+  for (const std::span<const ValueInfo> infos :
+       {session.inputs(), session.overridable_initializers()}) {
+    const auto declared = std::ranges::find(infos, name, &ValueInfo::name);
+    if (declared != infos.end()) return to_value(object, *declared, keepalive);
+  }
+  return {};
 }
 
 std::vector<NamedValue> borrow_inputs(const Session& session, const nb::dict& feed,
@@ -163,6 +167,8 @@ void bind_session(nb::module_& module) {
           "model"_a, nb::kw_only(), "threads"_a, "optimize"_a, "winograd"_a)
       .def("inputs", [](const Session& session) { return describe(session.inputs()); })
       .def("outputs", [](const Session& session) { return describe(session.outputs()); })
+      .def("overridable_initializers",
+           [](const Session& session) { return describe(session.overridable_initializers()); })
       .def("metadata", [](const Session& session) { return describe(session.metadata()); })
       .def("run", &run, "output_names"_a.none(), "feed"_a, "options"_a.none())
       .def("profile", &profile, "feed"_a, "runs"_a);

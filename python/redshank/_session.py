@@ -74,8 +74,8 @@ class InferenceSession:
         return self._outputs_meta
 
     def get_overridable_initializers(self) -> list[NodeArg]:
-        """Always empty: a weight is constant even where the model lists it as an input too."""
-        return []
+        """The weights that a run may replace, by naming them in its feed."""
+        return [NodeArg(*declared) for declared in self._sess.overridable_initializers()]
 
     def get_modelmeta(self) -> ModelMetadata:
         return ModelMetadata(**self._sess.metadata())
@@ -110,7 +110,8 @@ class InferenceSession:
         required = [arg.name for arg in self._inputs_meta if not arg.type.startswith("optional")]
         if missing := [name for name in required if name not in feed]:
             message = f"Required inputs ({missing}) are missing from input feed ({list(feed)})."
-            if not feed.keys() <= {declared.name for declared in self._inputs_meta}:
+            known = self._inputs_meta + self.get_overridable_initializers()
+            if not feed.keys() <= {arg.name for arg in known}:
                 message += f" {text_of(error)}"  # It says what a misspelt name should be.
             raise ValueError(message) from None
 

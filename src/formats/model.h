@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <memory>
-#include <string>
+#include <optional>
 #include <vector>
 
 #include "base/mapped_file.h"
@@ -10,6 +10,15 @@
 #include "redshank/description.h"
 
 namespace redshank::formats {
+
+/// A second copy of a model's graph, which takes the initializers that a run may replace as its
+/// last inputs. It needs none of the model's files.
+struct OverridableGraph {
+  Graph graph;
+  std::vector<ValueInfo> inputs{};
+  std::vector<Value> initializers{};
+  std::size_t constant_bytes = 0;
+};
 
 /// What a reader makes of a model's files. Large constants are views of those files.
 struct Model {
@@ -19,6 +28,9 @@ struct Model {
   std::vector<ValueInfo> inputs;
   std::vector<ValueInfo> outputs;
   ModelMetadata metadata;
+
+  /// Absent unless a run may replace an initializer.
+  std::optional<OverridableGraph> overridable;
 
   /// The model's own file, unless it came as bytes, and those of its external data.
   std::vector<std::shared_ptr<const MappedFile>> files;

@@ -15,11 +15,25 @@ struct ModelProto {
     kGraph = 7,
     kOpsetImport = 8,
     kMetadataProps = 14,
+    kFunctions = 25,
   };
 };
 
 struct OperatorSetIdProto {
   enum : std::uint32_t { kDomain = 1, kVersion = 2 };
+};
+
+struct FunctionProto {
+  enum : std::uint32_t {
+    kName = 1,
+    kInput = 4,
+    kOutput = 5,
+    kNode = 7,
+    kOpsetImport = 9,
+    kDomain = 10,
+    kAttributeDefault = 11,
+    kOverload = 13,
+  };
 };
 
 struct GraphProto {
@@ -42,6 +56,7 @@ struct NodeProto {
     kOpType = 4,
     kAttribute = 5,
     kDomain = 7,
+    kOverload = 8,
   };
 };
 

@@ -1,17 +1,33 @@
+// A GraphProto: its parts, and the model's own graph.
 #pragma once
 
-#include <map>
 #include <string_view>
+#include <vector>
 
 #include "formats/model.h"
-#include "formats/source.h"
+#include "formats/onnx_scope.h"
 
 namespace redshank::formats {
 
-/// The version at which a model imports each operator domain.
-using Opsets = std::map<std::string_view, Index>;
+/// A GraphProto whose initializers have been read, and whose other parts are still messages.
+struct StoredGraph {
+  std::vector<StoredTensor> initializers;
+  std::vector<std::string_view> inputs;
+  std::vector<std::string_view> nodes;
+  std::vector<std::string_view> outputs;
+};
 
-/// Reads a GraphProto into `model`.
-void read_graph(std::string_view bytes, const Opsets& opsets, Source& source, Model& model);
+StoredGraph read_parts(std::string_view bytes, const Reading& reading);
+
+/// The outermost graph of a model, and what it is read with.
+struct MainGraph {
+  std::string_view bytes;
+  Index ir_version = 0;
+  Opsets opsets;
+  Functions functions;
+};
+
+/// Reads it into `model`.
+void read_graph(const MainGraph& main, Source& source, Model& model);
 
 }  // namespace redshank::formats

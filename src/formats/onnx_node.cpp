@@ -40,6 +40,9 @@ Type read_value(Message& message, Fields& fields) {
     case bytes_field(AttributeProto::kTensor):
       fields.message = get_bytes(message);
       return Type::Tensor;
+    case bytes_field(AttributeProto::kGraph):
+      fields.message = get_bytes(message);
+      return Type::Graph;
     case bytes_field(AttributeProto::kSparseTensor):
       fields.message = get_bytes(message);
       return Type::SparseTensor;
@@ -71,6 +74,11 @@ Fields read_fields(std::string_view bytes, const StoredNode& owner) {
       fields.name = get_bytes(message);
     } else if (message.tag_and_type() == varint_field(AttributeProto::kType)) {
       fields.type = static_cast<Type>(message.get_enum());
+    } else if (message.tag_and_type() == bytes_field(AttributeProto::kReference)) {
+      if (const std::string_view target = get_bytes(message); !target.empty()) {
+        fail(ErrorCode::InvalidGraph, "{} refers to the attribute '{}' outside a function's nodes.",
+             owner.label(), target);
+      }
     } else if (const Type type = read_value(message, fields); type != Type::Undefined) {
       if (!present.contains(type)) present.push_back(type);
     }
@@ -89,7 +97,7 @@ Fields read_fields(std::string_view bytes, const StoredNode& owner) {
   return fields;
 }
 
-std::optional<Attribute> value_of(Fields& fields, StoredNode& owner, Source& source) {
+std::optional<Attribute> value_of(Fields& fields, Source& source, Ownership ownership) {
   switch (fields.type) {
     case Type::Float: return fields.real;
     case Type::Int: return fields.integer;
@@ -99,24 +107,25 @@ std::optional<Attribute> value_of(Fields& fields, StoredNode& owner, Source& sou
     case Type::Strings: return std::move(fields.strings);
     case Type::SparseTensor: return read_sparse_tensor(fields.message, source).value;
     case Type::TypeProto: return read_type(fields.message, fields.name);
-    case Type::Tensor: {
-      // Operators keep their attributes after the file has gone.
-      const Ownership ownership =
-          owner.node.is("Constant") ? Ownership::ViewIfLarge : Ownership::Copy;
-      return read_tensor(fields.message, source, ownership).value;
-    }
+    case Type::Tensor: return read_tensor(fields.message, source, ownership).value;
+    case Type::Graph: return Body();
     default: return std::nullopt;
   }
 }
 
-void read_attribute(std::string_view bytes, StoredNode& owner, Source& source) {
-  Fields fields = read_fields(bytes, owner);
-  if (owner.node.attributes.has(fields.name)) {
-    fail(ErrorCode::InvalidGraph, "{} has two attributes called '{}'.", owner.label(), fields.name);
+void add_attribute(std::string_view bytes, const Frame& frame, StoredNode& owner) {
+  const std::string_view target =
+      frame.function != nullptr ? find_bytes(bytes, AttributeProto::kReference) : "";
+  if (target.empty()) {
+    owner.attributes.push_back({bytes, &frame});
+  } else if (const auto found = frame.arguments.find(target); found != frame.arguments.end()) {
+    owner.attributes.push_back(found->second);
+    owner.attributes.back().new_name = find_bytes(bytes, AttributeProto::kName);
   }
-  if (std::optional<Attribute> value = value_of(fields, owner, source)) {
-    owner.node.attributes.set(std::string(fields.name), std::move(*value));
-  }
+}
+
+[[noreturn]] void fail_repeated(const StoredNode& owner, std::string_view name) {
+  fail(ErrorCode::InvalidGraph, "{} has two attributes called '{}'.", owner.label(), name);
 }
 
 /// The tensor that one of Constant's attributes stands for, if it has the type that its name says.
@@ -155,10 +164,9 @@ std::string StoredNode::label() const {
   return text("{} (making '{}')", node.op_type, outputs[0]);
 }
 
-StoredNode read_node(std::string_view bytes, Source& source) {
+StoredNode read_node(std::string_view bytes, const Frame& frame) {
   StoredNode stored{.node = {.op_type = {}}};
   Node& node = stored.node;
-  SmallVector<std::string_view> attributes;
   for (Message message = message_in(bytes); message.next();) {
     switch (message.tag_and_type()) {
       case bytes_field(NodeProto::kInput): stored.inputs.push_back(get_bytes(message)); break;
@@ -168,7 +176,10 @@ StoredNode read_node(std::string_view bytes, Source& source) {
       case bytes_field(NodeProto::kDomain):
         node.domain = canonical_domain(get_bytes(message));
         break;
-      case bytes_field(NodeProto::kAttribute): attributes.push_back(get_bytes(message)); break;
+      case bytes_field(NodeProto::kOverload): stored.overload = get_bytes(message); break;
+      case bytes_field(NodeProto::kAttribute):
+        add_attribute(get_bytes(message), frame, stored);
+        break;
       default: message.skip();
     }
   }
@@ -176,8 +187,44 @@ StoredNode read_node(std::string_view bytes, Source& source) {
   if (node.op_type.empty())
     fail(ErrorCode::InvalidGraph, "The node '{}' has no operator.", node.name);
   while (!stored.inputs.empty() && stored.inputs.back().empty()) stored.inputs.pop_back();
-  for (const std::string_view attribute : attributes) read_attribute(attribute, stored, source);
+  if (frame.function != nullptr && !node.name.empty()) node.name = frame.name + '/' + node.name;
+  node.opset = frame.opset_of(node.domain);
   return stored;
+}
+
+void read_attributes(StoredNode& stored, Source& source, Ownership constants) {
+  // Operators keep their attributes after the file has gone.
+  const Ownership ownership = stored.node.is("Constant") ? constants : Ownership::Copy;
+  Attributes& attributes = stored.node.attributes;
+
+  for (const StoredAttribute& attribute : stored.attributes) {
+    Fields fields = read_fields(attribute.bytes, stored);
+    const std::string_view name = attribute.new_name.empty() ? fields.name : attribute.new_name;
+    if (attributes.has(name)) fail_repeated(stored, name);
+    if (fields.type == Type::Graph)
+      stored.bodies.push_back({name, fields.message, attribute.frame});
+    if (std::optional<Attribute> value = value_of(fields, source, ownership)) {
+      attributes.set(std::string(name), std::move(*value));
+    }
+  }
+
+  // Every body takes the captures of them all, at a cost that is quadratic.
+  if (constexpr std::size_t kMostBodies = 16; stored.bodies.size() > kMostBodies) {
+    fail(ErrorCode::InvalidGraph, "{} has more than {} subgraphs.", stored.label(), kMostBodies);
+  }
+}
+
+void bind_arguments(const StoredNode& call, Frame& frame) {
+  for (const StoredAttribute& attribute : call.attributes) {
+    const std::string_view name = attribute.new_name.empty()
+                                      ? find_bytes(attribute.bytes, AttributeProto::kName)
+                                      : attribute.new_name;
+    if (!frame.arguments.try_emplace(name, attribute).second) fail_repeated(call, name);
+  }
+  for (const std::string_view bytes : frame.function->defaults) {
+    frame.arguments.try_emplace(find_bytes(bytes, AttributeProto::kName),
+                                StoredAttribute{bytes, &frame});
+  }
 }
 
 Tensor constant_value(const StoredNode& constant) {

@@ -5,7 +5,6 @@
 #include "formats/lookalikes.h"
 #include "formats/onnx_fields.h"
 #include "formats/onnx_graph.h"
-#include "formats/onnx_node.h"
 #include "formats/onnx_tensor.h"
 #include "formats/protobuf.h"
 #include "formats/source.h"
@@ -15,32 +14,29 @@ namespace {
 
 /// The outermost level of a ModelProto.
 struct Envelope {
-  std::optional<std::string_view> graph;
-  Opsets opsets;
+  bool has_graph = false;
+  MainGraph graph;
+  std::vector<std::string_view> functions;
   ModelMetadata metadata;
 };
-
-void read_opset(Message message, Opsets& opsets) {
-  std::string_view domain;
-  Index version = 0;
-  while (message.next()) {
-    switch (message.tag_and_type()) {
-      case bytes_field(OperatorSetIdProto::kDomain): domain = get_bytes(message); break;
-      case varint_field(OperatorSetIdProto::kVersion): version = message.get_int64(); break;
-      default: message.skip();
-    }
-  }
-  opsets[canonical_domain(domain)] = version;
-}
 
 Envelope read_envelope(std::string_view bytes) {
   Envelope envelope;
   ModelMetadata& metadata = envelope.metadata;
   for (Message message = message_in(bytes); message.next();) {
     switch (message.tag_and_type()) {
-      case bytes_field(ModelProto::kGraph): envelope.graph = get_bytes(message); break;
+      case bytes_field(ModelProto::kGraph):
+        envelope.has_graph = true;
+        envelope.graph.bytes = get_bytes(message);
+        break;
+      case varint_field(ModelProto::kIrVersion):
+        envelope.graph.ir_version = message.get_int64();
+        break;
+      case bytes_field(ModelProto::kFunctions):
+        envelope.functions.push_back(get_bytes(message));
+        break;
       case bytes_field(ModelProto::kOpsetImport):
-        read_opset(message.get_message(), envelope.opsets);
+        read_opset(get_bytes(message), envelope.graph.opsets);
         break;
       case bytes_field(ModelProto::kProducerName):
         metadata.producer_name = get_bytes(message);
@@ -85,14 +81,14 @@ Envelope open_envelope(const Source& source) {
 
 Model read_model(Source source) {
   Envelope envelope = open_envelope(source);
-  if (!envelope.graph) {
+  if (!envelope.has_graph) {
     const std::string_view bytes = source.main().bytes;
     fail(ErrorCode::InvalidArgument, "No graph was found in the protobuf. {} {}", source.subject(),
          bytes.empty()
              ? "is empty."
              : describe_lookalike(bytes).value_or("is truncated, or is not an ONNX model."));
   }
-  if (envelope.opsets.empty()) {
+  if (envelope.graph.opsets.empty()) {
     fail(ErrorCode::InvalidGraph,
          "Missing opset in the model. {} imports no operator set, and may be truncated.",
          source.subject());
@@ -101,7 +97,10 @@ Model read_model(Source source) {
   Model model;
   model.metadata = std::move(envelope.metadata);
   try {
-    read_graph(*envelope.graph, envelope.opsets, source, model);
+    for (const std::string_view function : envelope.functions) {
+      read_function(function, envelope.graph.functions);
+    }
+    read_graph(envelope.graph, source, model);
   } catch (const protozero::exception&) {
     fail_to_parse(source, "is damaged: its graph is malformed.");
   }

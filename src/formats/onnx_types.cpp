@@ -112,6 +112,15 @@ ValueInfo read_declaration(std::string_view bytes) {
                   find_bytes(bytes, ValueInfoProto::kName));
 }
 
+std::optional<Shape> shape_of(const ValueInfo& info) {
+  if (!info.shape) return std::nullopt;
+  Shape shape;
+  for (const Dimension& dimension : *info.shape) {
+    shape.push_back(dimension.size ? Dim(*dimension.size) : Dim::unknown());
+  }
+  return shape;
+}
+
 ValueType read_type(std::string_view bytes, std::string_view name) {
   ValueInfo info = describe(bytes, name);
   return {info.type, std::move(info.containers)};

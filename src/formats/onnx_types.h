@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
+#include "graph/dim.h"
 #include "graph/value_type.h"
 #include "redshank/description.h"
 
@@ -15,6 +17,9 @@ ElementType to_element_type(std::int32_t data_type, std::string_view name);
 
 /// Reads a ValueInfoProto.
 ValueInfo read_declaration(std::string_view bytes);
+
+/// The declared shape, in which every size that may vary is unknown.
+std::optional<Shape> shape_of(const ValueInfo& info);
 
 /// Reads a TypeProto, which errors call `name`.
 ValueType read_type(std::string_view bytes, std::string_view name);

@@ -48,7 +48,7 @@ std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOpti
   if (cache) cache->load(*store, crew);
 
   auto state = std::make_unique<const SessionState>(
-      std::move(model), store,
+      std::move(model), store, options.optimize,
       runtime::ProgramOptions{.threads = threads, .winograd = options.winograd});
   if (cache) cache->save(*store, crew);
   return state;
@@ -68,11 +68,25 @@ int checked_thread_count(int requested) {
 }
 
 SessionState::SessionState(formats::Model model, std::shared_ptr<compute::WeightStore> store,
-                           const runtime::ProgramOptions& options)
+                           bool optimize, const runtime::ProgramOptions& options)
     : inputs("input", std::move(model.inputs)),
       outputs("output", std::move(model.outputs)),
       metadata(std::move(model.metadata)),
-      program(std::move(model.graph), std::move(store), options) {}
+      program(std::move(model.graph), std::move(store), options) {
+  if (model.overridable) {
+    overrides = std::make_unique<Overrides>(std::move(*model.overridable), optimize, options);
+  }
+}
+
+void SessionState::run(std::span<const NamedValue> given, std::span<Value> results,
+                       const runtime::RunControl& control) const {
+  if (overrides && overrides->any_in(given)) {
+    const std::vector<Value> arguments = overrides->arrange(given);
+    overrides->program().run(arguments, results, outputs.names(), control);
+  } else {
+    program.run(arrange_inputs(inputs, given), results, outputs.names(), control);
+  }
+}
 
 Session::Session(const std::filesystem::path& path, const SessionOptions& options) {
   try {
@@ -92,6 +106,10 @@ Session::~Session() = default;
 std::span<const ValueInfo> Session::inputs() const noexcept { return state_->inputs.infos(); }
 std::span<const ValueInfo> Session::outputs() const noexcept { return state_->outputs.infos(); }
 const ModelMetadata& Session::metadata() const noexcept { return state_->metadata; }
+
+std::span<const ValueInfo> Session::overridable_initializers() const noexcept {
+  return state_->overrides ? state_->overrides->initializers() : std::span<const ValueInfo>();
+}
 
 std::vector<Value> Session::run(const std::vector<NamedValue>& inputs,
                                 const std::vector<std::string_view>& output_names,
@@ -113,10 +131,8 @@ std::vector<Value> Session::run(const std::vector<NamedValue>& inputs,
 
 void Session::run_into(std::span<const NamedValue> inputs, std::span<NamedValue> outputs,
                        const RunOptions& options) const {
-  const std::vector<Value> arguments = arrange_inputs(state_->inputs, inputs);
   std::vector<Value> results = arrange_outputs(state_->outputs, outputs);
-  state_->program.run(arguments, results, state_->outputs.names(),
-                      {.terminate = &options.terminate});
+  state_->run(inputs, results, {.terminate = &options.terminate});
 
   for (auto& [name, value] : outputs) {
     if (!value) value = results[state_->outputs.find(name)];

@@ -179,13 +179,19 @@ void Ports::fail_to_find(std::string_view name) const {
                         : text("The model's {}s are {}.", role_, quoted_list(names_)));
 }
 
-std::vector<Value> arrange_inputs(const Ports& inputs, std::span<const NamedValue> given) {
+std::vector<Value> arrange_inputs(const Ports& inputs, std::span<const NamedValue> given,
+                                  std::span<const Value> defaults) {
   std::vector<Value> values(inputs.infos().size());
   for (const auto& [name, value] : given) {
     const std::size_t position = inputs.find(name);
     if (values[position]) fail(ErrorCode::InvalidArgument, "Input '{}' is given twice.", name);
     check_input(inputs.infos()[position], value);
     values[position] = value;
+  }
+
+  for (std::size_t i = 0; i < defaults.size(); ++i) {
+    Value& value = values[values.size() - defaults.size() + i];
+    if (!value) value = defaults[i];
   }
 
   std::vector<std::string> missing;

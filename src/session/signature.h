@@ -34,8 +34,10 @@ class Ports {
   std::unordered_map<std::string_view, std::size_t> positions_;
 };
 
-/// The given values in the model's order, checked against its declarations.
-std::vector<Value> arrange_inputs(const Ports& inputs, std::span<const NamedValue> given);
+/// The given values in the model's order, checked against its declarations. `defaults` stand in for
+/// the last inputs.
+std::vector<Value> arrange_inputs(const Ports& inputs, std::span<const NamedValue> given,
+                                  std::span<const Value> defaults = {});
 
 /// An entry for each of the model's outputs: the tensor that the caller supplies, or none.
 std::vector<Value> arrange_outputs(const Ports& outputs, std::span<const NamedValue> given);

@@ -24,10 +24,9 @@ double total_seconds(const runtime::Profile& profile) {
 runtime::Profile profile(const Session& session, std::span<const NamedValue> inputs, int runs) {
   if (runs < 1) fail(ErrorCode::InvalidArgument, "A profile needs at least one run, not {}.", runs);
   const SessionState& state = SessionState::of(session);
-  const std::vector<Value> arguments = arrange_inputs(state.inputs, inputs);
   const auto run = [&](runtime::Profile* record) {
     std::vector<Value> results(state.outputs.names().size());
-    state.program.run(arguments, results, state.outputs.names(), {.profile = record});
+    state.run(inputs, results, {.profile = record});
   };
 
   run(nullptr);
