@@ -14,9 +14,7 @@ using Rewrites = std::map<std::string_view, int>;
 /// Checks a graph, brings its operators to their internal forms, infers every type and shape and,
 /// if `optimize` is set, simplifies and fuses it. The inputs and outputs keep their order.
 ///
-/// If anything is unsupported, throws one error that lists it all. `missing` is what the reader has
-/// already found, as phrases such as "opaque values ('state')"; it leaves those edges' types
-/// undefined.
+/// If anything is unsupported, throws one error that lists it all.
 Rewrites compile(Graph& graph, bool optimize, Crew& crew);
 
 }  // namespace redshank::passes
