@@ -18,7 +18,7 @@ from tests.python.differential.patterns import PATTERNS
 from tests.python.models import Weight, assert_same, feed_of, load, make_model
 
 SEEDS = range(*map(int, os.environ.get("REDSHANK_RANDOM_GRAPHS", "1000").split(":")))
-MOST_ELEMENTS = 10_000
+MOST_ELEMENTS = 24_000
 MOST_SKIPPED = 0.05
 
 # Rounding errors are in proportion to the largest value on the way.
