@@ -25,11 +25,18 @@ find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_message.hpp REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
+# For the string operators. Debian's archive of utf8proc can go into a shared library. That of RE2 is
+# not position-independent, so RE2 is linked as a shared library itself.
+find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
+find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(RE2 REQUIRED re2)
+
 # What all of Redshank's own code is compiled with.
 add_library(redshank_settings INTERFACE)
 target_include_directories(redshank_settings INTERFACE include src)
 target_include_directories(redshank_settings SYSTEM INTERFACE
-  ${FMT_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+  ${FMT_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR})
 target_compile_options(redshank_settings INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off -fno-math-errno
   $<$<BOOL:${REDSHANK_WERROR}>:-Werror>)
@@ -43,6 +50,8 @@ list(REMOVE_ITEM engine_sources ${REDSHANK_KERNEL_SOURCES})
 add_library(redshank_engine OBJECT ${engine_sources})
 target_sources(redshank_engine INTERFACE ${REDSHANK_KERNEL_OBJECTS})
 target_link_libraries(redshank_engine PUBLIC redshank_settings Threads::Threads)
+target_link_libraries(redshank_engine PRIVATE ${RE2_LINK_LIBRARIES} ${UTF8PROC_LIBRARY})
+set_source_files_properties(src/compute/regex.cpp PROPERTIES COMPILE_OPTIONS "${RE2_CFLAGS}")
 target_compile_definitions(redshank_engine PRIVATE REDSHANK_VERSION="${PROJECT_VERSION}")
 # Outside the kernels, the only part of -O3 that pays is vectorising simple loops.
 target_compile_options(redshank_engine PRIVATE $<$<CONFIG:Release>:-O2 -ftree-vectorize>)
