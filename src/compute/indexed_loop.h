@@ -5,22 +5,23 @@
 // indices.
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <span>
 
 #include "compute/strided_loop.h"
 #include "redshank/element_type.h"
 
 namespace redshank::compute {
 
+[[noreturn]] void fail_out_of_range(Index index, Index extent);
+
 /// The place in an axis that an index names. It may count from the end. Throws if it is out of
 /// range.
 inline Index resolve_index(Index index, Index extent) {
-  if (index < -extent || index >= extent) {
-    fail(ErrorCode::InvalidArgument,
-         "has the index {}, which is out of range for an axis of size {}.", index, extent);
-  }
-  return index < 0 ? index + extent : index;
+  const Index place = index < 0 ? index + extent : index;
+  if (static_cast<std::uint64_t>(place) >= static_cast<std::uint64_t>(extent))
+    fail_out_of_range(index, extent);
+  return place;
 }
 
 /// How the data and the indices move with each axis of the plain tensor.
@@ -31,6 +32,9 @@ struct Addressing {
   /// The axes of the data that a tuple chooses, and the distance between its members.
   Layout chosen{};
   Index member_stride = 0;
+
+  /// Each index chooses a whole slice of the data, across `axis`.
+  static Addressing of_slices(const Layout& data, std::size_t axis, const Layout& indices);
 
   void add_axis(Index data_stride, Index index_stride) {
     data_strides.push_back(data_stride);
@@ -45,58 +49,47 @@ struct Addressing {
 
 class IndexedLoop {
  public:
-  /// Elements that share a tuple: `count` of each tensor, from an offset and a step apart.
-  struct Run {
+  /// Runs of elements, each of which shares a tuple. Element i of run r is at
+  /// plain + r * plain_stride + i * plain_step in the plain tensor, and at data[r] + i * data_step
+  /// in the data.
+  struct Runs {
+    std::span<const Index> data;
     Index plain;
-    Index plain_step;
-    Index data;
-    Index data_step;
-    Index count;
+    Index plain_stride;
+    Index length = 1;
+    Index plain_step = 0;
+    Index data_step = 0;
   };
 
   /// `index_type` is int32 or int64.
-  IndexedLoop(const Layout& plain, const Addressing& addressing, ElementType index_type)
-      : loop_(plain.shape,
-              std::array{plain.strides, addressing.data_strides, addressing.index_strides}),
-        chosen_(addressing.chosen),
-        member_stride_(addressing.member_stride),
-        wide_(index_type == ElementType::Int64) {}
+  IndexedLoop(const Layout& plain, const Addressing& addressing, ElementType index_type);
 
-  /// Calls body(run) for every run. A crew of one meets them in the plain tensor's memory order.
+  /// Calls body(runs) until all are done. A crew of one meets them in the plain tensor's memory
+  /// order.
   template <typename Body>
   void run(const void* indices, Crew& crew, const Body& body) const {
-    loop_.run(crew, [&](const StridedLoop::Block& block, int) {
-      const Index plain_step = loop_.column_stride(0);
-      const Index data_step = loop_.column_stride(1);
-      const Index index_step = loop_.column_stride(2);
-
-      for (Index r = 0; r < block.rows; ++r) {
-        const Index plain = block.offsets[0] + r * loop_.row_stride(0);
-        const Index data = block.offsets[1] + r * loop_.row_stride(1);
-        const Index tuple = block.offsets[2] + r * loop_.row_stride(2);
-        if (index_step == 0) {
-          body(Run{plain, plain_step, data + locate(indices, tuple), data_step, block.columns});
-          continue;
-        }
-        for (Index c = 0; c < block.columns; ++c) {
-          body(Run{plain + c * plain_step, 0,
-                   data + c * data_step + locate(indices, tuple + c * index_step), 0, 1});
-        }
-      }
-    });
+    run(indices, crew, &body,
+        [](const void* erased, const Runs& runs) { (*static_cast<const Body*>(erased))(runs); });
   }
+
+  /// Copies each chosen element of the data to its place in the plain tensor.
+  void gather(std::size_t element_size, const void* data, const void* indices, void* plain,
+              Crew& crew) const;
 
  private:
-  /// The offset in the data that the tuple at indices[position] chooses.
-  [[nodiscard]] Index locate(const void* indices, Index position) const {
-    Index offset = 0;
-    for (std::size_t axis = 0; axis < chosen_.rank(); ++axis, position += member_stride_) {
-      const Index index = wide_ ? static_cast<const std::int64_t*>(indices)[position]
-                                : static_cast<const std::int32_t*>(indices)[position];
-      offset += resolve_index(index, chosen_.shape[axis]) * chosen_.strides[axis];
-    }
-    return offset;
-  }
+  using Visitor = void (*)(const void* body, const Runs& runs);
+
+  /// A place in each of the three tensors, or a step between places.
+  struct Offsets {
+    Index plain;
+    Index data;
+    Index tuple;
+  };
+
+  void run(const void* indices, Crew& crew, const void* body, Visitor visit) const;
+
+  template <typename Integer>
+  void locate(const Integer* indices, Offsets first, Offsets step, std::span<Index> places) const;
 
   StridedLoop loop_;
   Layout chosen_;

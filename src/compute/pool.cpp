@@ -5,7 +5,9 @@
 
 #include "base/cpu.h"
 #include "base/element_types.h"
+#include "base/layout.h"
 #include "compute/lines.h"
+#include "compute/scalar.h"
 
 namespace redshank::compute {
 namespace {
@@ -31,51 +33,14 @@ Reach reach_of(const WindowAxis& axis, Index o, PoolKind kind) {
           padding_counts ? taps_before(axis, o, axis.input + axis.pad_after) : taps};
 }
 
-/// The pixels that one output reads.
-struct Box {
-  Index offset;
-  Index extents[3];
-  Index steps[3];
-  double divisor;
-};
-
-void pool_box(const Pool& pool, const Box& box, const float* in, float* out) {
-  const bool is_max = pool.kind == PoolKind::Max;
-  active_kernels().reduce_box(
-      {.reduction = is_max ? kernels::Reduction::Max : kernels::Reduction::Sum,
-       .in = in + box.offset,
-       .extents = {box.extents[0], box.extents[1], box.extents[2]},
-       .steps = {box.steps[0], box.steps[1], box.steps[2]},
-       .out = out,
-       .channels = pool.channels,
-       .scale = is_max ? 1 : 1 / static_cast<float>(box.divisor)});
-}
-
-template <typename T>
-void pool_box(const Pool& pool, const Box& box, const T* in, T* out) {
-  const bool is_max = pool.kind == PoolKind::Max;
-  for (Index c = 0; c < pool.channels; ++c) {
-    double total = is_max ? -HUGE_VAL : 0;
-    for (Index i = 0; i < box.extents[0]; ++i) {
-      for (Index j = 0; j < box.extents[1]; ++j) {
-        const T* const line = in + box.offset + i * box.steps[0] + j * box.steps[1] + c;
-        for (Index k = 0; k < box.extents[2]; ++k) {
-          const double x = line[k * box.steps[2]];
-          total = is_max && !std::isnan(x) ? std::max(total, x) : total + x;
-        }
-      }
-    }
-    out[c] = static_cast<T>(is_max ? total : total / box.divisor);
-  }
-}
-
-/// Computes output pixels [first, last), counted through all the images.
-template <typename T>
-void pool_pixels(const Pool& pool, const T* in, T* out, Index first, Index last) {
-  const auto& [depth, height, width] = pool.window.axes;
+/// Computes output pixels [first, last), counted through all the images, with the vector kernel.
+void pool_boxes(const Pool& pool, const float* in, float* out, Index first, Index last) {
+  Window window;
+  std::ranges::copy_backward(pool.axes, window.axes.end());
+  const auto& [depth, height, width] = window.axes;
   const Index row_stride = width.input * pool.input_stride;
   const Index plane_stride = height.input * row_stride;
-  const T of_nothing = pool.kind == PoolKind::Max ? std::numeric_limits<T>::lowest() : 0;
+  const bool is_max = pool.kind == PoolKind::Max;
 
   for (Index row = first / width.output; row * width.output < last; ++row) {
     const Index plane = row / height.output;
@@ -88,34 +53,193 @@ void pool_pixels(const Pool& pool, const T* in, T* out, Index first, Index last)
     for (Index pixel = std::max(first, start); pixel < std::min(last, start + width.output);
          ++pixel) {
       const Reach x = reach_of(width, pixel - start, pool.kind);
-      T* const to = out + pixel * pool.output_stride;
+      float* const to = out + pixel * pool.output_stride;
       if (z.taps == 0 || y.taps == 0 || x.taps == 0) {
-        std::fill_n(to, pool.channels, of_nothing);
+        std::fill_n(to, pool.channels, is_max ? std::numeric_limits<float>::lowest() : 0);
         continue;
       }
-      const Box box{.offset = row_offset + x.first * pool.input_stride,
-                    .extents = {z.taps, y.taps, x.taps},
-                    .steps = {depth.dilation * plane_stride, height.dilation * row_stride,
-                              width.dilation * pool.input_stride},
-                    .divisor = static_cast<double>(z.divisor * y.divisor * x.divisor)};
-      pool_box(pool, box, in, to);
+      active_kernels().reduce_box(
+          {.reduction = is_max ? kernels::Reduction::Max : kernels::Reduction::Sum,
+           .in = in + row_offset + x.first * pool.input_stride,
+           .extents = {z.taps, y.taps, x.taps},
+           .steps = {depth.dilation * plane_stride, height.dilation * row_stride,
+                     width.dilation * pool.input_stride},
+           .out = to,
+           .channels = pool.channels,
+           .scale = is_max ? 1 : 1 / static_cast<float>(z.divisor * y.divisor * x.divisor)});
+    }
+  }
+}
+
+// What follows is the generic path.
+
+/// The pixels that one output reads, over any number of axes.
+class Footprint {
+ public:
+  explicit Footprint(const Pool& pool) : pool_(pool), reaches_(pool.axes.size()) {
+    Extents shape;
+    for (const WindowAxis& axis : pool.axes) shape.push_back(axis.input);
+    AxisOrder order = row_major(shape.size());
+    if (pool.column_major) std::ranges::reverse(order);
+    strides_ = Layout::dense(shape).strides;
+    number_strides_ = Layout::dense(shape, order).strides;
+    image_size_ = checked_product(shape);
+  }
+
+  /// `pixel` counts through all the output's images.
+  void move_to(Index pixel) {
+    divisor_ = 1;
+    is_empty_ = false;
+    for (std::size_t i = reaches_.size(); i-- > 0; pixel /= pool_.axes[i].output) {
+      reaches_[i] = reach_of(pool_.axes[i], pixel % pool_.axes[i].output, pool_.kind);
+      divisor_ *= static_cast<double>(reaches_[i].divisor);
+      is_empty_ |= reaches_[i].taps == 0;
+    }
+    image_ = pixel;
+  }
+
+  [[nodiscard]] bool is_empty() const { return is_empty_; }
+  [[nodiscard]] double divisor() const { return divisor_; }
+
+  /// The place at which a channel of this image starts, in (images, channels, pixels).
+  [[nodiscard]] Index start_of(Index channel) const {
+    return (image_ * pool_.channels + channel) * image_size_;
+  }
+
+  /// Calls body(offset, number) for each pixel, in row-major order. The offset is in the input, and
+  /// the number counts the pixels of one image.
+  template <typename Body>
+  void for_each(const Body& body) const {
+    if (!is_empty_) walk(0, image_ * image_size_, 0, body);
+  }
+
+ private:
+  template <typename Body>
+  void walk(std::size_t axis, Index pixel, Index number, const Body& body) const {
+    if (axis == reaches_.size()) {
+      body(pixel * pool_.input_stride, number);
+      return;
+    }
+    for (Index tap = 0; tap < reaches_[axis].taps; ++tap) {
+      const Index position = reaches_[axis].first + tap * pool_.axes[axis].dilation;
+      walk(axis + 1, pixel + position * strides_[axis], number + position * number_strides_[axis],
+           body);
+    }
+  }
+
+  const Pool& pool_;
+  SmallVector<Reach> reaches_;
+  Extents strides_;
+  Extents number_strides_;
+  Index image_size_;
+  Index image_ = 0;
+  double divisor_ = 1;
+  bool is_empty_ = false;
+};
+
+/// The most channels that are pooled together.
+constexpr Index kBundle = 128;
+
+template <typename T>
+void take_maxima(const Footprint& footprint, const T* in, Index count, T* out) {
+  using Limits = std::numeric_limits<T>;
+  const bool infinite = Limits::has_infinity && !footprint.is_empty();
+  std::fill_n(out, count, infinite ? static_cast<T>(-Limits::infinity()) : Limits::lowest());
+  footprint.for_each([=](Index offset, Index /*number*/) {
+    std::transform(out, out + count, in + offset, out, kMax);
+  });
+}
+
+/// Finds where the maxima are. The first of the channels is `channel`.
+template <typename T>
+void find_maxima(const Footprint& footprint, const T* in, Index channel, Index count,
+                 const T* maxima, Index* places) {
+  std::fill_n(places, count, -1);
+  footprint.for_each([=](Index offset, Index number) {
+    for (Index c = 0; c < count; ++c) {
+      // A mask, since a branch here is a matter of chance. If x is NaN, so is the maximum.
+      const T x = in[offset + c];
+      const Index found = -(Index{x == maxima[c]} | Index{std::isnan(x)});
+      places[c] += (number + 1) & found & (places[c] >> 63);
+    }
+  });
+  if (footprint.is_empty()) return;
+  for (Index c = 0; c < count; ++c) places[c] += footprint.start_of(channel + c);
+}
+
+template <typename T>
+void take_sums(const Pool& pool, const Footprint& footprint, const T* in, Index count, T* out) {
+  const auto reduce = [&](auto term, auto result) {
+    double sums[kBundle];
+    std::fill_n(sums, count, 0);
+    footprint.for_each([&](Index offset, Index /*number*/) {
+      for (Index c = 0; c < count; ++c) sums[c] += term(in[offset + c]);
+    });
+    for (Index c = 0; c < count; ++c) out[c] = static_cast<T>(result(sums[c]));
+  };
+  const auto same = [](double x) { return x; };
+
+  if (pool.kind != PoolKind::Norm) {
+    reduce(same,
+           [divisor = std::max(footprint.divisor(), 1.0)](double sum) { return sum / divisor; });
+  } else if (pool.power == 1) {
+    reduce([](double x) { return std::abs(x); }, same);
+  } else if (pool.power == 2) {
+    reduce([](double x) { return x * x; }, [](double sum) { return std::sqrt(sum); });
+  } else {
+    reduce([&](double x) { return std::pow(std::abs(x), pool.power); },
+           [&](double sum) { return std::pow(sum, 1 / pool.power); });
+  }
+}
+
+template <typename T>
+void pool_pixels(const Pool& pool, const T* in, T* out, Index* places, Index first, Index last) {
+  Footprint footprint(pool);
+  for (Index pixel = first; pixel < last; ++pixel) {
+    footprint.move_to(pixel);
+    for (Index c = 0; c < pool.channels; c += kBundle) {
+      const Index count = std::min(kBundle, pool.channels - c);
+      T* const to = out + pixel * pool.output_stride + c;
+      if (pool.kind == PoolKind::Max) {
+        take_maxima(footprint, in + c, count, to);
+        if (places != nullptr)
+          find_maxima(footprint, in + c, c, count, to, places + pixel * pool.channels + c);
+      } else if constexpr (std::is_floating_point_v<T>) {
+        take_sums(pool, footprint, in + c, count, to);
+      }
     }
   }
 }
 
 }  // namespace
 
-void Pool::operator()(const void* in, void* out, Crew& crew) const {
-  constexpr TypeSet kServed{kFloats, ElementType::Int8, ElementType::UInt8};
-  constexpr Index kCostOfPixel = 64;  // of finding its box, as a number of elements read
-  const Index cost = std::min(window.taps(), window.input_pixels()) * channels + kCostOfPixel;
+double Pool::taps() const {
+  double count = 1;
+  for (const WindowAxis& axis : axes) count *= static_cast<double>(axis.taps);
+  return count;
+}
 
-  crew.for_ranges(
-      images * window.output_pixels(), grain_of(cost), [&](Index first, Index last, int) {
-        visit_type<kServed>(type, [&]<typename T>(std::type_identity<T>) {
-          pool_pixels(*this, static_cast<const T*>(in), static_cast<T*>(out), first, last);
-        });
-      });
+void Pool::operator()(const void* in, void* out, Index* places, Crew& crew) const {
+  constexpr TypeSet kServed{kFloats, ElementType::Int8, ElementType::UInt8};
+  constexpr Index kCostOfPixel = 64;  // of finding its window, as a number of elements read
+  Index pixels = images;
+  Index reads = channels;
+  for (const WindowAxis& axis : axes) {
+    pixels *= axis.output;
+    reads *= std::min(axis.taps, axis.input);
+  }
+  const bool has_kernel = type == ElementType::Float32 && kind != PoolKind::Norm &&
+                          axes.size() <= Window{}.axes.size() && places == nullptr;
+
+  crew.for_ranges(pixels, grain_of(reads + kCostOfPixel), [&](Index first, Index last, int) {
+    if (has_kernel) {
+      pool_boxes(*this, static_cast<const float*>(in), static_cast<float*>(out), first, last);
+      return;
+    }
+    visit_type<kServed>(type, [&]<typename T>(std::type_identity<T>) {
+      pool_pixels(*this, static_cast<const T*>(in), static_cast<T*>(out), places, first, last);
+    });
+  });
 }
 
 }  // namespace redshank::compute

@@ -1,11 +1,13 @@
 #include "compute/reduce.h"
 
 #include <cmath>
+#include <functional>
 #include <limits>
 
 #include "base/buffer.h"
 #include "base/cpu.h"
 #include "base/element_types.h"
+#include "compute/scalar.h"
 
 namespace redshank::compute {
 namespace {
@@ -13,146 +15,174 @@ namespace {
 using kernels::BinaryKind;
 using kernels::Reduction;
 using kernels::Rows;
+using kernels::UnaryKind;
+
+/// What to subtract from a line before its exponentials are taken, given its maximum. An infinite
+/// maximum reaches the result through the sum instead.
+template <typename Real>
+Real shift_for(Real maximum) {
+  return std::isfinite(maximum) ? maximum : 0;
+}
 
 // Float32 lines are cut into tiles that fit in L1. A line that spans several tiles leaves a partial
-// result in each, and a second pass combines those. Shapes alone decide where the cuts fall.
+// result in each, and further passes combine those. Shapes alone decide where the cuts fall.
 constexpr Index kTileSize = 8192;
-constexpr Index kTileWidth = 256;
+constexpr Index kMostTileLines = 256;
 
 /// The most elements of one line that a tile holds.
-Index slice_length(const Lines& lines) { return kTileSize / std::min(lines.inner, kTileWidth); }
+Index slice_length(const Lines& lines) { return kTileSize / std::min(lines.inner, kMostTileLines); }
 
-/// Reduces each `slice` elements of each line, into out[(o * slices + s) * inner + i].
-struct Pass {
-  Reduction reduction;
-  Lines lines;
-  Index slice;
-  const float* in;
-  float* out;
-  bool squares = false;            // reduces the squares of the elements
-  const float* centres = nullptr;  // subtracted before squaring
+/// The partial results that a pass over `lines` leaves.
+Lines partials_of(const Lines& lines) {
+  return Lines::dense(lines.outer, ceil_div(lines.length, slice_length(lines)), lines.inner);
+}
 
-  [[nodiscard]] Index slices() const { return ceil_div(lines.length, slice); }
+struct Tile {
+  Rows<const float> elements;
+  Index rows;
+  Index columns;
+  bool lines_are_rows;
+
+  void reduce(Reduction reduction, float* out) const {
+    if (lines_are_rows) {
+      active_kernels().reduce_rows({reduction, elements, rows, columns, out});
+    } else {
+      active_kernels().reduce_box(
+          {reduction, elements.data, {1, 1, rows}, {0, 0, elements.stride}, out, columns});
+    }
+  }
+
+  // These two write a new tile to `room`, where this one may lie.
+
+  [[nodiscard]] Tile minus(const float* centres, float* room) const {
+    const kernels::Operand one_per_line{centres, lines_are_rows ? 1 : 0, lines_are_rows};
+    active_kernels().zip({BinaryKind::Subtract,
+                          {elements.data, elements.stride},
+                          one_per_line,
+                          {room, columns},
+                          rows,
+                          columns});
+    return {{room, columns}, rows, columns, lines_are_rows};
+  }
+
+  [[nodiscard]] Tile mapped(UnaryKind function, float* room) const {
+    active_kernels().map({{function}, elements, {room, columns}, rows, columns});
+    return {{room, columns}, rows, columns, lines_are_rows};
+  }
 };
 
-/// Writes (tile - centres)^2 densely to `squares`.
-Rows<const float> square(Rows<const float> tile, Index rows, Index columns,
-                         kernels::Operand centres, float* squares) {
-  const kernels::Table& table = active_kernels();
-  if (centres.data != nullptr) {
-    table.zip({BinaryKind::Subtract,
-               {tile.data, tile.stride},
-               centres,
-               {squares, columns},
-               rows,
-               columns});
-    tile = {squares, columns};
-  }
-  table.map({{kernels::UnaryKind::Square}, tile, {squares, columns}, rows, columns});
-  return {squares, columns};
+void log_sum_exp(const Tile& tile, float* room, float* out) {
+  const Index count = tile.lines_are_rows ? tile.rows : tile.columns;
+  float shifts[kMostTileLines];
+  tile.reduce(Reduction::Max, shifts);
+  std::transform(shifts, shifts + count, shifts, shift_for<float>);
+
+  tile.minus(shifts, room).mapped(UnaryKind::Exp, room).reduce(Reduction::Sum, out);
+  active_kernels().map({{UnaryKind::Log}, {out}, {out}, 1, count});
+  for (Index i = 0; i < count; ++i) out[i] += shifts[i];
 }
+
+/// Reduces each slice of each line, into out[(o * slices + s) * inner + i]. A mean, a root or the
+/// logarithm of a plain sum is left to finish().
+struct Pass {
+  ReduceKind kind;
+  Lines lines;
+  const float* in;
+  float* out;
+  const float* centres = nullptr;
+
+  /// The tile's first line is number `line`, and its first result number `result`.
+  void reduce(Tile tile, Index line, Index result) const {
+    alignas(kCacheLine) float room[kTileSize];
+    Reduction reduction = Reduction::Sum;
+
+    using enum ReduceKind;
+    switch (kind) {
+      case LogSumExp: log_sum_exp(tile, room, out + result); return;
+      case Max: reduction = Reduction::Max; break;
+      case Min: reduction = Reduction::Min; break;
+      case L1: tile = tile.mapped(UnaryKind::Abs, room); break;
+      case Variance: tile = tile.minus(centres + line, room); [[fallthrough]];
+      case L2:
+      case SumSquare: tile = tile.mapped(UnaryKind::Square, room); break;
+      default: break;
+    }
+    tile.reduce(reduction, out + result);
+  }
+};
 
 void reduce_along_rows(const Pass& pass, Crew& crew) {
   const Lines& lines = pass.lines;
-  const Index slices = pass.slices();
-  const Index height = slices == 1 ? std::max<Index>(kTileSize / lines.length, 1) : 1;
-  const Index grain = grain_of(height * std::min(pass.slice, lines.length));
+  const Index slices = ceil_div(lines.length, kTileSize);
+  const Index height = std::clamp<Index>(kTileSize / lines.length, 1, kMostTileLines);
+  const Index grain = grain_of(height * std::min(kTileSize, lines.length));
 
   crew.for_ranges(ceil_div(lines.outer, height) * slices, grain, [&](Index first, Index last, int) {
-    alignas(kCacheLine) float squares[kTileSize];
     for (Index task = first; task < last; ++task) {
       const Index o = task / slices * height;
       const Index s = task % slices;
-      const Index rows = std::min(height, lines.outer - o);
-      const Index columns = std::min(pass.slice, lines.length - s * pass.slice);
-
-      Rows<const float> tile{pass.in + o * lines.outer_stride + s * pass.slice, lines.outer_stride};
-      if (pass.squares) {
-        const float* const centres = pass.centres != nullptr ? pass.centres + o : nullptr;
-        tile =
-            square(tile, rows, columns, {.data = centres, .stride = 1, .uniform = true}, squares);
-      }
-      active_kernels().reduce_rows(
-          {pass.reduction, tile, rows, columns, pass.out + o * slices + s});
+      const Tile tile{{pass.in + o * lines.outer_stride + s * kTileSize, lines.outer_stride},
+                      std::min(height, lines.outer - o),
+                      std::min(kTileSize, lines.length - s * kTileSize),
+                      true};
+      pass.reduce(tile, o, o * slices + s);
     }
   });
 }
 
 void reduce_down_columns(const Pass& pass, Crew& crew) {
   const Lines& lines = pass.lines;
-  const Index slices = pass.slices();
-  const Index bundles = ceil_div(lines.inner, kTileWidth);
+  const Index slice = slice_length(lines);
+  const Index slices = ceil_div(lines.length, slice);
+  const Index bundles = ceil_div(lines.inner, kMostTileLines);
   const Index grain =
-      grain_of(std::min(pass.slice, lines.length) * std::min(lines.inner, kTileWidth));
+      grain_of(std::min(slice, lines.length) * std::min(lines.inner, kMostTileLines));
 
   crew.for_ranges(lines.outer * slices * bundles, grain, [&](Index first, Index last, int) {
-    alignas(kCacheLine) float squares[kTileSize];
     for (Index task = first; task < last; ++task) {
       const Index o = task / bundles / slices;
-      const Index k = task / bundles % slices * pass.slice;
-      const Index i = task % bundles * kTileWidth;
-      const Index rows = std::min(pass.slice, lines.length - k);
-      const Index columns = std::min(kTileWidth, lines.inner - i);
-
-      Rows<const float> tile{pass.in + o * lines.outer_stride + k * lines.stride + i, lines.stride};
-      if (pass.squares) {
-        const float* const centres =
-            pass.centres != nullptr ? pass.centres + o * lines.inner + i : nullptr;
-        tile = square(tile, rows, columns, {.data = centres}, squares);
-      }
-      active_kernels().reduce_box({.reduction = pass.reduction,
-                                   .in = tile.data,
-                                   .extents = {1, 1, rows},
-                                   .steps = {0, 0, tile.stride},
-                                   .out = pass.out + task / bundles * lines.inner + i,
-                                   .channels = columns});
+      const Index k = task / bundles % slices * slice;
+      const Index i = task % bundles * kMostTileLines;
+      const Tile tile{{pass.in + o * lines.outer_stride + k * lines.stride + i, lines.stride},
+                      std::min(slice, lines.length - k),
+                      std::min(kMostTileLines, lines.inner - i),
+                      false};
+      pass.reduce(tile, o * lines.inner + i, task / bundles * lines.inner + i);
     }
   });
 }
 
-void run(const Pass& pass, Crew& crew) {
-  pass.lines.are_rows() ? reduce_along_rows(pass, crew) : reduce_down_columns(pass, crew);
-}
-
-/// Turns sums into the means or roots that were asked for.
+/// Turns sums into the means, roots or logarithms that were asked for.
 void finish(ReduceKind kind, const Lines& lines, float* out, Crew& crew) {
-  const bool root = kind == ReduceKind::L2;
-  if (!root && kind != ReduceKind::Mean && kind != ReduceKind::Variance) return;
+  using enum ReduceKind;
+  const bool divides = kind == Mean || kind == Variance;
+  if (!divides && kind != L2 && kind != LogSum) return;
 
   const auto length = static_cast<float>(lines.length);
+  const kernels::Operand divisor{.data = &length, .uniform = true};
+  const kernels::Unary function{kind == L2 ? UnaryKind::Sqrt : UnaryKind::Log};
   crew.for_ranges(lines.count(), grain_of(1), [&](Index first, Index last, int) {
     const Rows<float> sums{out + first, 0};
-    if (root) {
-      active_kernels().map({{kernels::UnaryKind::Sqrt}, {sums.data}, sums, 1, last - first});
+    if (divides) {
+      active_kernels().zip({BinaryKind::Divide, {sums.data}, divisor, sums, 1, last - first});
     } else {
-      active_kernels().zip({BinaryKind::Divide,
-                            {sums.data},
-                            {.data = &length, .uniform = true},
-                            sums,
-                            1,
-                            last - first});
+      active_kernels().map({function, {sums.data}, sums, 1, last - first});
     }
   });
 }
 
-void reduce_floats(ReduceKind kind, const Lines& lines, const float* in, const float* centres,
-                   float* out, float* partials, Crew& crew) {
-  Pass pass{.reduction = Reduction::Sum,
-            .lines = lines,
-            .slice = slice_length(lines),
-            .in = in,
-            .out = out,
-            .squares = kind == ReduceKind::L2 || kind == ReduceKind::Variance,
-            .centres = centres};
-  if (kind == ReduceKind::Max) pass.reduction = Reduction::Max;
-  if (kind == ReduceKind::Min) pass.reduction = Reduction::Min;
+void reduce_tiled(ReduceKind kind, const Lines& lines, const float* in, const float* centres,
+                  float* out, float* scratch, Crew& crew) {
+  using enum ReduceKind;
+  const ReduceKind of_partials = kind == Max || kind == Min || kind == LogSumExp ? kind : Sum;
 
-  if (const Index slices = pass.slices(); slices > 1) {
-    pass.out = partials;
-    run(pass, crew);
-    pass = {pass.reduction, Lines::dense(lines.outer, slices, lines.inner), slices, partials, out};
+  for (Pass pass{kind, lines, in, scratch, centres};;) {
+    const Lines partials = partials_of(pass.lines);
+    if (partials.length == 1) pass.out = out;
+    pass.lines.are_rows() ? reduce_along_rows(pass, crew) : reduce_down_columns(pass, crew);
+    if (partials.length == 1) break;
+    pass = {of_partials, partials, pass.out, pass.out + partials.count() * partials.length};
   }
-  run(pass, crew);
   finish(kind, lines, out, crew);
 }
 
@@ -160,87 +190,177 @@ void reduce_floats(ReduceKind kind, const Lines& lines, const float* in, const f
 
 __extension__ using Int128 = __int128;
 
-template <typename T>
-struct Line {
-  const T* data;
-  Index length;
-  Index stride;
+constexpr Index kWidestBundle = 256;
 
-  template <typename Total, typename Combine>
-  [[nodiscard]] Total fold(Total total, Combine combine) const {
-    for (Index k = 0; k < length; ++k) total = combine(total, static_cast<Total>(data[k * stride]));
-    return total;
+/// Neighbouring lines, which are reduced together.
+template <typename T>
+struct Bundle {
+  const Lines& lines;
+  const T* in;
+  Index width;
+
+  /// Combines term(x, i) over the elements x of each line i, into totals[i].
+  template <typename Total, typename Combine, typename Term>
+  void fold(Total* totals, Total identity, Combine combine, Term term) const {
+    const Index length = lines.length;
+    const Index count = width;
+    std::fill_n(totals, count, identity);
+    Index k = 0;
+
+    if (lines.are_rows()) {
+      // Four chains hide the latency of one.
+      Total chains[] = {identity, identity, identity, identity};
+      for (; k + 4 <= length; k += 4) {
+#pragma GCC unroll 4
+        for (Index c = 0; c < 4; ++c) chains[c] = combine(chains[c], term(in[k + c], 0));
+      }
+      totals[0] = combine(combine(chains[0], chains[1]), combine(chains[2], chains[3]));
+    }
+    for (; k < length; ++k) {
+      const T* const row = in + k * lines.stride;
+      for (Index i = 0; i < count; ++i) totals[i] = combine(totals[i], term(row[i], i));
+    }
+  }
+
+  /// The same, and then out[i] = result(totals[i], i).
+  template <typename Total, typename Combine, typename Term, typename Result>
+  void reduce(T* out, Total identity, Combine combine, Term term, Result result) const {
+    Total totals[kWidestBundle];
+    fold(totals, identity, combine, term);
+    for (Index i = 0; i < width; ++i) out[i] = result(totals[i], i);
   }
 };
 
+template <typename To>
+constexpr auto kAs = [](auto x, Index /*line*/) { return static_cast<To>(x); };
+
 template <typename T>
-T saturate(double value) {
-  constexpr T kLargest = std::numeric_limits<T>::max();
-  return std::is_integral_v<T> && value >= static_cast<double>(kLargest) ? kLargest
-                                                                         : static_cast<T>(value);
+T from_real(double value) {
+  if constexpr (std::is_integral_v<T>) {
+    return truncate<T>(value);
+  } else {
+    return static_cast<T>(value);
+  }
 }
 
 template <typename T>
-T reduce_line(ReduceKind kind, Line<T> line, double centre) {
+void reduce_to_extremes(bool largest, const Bundle<T>& bundle, T* out) {
   using Limits = std::numeric_limits<T>;
-  using Wrapping = std::conditional_t<std::is_integral_v<T>, std::uint64_t, double>;
-  using Exact = std::conditional_t<std::is_integral_v<T>, Int128, double>;
   constexpr T kHighest = Limits::has_infinity ? Limits::infinity() : Limits::max();
   constexpr T kLowest = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
-  const auto add = [](auto total, auto x) { return total + x; };
+  largest ? bundle.fold(out, kLowest, kMax, kAs<T>) : bundle.fold(out, kHighest, kMin, kAs<T>);
+}
+
+/// The kinds that are taken in float64 whatever the type.
+template <typename T>
+void reduce_as_reals(ReduceKind kind, const Bundle<T>& bundle, const T* centres, T* out) {
+  const std::plus<double> add;
+  if (kind == ReduceKind::LogSum) {
+    bundle.reduce(out, 0.0, add, kAs<double>,
+                  [](double sum, Index) { return from_real<T>(std::log(sum)); });
+    return;
+  }
+
+  double shifts[kWidestBundle];
+  if (kind == ReduceKind::LogSumExp) {
+    reduce_to_extremes(true, bundle, out);
+    std::transform(out, out + bundle.width, shifts, shift_for<double>);
+    bundle.reduce(
+        out, 0.0, add, [&](double x, Index i) { return std::exp(x - shifts[i]); },
+        [&](double sum, Index i) { return from_real<T>(shifts[i] + std::log(sum)); });
+    return;
+  }
+
+  for (Index i = 0; i < bundle.width; ++i) shifts[i] = centres != nullptr ? centres[i] : T{0};
+  bundle.reduce(
+      out, 0.0, add, [&](double x, Index i) { return (x - shifts[i]) * (x - shifts[i]); },
+      [&](double sum, Index) {
+        return from_real<T>(kind == ReduceKind::L2 ? std::sqrt(sum) : sum / bundle.lines.length);
+      });
+}
+
+template <typename T>
+void reduce_bundle(ReduceKind kind, const Bundle<T>& bundle, const T* centres, T* out) {
+  using Wrapping = std::conditional_t<std::is_integral_v<T>, std::uint64_t, double>;
+  using Exact = std::conditional_t<std::is_integral_v<T>, Int128, double>;
+  const auto sum_of = [&](auto term) {
+    bundle.reduce(out, Wrapping{0}, std::plus<Wrapping>{}, term, kAs<T>);
+  };
+  const auto magnitude = [](T x, Index) {
+    const auto wide = static_cast<Wrapping>(x);
+    return std::is_signed_v<T> && x < T{0} ? -wide : wide;
+  };
+  const auto square = [](T x, Index) {
+    return static_cast<Wrapping>(x) * static_cast<Wrapping>(x);
+  };
+  const auto mean = [length = bundle.lines.length](Exact sum, Index) {
+    // An integer's NaN is zero.
+    return length > 0 ? static_cast<T>(sum / length) : std::numeric_limits<T>::quiet_NaN();
+  };
 
   using enum ReduceKind;
   switch (kind) {
-    case Sum: return static_cast<T>(line.fold(Wrapping{0}, add));
+    case Sum: sum_of(kAs<Wrapping>); break;
+    case L1: sum_of(magnitude); break;
+    case SumSquare: sum_of(square); break;
+    case Mean: bundle.reduce(out, Exact{0}, std::plus<Exact>{}, kAs<Exact>, mean); break;
     case Product:
-      return static_cast<T>(line.fold(Wrapping{1}, [](auto total, auto x) { return total * x; }));
+      bundle.reduce(out, Wrapping{1}, std::multiplies<Wrapping>{}, kAs<Wrapping>, kAs<T>);
+      break;
     case Max:
-      return line.fold(kLowest, [](T best, T x) { return x > best || std::isnan(x) ? x : best; });
-    case Min:
-      return line.fold(kHighest, [](T best, T x) { return x < best || std::isnan(x) ? x : best; });
-    case Mean:
-      if (line.length == 0) return Limits::quiet_NaN();  // zero, for an integer
-      return static_cast<T>(line.fold(Exact{0}, add) / line.length);
-    case L2:
-    case Variance: break;
+    case Min: reduce_to_extremes(kind == Max, bundle, out); break;
+    default: reduce_as_reals(kind, bundle, centres, out); break;
   }
-
-  const double squares =
-      line.fold(0.0, [&](double total, double x) { return total + (x - centre) * (x - centre); });
-  return saturate<T>(kind == L2 ? std::sqrt(squares) : squares / std::max<Index>(line.length, 1));
 }
 
 }  // namespace
 
+ReduceStages stages_of(ReduceKind kind) {
+  using enum ReduceKind;
+  switch (kind) {
+    case SumSquare: return {SumSquare, Sum};
+    case LogSum: return {Sum, LogSum};
+    case Variance: return {Variance, Mean};
+    default: return {kind, kind};
+  }
+}
+
 Reduce::Reduce(ReduceKind kind, ElementType type, const Lines& lines)
     : kind_(kind), type_(type), lines_(lines) {}
 
-bool Reduce::is_vectorised() const {
+bool Reduce::is_tiled() const {
   return type_ == ElementType::Float32 && kind_ != ReduceKind::Product && lines_.length > 0 &&
          lines_.inner > 0;
 }
 
 Index Reduce::scratch_bytes() const {
-  if (!is_vectorised()) return 0;
-  const Index slices = ceil_div(lines_.length, slice_length(lines_));
-  return slices > 1 ? checked_multiply(lines_.count() * slices, sizeof(float)) : 0;
+  if (!is_tiled()) return 0;
+  Index partials = 0;
+  for (Lines lines = partials_of(lines_); lines.length > 1; lines = partials_of(lines))
+    partials += lines.count() * lines.length;
+  return checked_multiply(partials, sizeof(float));
 }
 
 void Reduce::operator()(const void* in, void* out, void* scratch, Crew& crew,
                         const void* centres) const {
-  if (is_vectorised()) {
-    reduce_floats(kind_, lines_, static_cast<const float*>(in), static_cast<const float*>(centres),
-                  static_cast<float*>(out), static_cast<float*>(scratch), crew);
+  if (is_tiled()) {
+    reduce_tiled(kind_, lines_, static_cast<const float*>(in), static_cast<const float*>(centres),
+                 static_cast<float*>(out), static_cast<float*>(scratch), crew);
     return;
   }
 
-  crew.for_ranges(lines_.count(), grain_of(lines_.length), [&](Index first, Index last, int) {
+  for_each_bundle(lines_, kWidestBundle, crew, [&](Index o, Index i, Index width) {
+    const Index line = o * lines_.inner + i;
     visit_type<TypeSet{kNumbers, ElementType::Bool}>(type_, [&]<typename T>(std::type_identity<T>) {
-      for (Index line = first; line < last; ++line) {
-        const Index start = line / lines_.inner * lines_.outer_stride + line % lines_.inner;
-        const double centre = centres != nullptr ? static_cast<const T*>(centres)[line] : 0;
-        static_cast<T*>(out)[line] = reduce_line<T>(
-            kind_, {static_cast<const T*>(in) + start, lines_.length, lines_.stride}, centre);
+      const Bundle<T> bundle{lines_, static_cast<const T*>(in) + o * lines_.outer_stride + i,
+                             width};
+      T* const results = static_cast<T*>(out) + line;
+      if constexpr (std::is_same_v<T, bool>) {
+        reduce_to_extremes(kind_ == ReduceKind::Max, bundle, results);
+      } else {
+        reduce_bundle(kind_, bundle,
+                      centres != nullptr ? static_cast<const T*>(centres) + line : nullptr,
+                      results);
       }
     });
   });

@@ -5,10 +5,33 @@
 
 namespace redshank::compute {
 
-/// Max and Min pass NaN through. Sums and products of integers wrap, and their means truncate.
-enum class ReduceKind { Sum, Mean, Max, Min, Product, L2, Variance };
+/// Max and Min pass NaN through. Sums and products of integers wrap. Their means truncate, and
+/// their roots and logarithms truncate and saturate.
+enum class ReduceKind {
+  Sum,
+  Mean,
+  Max,
+  Min,
+  Product,
+  L1,
+  L2,
+  SumSquare,
+  LogSum,
+  LogSumExp,
+  Variance,
+};
 
-/// Reduces each line to one element: out[o * inner + i]. It serves every number type, and bool.
+/// A reduction of real numbers in two stages: `parts` of equal parts of a line, and then `whole` of
+/// their results.
+struct ReduceStages {
+  ReduceKind parts;
+  ReduceKind whole;
+};
+
+ReduceStages stages_of(ReduceKind kind);
+
+/// Reduces each line to one element: out[o * inner + i]. It serves every number type, and bool for
+/// Max and Min.
 class Reduce {
  public:
   Reduce(ReduceKind kind, ElementType type, const Lines& lines);
@@ -20,7 +43,7 @@ class Reduce {
                   const void* centres = nullptr) const;
 
  private:
-  [[nodiscard]] bool is_vectorised() const;
+  [[nodiscard]] bool is_tiled() const;
 
   ReduceKind kind_;
   ElementType type_;

@@ -1,88 +1,111 @@
 #include "compute/scan.h"
 
 #include <cmath>
+#include <limits>
+#include <utility>
 
-#include "base/cpu.h"
 #include "base/element_types.h"
+#include "compute/exponentials.h"
+#include "compute/scalar.h"
 
 namespace redshank::compute {
 namespace {
 
 // Neighbouring lines are walked together, so that every cache line that is fetched is used.
-constexpr Index kBundle = 64;
+constexpr Index kBundle = 128;
 
-/// The extreme values of `width` lines that start at `in`.
-template <typename T>
-void extreme_values(bool largest, const Lines& lines, const T* in, Index width, T* values) {
-  std::copy_n(in, width, values);
-  for (Index k = 1; k < lines.length; ++k) {
+template <typename T, typename Combine>
+void scan_bundle(ScanForm form, const Lines& lines, const T* in, Index width, T* out, T identity,
+                 Combine combine) {
+  const Index length = lines.length;
+  const Index in_step = form.reverse ? -lines.stride : lines.stride;
+  const Index out_step = form.reverse ? -lines.inner : lines.inner;
+  if (form.reverse) {
+    in += (length - 1) * lines.stride;
+    out += (length - 1) * lines.inner;
+  }
+
+  // A lone line keeps its total in a register.
+  if (width == 1) {
+    T total = identity;
+    for (Index k = 0; k < length; ++k) {
+      const T before = std::exchange(total, combine(total, in[k * in_step]));
+      out[k * out_step] = form.exclusive ? before : total;
+    }
+    return;
+  }
+
+  T totals[kBundle];
+  std::fill_n(totals, width, identity);
+  for (Index k = 0; k < length; ++k) {
     for (Index i = 0; i < width; ++i) {
+      const T before = std::exchange(totals[i], combine(totals[i], in[k * in_step + i]));
+      out[k * out_step + i] = form.exclusive ? before : totals[i];
+    }
+  }
+}
+
+/// A running log-sum-exp is shift + log1p(rest). The shift is one of the elements, and `rest` sums
+/// exp(x - shift) over the others. The shift moves only to an element that is well above it, since
+/// each move rounds the whole of `rest`.
+template <typename T>
+void log_sum_exp_bundle(const Lines& lines, const T* in, Index width, T* out) {
+  T shifts[kBundle];
+  double rests[kBundle];
+  std::fill_n(shifts, width, -std::numeric_limits<T>::infinity());
+  std::fill_n(rests, width, 0);
+
+  // Lines are taken a tile at a time, so that exponentials and logarithms come in long runs.
+  constexpr Index kTile = 1024;
+  T tile_shifts[kTile];
+  T terms[kTile];
+  bool moved[kTile];
+  for (Index first = 0; first < lines.length; first += kTile / width) {
+    const Index rows = std::min(kTile / width, lines.length - first);
+    const std::span<T> tile(terms, rows * width);
+    const auto for_each_element = [&](auto body) {
+      for (Index r = 0; r < rows; ++r) {
+        for (Index i = 0; i < width; ++i) body(first + r, i, r * width + i);
+      }
+    };
+
+    for_each_element([&](Index k, Index i, Index t) {
       const T x = in[k * lines.stride + i];
-      if ((largest ? x > values[i] : x < values[i]) || std::isnan(x)) values[i] = x;
-    }
-  }
-}
-
-void extreme_values(bool largest, const Lines& lines, const float* in, Index width, float* values) {
-  const auto reduction = largest ? kernels::Reduction::Max : kernels::Reduction::Min;
-  if (lines.are_rows()) {
-    active_kernels().reduce_rows({reduction, {in}, 1, lines.length, values});
-  } else {
-    active_kernels().reduce_box(
-        {reduction, in, {1, 1, lines.length}, {0, 0, lines.stride}, values, width});
-  }
-}
-
-template <typename T>
-void find_in_bundle(Extreme extreme, const Lines& lines, const T* in, Index width, Index* out) {
-  T values[kBundle];
-  extreme_values(extreme.largest, lines, in, width, values);
-
-  const Index step = extreme.last ? -1 : 1;
-  for (Index i = 0; i < width; ++i) {
-    const auto matches = [&](T x) { return x == values[i] || std::isnan(x); };
-    Index k = extreme.last ? lines.length - 1 : 0;
-    // The count bounds the search even if the caller's memory changes under it.
-    for (Index left = lines.length - 1; left > 0 && !matches(in[k * lines.stride + i]); --left)
-      k += step;
-    out[i] = k;
-  }
-}
-
-template <typename T>
-void sum_bundle(RunningSum form, const Lines& lines, const T* in, Index width, T* out) {
-  T sums[kBundle] = {};
-  for (Index n = 0; n < lines.length; ++n) {
-    const Index k = form.reverse ? lines.length - 1 - n : n;
-    for (Index i = 0; i < width; ++i) {
-      const T before = sums[i];
-      sums[i] += in[k * lines.stride + i];
-      out[k * lines.inner + i] = form.exclusive ? before : sums[i];
-    }
+      const T gap = x == shifts[i] ? 0 : x - shifts[i];  // two infinities have none
+      moved[t] = gap > 1;
+      if (moved[t]) shifts[i] = x;
+      terms[t] = moved[t] ? -gap : gap;
+      tile_shifts[t] = shifts[i];
+    });
+    take_exp(tile);
+    for_each_element([&](Index /*k*/, Index i, Index t) {
+      rests[i] = moved[t] ? (rests[i] + 1) * terms[t] : rests[i] + terms[t];
+      terms[t] = static_cast<T>(rests[i]);
+    });
+    take_log1p(tile);
+    for_each_element(
+        [&](Index k, Index i, Index t) { out[k * lines.inner + i] = tile_shifts[t] + terms[t]; });
   }
 }
 
 }  // namespace
 
-void find_extremes(Extreme extreme, ElementType type, const Lines& lines, const void* in,
-                   Index* out, Crew& crew) {
+void scan(ScanForm form, ElementType type, const Lines& lines, const void* in, void* out,
+          Crew& crew) {
   for_each_bundle(lines, kBundle, crew, [&](Index o, Index i, Index width) {
-    visit_type<kNumbers>(type, [&]<typename T>(std::type_identity<T>) {
-      find_in_bundle(extreme, lines, static_cast<const T*>(in) + o * lines.outer_stride + i, width,
-                     out + o * lines.inner + i);
-    });
-  });
-}
-
-void running_sums(RunningSum form, ElementType type, const Lines& lines, const void* in, void* out,
-                  Crew& crew) {
-  for_each_bundle(lines, kBundle, crew, [&](Index o, Index i, Index width) {
-    const auto sum = [&]<typename T>(std::type_identity<T>) {
-      sum_bundle(form, lines, static_cast<const T*>(in) + o * lines.outer_stride + i, width,
-                 static_cast<T*>(out) + o * lines.length * lines.inner + i);
+    const auto run = [&]<typename T>(std::type_identity<T>) {
+      const T* const from = static_cast<const T*>(in) + o * lines.outer_stride + i;
+      T* const to = static_cast<T*>(out) + o * lines.length * lines.inner + i;
+      if (form.kind == ScanKind::Sum) {
+        scan_bundle(form, lines, from, width, to, T{0}, kAdd);
+      } else if (form.kind == ScanKind::Product) {
+        scan_bundle(form, lines, from, width, to, T{1}, kMultiply);
+      } else if constexpr (std::is_floating_point_v<T>) {
+        log_sum_exp_bundle(lines, from, width, to);
+      }
     };
-    // Unsigned sums have the bits that wrapping signed ones would.
-    kFloats.contains(type) ? visit_type<kFloats>(type, sum) : visit_unsigned(size_of(type), sum);
+    // Unsigned totals have the bits that wrapping signed ones would.
+    kFloats.contains(type) ? visit_type<kFloats>(type, run) : visit_unsigned(size_of(type), run);
   });
 }
 

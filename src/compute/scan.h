@@ -1,4 +1,4 @@
-// Functions that walk each line in order. They serve every number type.
+// Running totals along lines.
 #pragma once
 
 #include "compute/lines.h"
@@ -6,23 +6,20 @@
 
 namespace redshank::compute {
 
-/// Which element of a line to find. As in NumPy, NaN is more extreme than any number.
-struct Extreme {
-  bool largest = true;
-  bool last = false;  // among equals
+enum class ScanKind {
+  Sum,
+  Product,
+  LogSumExp,  // of float32 or float64, and neither exclusive nor reversed
 };
 
-/// out[o * inner + i] = the place of the extreme element of a line, which must not be empty.
-void find_extremes(Extreme extreme, ElementType type, const Lines& lines, const void* in,
-                   Index* out, Crew& crew);
-
-struct RunningSum {
-  bool exclusive = false;  // an element is left out of its own sum
+struct ScanForm {
+  ScanKind kind = ScanKind::Sum;
+  bool exclusive = false;  // an element is left out of its own total
   bool reverse = false;
 };
 
-/// Writes the running sums of the lines densely. `out` may be `in`. Integers wrap.
-void running_sums(RunningSum form, ElementType type, const Lines& lines, const void* in, void* out,
-                  Crew& crew);
+/// Writes the running totals of lines of any number type densely. `out` may be `in`. Integers wrap.
+void scan(ScanForm form, ElementType type, const Lines& lines, const void* in, void* out,
+          Crew& crew);
 
 }  // namespace redshank::compute

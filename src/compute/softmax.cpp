@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/cpu.h"
+#include "compute/exponentials.h"
 
 namespace redshank::compute {
 namespace {
@@ -13,9 +14,6 @@ using kernels::Rows;
 using kernels::UnaryKind;
 
 constexpr Index kWidestBundle = 256;
-
-// An exponential takes about as long as moving this many elements.
-constexpr Index kCostOfExp = 4;
 
 void softmax_rows(bool logarithm, const Lines& lines, const float* in, float* out, Crew& crew) {
   crew.for_ranges(
@@ -50,13 +48,22 @@ void softmax_columns(bool logarithm, Rows<const float> in, Rows<float> out, Inde
     return;
   }
 
+  // The maxima are counted apart, so that a sum of small terms is not lost beside their ones.
+  float maxima[kWidestBundle];
+  std::fill_n(maxima, columns, 0);
   std::fill_n(totals, columns, 0);
   for (Index r = 0; r < rows; ++r) {
+    const float* const shifted = result.data + r * result.stride;
     float exponentials[kWidestBundle];
-    table.map({{UnaryKind::Exp}, {result.data + r * result.stride}, {exponentials}, 1, columns});
-    table.zip({BinaryKind::Add, {totals}, {exponentials}, {totals}, 1, columns});
+    table.map({{UnaryKind::Exp}, {shifted}, {exponentials}, 1, columns});
+    for (Index c = 0; c < columns; ++c) {
+      const auto is_maximum = static_cast<float>(shifted[c] == 0);
+      maxima[c] += is_maximum;
+      totals[c] += exponentials[c] - is_maximum;
+    }
   }
-  table.map({{UnaryKind::Log}, {totals}, {totals}, 1, columns});
+  for (Index c = 0; c < columns; ++c) totals[c] += maxima[c] - 1;
+  take_log1p(std::span(totals, columns));
   apply_totals(BinaryKind::Subtract, result);
 }
 
@@ -64,10 +71,15 @@ void softmax_line(bool logarithm, const Lines& lines, const double* in, double* 
   double largest = -HUGE_VAL;
   for (Index k = 0; k < lines.length; ++k) largest = std::max(largest, in[k * lines.stride]);
 
-  double sum = 0;
-  for (Index k = 0; k < lines.length; ++k) sum += std::exp(in[k * lines.stride] - largest);
+  double maxima = 0;
+  double rest = 0;
+  for (Index k = 0; k < lines.length; ++k) {
+    const double gap = in[k * lines.stride] - largest;
+    (gap == 0 ? maxima : rest) += std::exp(gap);
+  }
 
-  const double log_sum = std::log(sum);
+  const double sum = maxima + rest;
+  const double log_sum = std::log1p(maxima - 1 + rest);
   for (Index k = 0; k < lines.length; ++k) {
     const double shifted = in[k * lines.stride] - largest;
     out[k * lines.inner] = logarithm ? shifted - log_sum : std::exp(shifted) / sum;

@@ -33,6 +33,23 @@ struct Largest {
   });
 }
 
+/// The logarithm of the sum of exp(in - largest). The maxima are counted apart, so that a sum of
+/// small terms is not lost beside their ones.
+[[gnu::always_inline]] inline Vec log_sum_exp(const float* in, Index count, Vec largest) {
+  const auto is_zero = [](Vec x) { return x == 0 ? splat(1) : Vec{}; };
+  const Vec maxima = fold(count, Sum{}, [&](Index c, auto lanes) {
+    return each(is_zero, load(in + c, lanes) - largest);
+  });
+  const Vec rest = maxima - 1 + fold(count, Sum{}, [&](Index c, auto lanes) {
+                     const auto gap = load(in + c, lanes) - largest;
+                     return exp_of_negative(gap) - each(is_zero, gap);
+                   });
+
+  // log(1 + rest), with the rounding error of the sum put back.
+  const Vec sum = rest + 1;
+  return log(sum) + (rest - (sum - 1)) / sum;
+}
+
 }  // namespace
 
 [[gnu::flatten]] void normalize(const Normalize& args) {
@@ -74,9 +91,7 @@ struct Largest {
         fold(count, Largest{}, [&](Index c, auto lanes) { return load(in + c, lanes); });
 
     if (args.logarithm) {
-      const Vec log_sum = log(fold(count, Sum{}, [&](Index c, auto lanes) {
-        return exp_of_negative(load(in + c, lanes) - largest);
-      }));
+      const Vec log_sum = log_sum_exp(in, count, largest);
       for_each_vector(count, [&](Index c, Index lanes) {
         store(out + c, load(in + c, lanes) - largest - log_sum, lanes);
       });

@@ -1,16 +1,15 @@
-// Operators that read or write the elements that indices choose, and one that finds indices.
+// Operators that read or write the elements that indices or a mask choose, and one that finds
+// indices.
 
 #include <algorithm>
-#include <cstring>
-#include <numeric>
-#include <vector>
 
-#include "compute/convert.h"
 #include "compute/copy.h"
-#include "compute/indexed_loop.h"
-#include "compute/scalar.h"
+#include "compute/nonzero.h"
+#include "compute/scatter.h"
+#include "ops/composite.h"
 #include "ops/data_dependent.h"
 #include "ops/registry.h"
+#include "ops/time_axis.h"
 #include "value/tensor.h"
 
 namespace redshank::ops {
@@ -36,13 +35,7 @@ class BySlices {
   }
 
   [[nodiscard]] Addressing addressing(const Layout& data, const Layout& indices) const {
-    const std::size_t chosen = resolve_axis(axis_, data.rank());
-    Addressing addressing;
-    addressing.choose(data, chosen);
-    for (const Index stride : data.strides.slice(0, chosen)) addressing.add_axis(stride, 0);
-    for (const Index stride : indices.strides) addressing.add_axis(0, stride);
-    for (const Index stride : data.strides.slice(chosen + 1)) addressing.add_axis(stride, 0);
-    return addressing;
+    return Addressing::of_slices(data, resolve_axis(axis_, data.rank()), indices);
   }
 
  private:
@@ -119,23 +112,6 @@ class ByTuples {
   Index batch_rank_;
 };
 
-// Gathering.
-
-void gather(const IndexedLoop& loop, std::size_t element_size, const Call& call) {
-  visit_size(element_size, [&]<typename T>(std::type_identity<T>) {
-    const T* const data = call.input<T>(0);
-    T* const output = call.output<T>(0);
-    loop.run(call.inputs[1], call.crew, [=](const IndexedLoop::Run& run) {
-      if (run.plain_step == 1 && run.data_step == 1) {
-        std::memcpy(output + run.plain, data + run.data, run.count * sizeof(T));
-        return;
-      }
-      for (Index i = 0; i < run.count; ++i)
-        output[run.plain + i * run.plain_step] = data[run.data + i * run.data_step];
-    });
-  });
-}
-
 template <typename Indexing>
 class Gathering : public Operator {
  public:
@@ -155,7 +131,9 @@ class Gathering : public Operator {
     const AxisOrder order = Layout{binding.output_shape(0), addresses.data_strides}.order();
     binding.describe_as_lookup();
     return [loop = IndexedLoop(binding.strided_output(0, order), addresses, index_type_),
-            size = element_size_](const Call& call) { gather(loop, size, call); };
+            size = element_size_](const Call& call) {
+      loop.gather(size, call.inputs[0], call.inputs[1], call.outputs[0], call.crew);
+    };
   }
 
  protected:
@@ -203,91 +181,19 @@ class Gather final : public Gathering<BySlices> {
   bool is_view_;
 };
 
-// Scattering.
-
-/// Applies a run of updates to the elements of `target`.
-using Update = void (*)(void* target, const void* updates, const IndexedLoop::Run& run);
-
-template <typename Target, typename T, const auto& Combine>
-void update(void* target, const void* updates, const IndexedLoop::Run& run) {
-  Target* const to = static_cast<Target*>(target) + run.data;
-  const T* const from = static_cast<const T*>(updates) + run.plain;
-  for (Index i = 0; i < run.count; ++i)
-    to[i * run.data_step] = Combine(to[i * run.data_step], from[i * run.plain_step]);
-}
-
-constexpr auto kReplace = [](auto /*old*/, auto value) { return value; };
-
-/// The updates that one element has met, in a type in which their sum cannot overflow.
-template <typename T>
-struct Total {
-  std::conditional_t<std::is_integral_v<T>, __int128_t, long double> sum;
-  Index count;
-};
-
-constexpr std::size_t kTotalSize = std::max(sizeof(Total<int>), sizeof(Total<float>));
-
-constexpr auto kAccumulate = []<typename T>(Total<T> total, T value) {
-  return Total<T>{total.sum + value, total.count + 1};
-};
-
-/// Replaces each value by the mean of itself and its updates. Integers are rounded down.
-template <typename T>
-void take_means(void* values, const void* totals, Index count) {
-  for (Index i = 0; i < count; ++i) {
-    T& value = static_cast<T*>(values)[i];
-    const Total<T> total = kAccumulate(static_cast<const Total<T>*>(totals)[i], value);
-    if (total.count == 1) continue;
-
-    auto mean = total.sum / total.count;
-    if (std::is_integral_v<T> && mean * total.count > total.sum) --mean;
-    value = static_cast<T>(mean);
-  }
-}
-
-struct Reduction {
-  Update update;
-  /// If this is set, updates go to zeroed Totals, which it then brings into the output.
-  void (*finish)(void* values, const void* totals, Index count) = nullptr;
-};
-
-Reduction reduction_of(const Setup& setup) {
-  const auto name = setup.attributes().get<std::string>("reduction", "none");
-  const ElementType type = setup.type(0);
-  if (name == "none") {
-    return visit_size(size_of(type), []<typename T>(std::type_identity<T>) {
-      return Reduction{update<T, T, kReplace>};
-    });
-  }
-  if (type == ElementType::Bool) {
-    if (name == "add" || name == "max") return {update<std::uint8_t, std::uint8_t, compute::kMax>};
-    if (name == "mul" || name == "min") return {update<std::uint8_t, std::uint8_t, compute::kMin>};
-  }
-
-  return visit_type<kNumbers>(
-      setup.type(0, kNumbers), [&]<typename T>(std::type_identity<T>) -> Reduction {
-        if (name == "add") return {update<T, T, compute::kAdd>};
-        if (name == "mul") return {update<T, T, compute::kMultiply>};
-        if (name == "max") return {update<T, T, compute::kMax>};
-        if (name == "min") return {update<T, T, compute::kMin>};
-        if (name == "mean") return {update<Total<T>, T, kAccumulate>, take_means<T>};
-        fail(ErrorCode::InvalidGraph, "has the unknown reduction '{}'.", name);
-      });
-}
-
 template <typename Indexing>
 class Scattering final : public Operator {
  public:
-  explicit Scattering(Setup& setup)
-      : indexing_(setup.attributes()),
-        reduction_(reduction_of(setup)),
-        element_size_(size_of(setup.type(0))),
-        index_type_(setup.type(1, kIndices)) {
-    if (setup.type(2) != setup.type(0)) {
+  explicit Scattering(Setup& setup) : indexing_(setup.attributes()) {
+    form_.reduction = static_cast<compute::ScatterReduction>(
+        setup.choice("reduction", {"none", "add", "mul", "max", "min", "mean"}));
+    form_.type = setup.type(0, compute::Scatter::types_for(form_.reduction));
+    form_.index_type = setup.type(1, kIndices);
+    if (setup.type(2) != form_.type) {
       fail(ErrorCode::InvalidGraph, "cannot write {} updates to {} data.", to_string(setup.type(2)),
-           to_string(setup.type(0)));
+           to_string(form_.type));
     }
-    setup.output(0, setup.type(0));
+    setup.output(0, form_.type);
   }
 
   void infer(Inference& in) const override {
@@ -299,33 +205,20 @@ class Scattering final : public Operator {
     const Layout& data = binding.input(0);
     const Layout& output = binding.dense_output(0, data.order());
     binding.allow_in_place(0);
-    const compute::Copy copy(output.shape, data.strides, output.strides, element_size_);
-    const IndexedLoop loop(binding.dense_input(2), indexing_.addressing(output, binding.input(1)),
-                           index_type_);
+    const compute::Copy copy(output.shape, data.strides, output.strides, size_of(form_.type));
+    compute::Scatter scatter(form_, output.size(), binding.dense_input(2),
+                             indexing_.addressing(output, binding.input(1)), binding.threads());
+    binding.scratch(scatter.scratch_bytes());
 
-    const Index count = output.size();
-    const bool totals = reduction_.finish != nullptr;
-    if (totals) binding.scratch(checked_multiply(count, kTotalSize));
-
-    return [=, this](const Call& call) {
+    return [copy, scatter = std::move(scatter)](const Call& call) {
       if (call.outputs[0] != call.inputs[0]) copy(call.inputs[0], call.outputs[0], call.crew);
-      void* const target =
-          totals ? std::memset(call.scratch, 0, count * kTotalSize) : call.outputs[0];
-
-      // Indices may repeat, so one thread applies the updates, in row-major order.
-      Crew alone;
-      loop.run(call.inputs[1], alone, [&](const IndexedLoop::Run& run) {
-        reduction_.update(target, call.inputs[2], run);
-      });
-      if (totals) reduction_.finish(call.outputs[0], target, count);
+      scatter(call.outputs[0], call.inputs[1], call.inputs[2], call.scratch, call.crew);
     };
   }
 
  private:
   Indexing indexing_;
-  Reduction reduction_;
-  std::size_t element_size_;
-  ElementType index_type_;
+  compute::Scatter::Form form_;
 };
 
 class NonZero final : public DataDependentOperator {
@@ -340,60 +233,57 @@ class NonZero final : public DataDependentOperator {
   }
 
   void compute(const Invocation& call) const override {
-    Crew& crew = call.crew;
-    const Tensor input = call.tensor(0);
-    const Index size = input.size();
-    const Index pieces = ceil_div(size, kPiece);
-    const Buffer buffer(size);
-    const auto flags_of = [&](Index piece) {
-      return std::span(buffer.as<std::uint8_t>() + piece * kPiece,
-                       std::min(kPiece, size - piece * kPiece));
-    };
-
-    // starts[p] becomes the number found before piece p.
-    std::vector<Index> starts(pieces + 1, 0);
-    crew.for_each(pieces, [&](Index piece, int) {
-      const std::span<std::uint8_t> flags = flags_of(piece);
-      const std::byte* const from =
-          static_cast<const std::byte*>(input.data()) + piece * kPiece * size_of(input.type());
-      compute::convert(input.type(), from, ElementType::Bool, flags.data(), std::ssize(flags));
-      starts[piece + 1] = std::ssize(flags) - std::ranges::count(flags, 0);
-    });
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-
-    const Index found = starts.back();
-    Tensor output = Tensor::allocate(ElementType::Int64, Extents{std::ssize(input.shape()), found});
-    crew.for_each(input.shape().empty() ? 0 : pieces, [&](Index piece, int) {
-      write_coordinates(flags_of(piece), piece * kPiece, input.shape(),
-                        static_cast<Index*>(output.data()) + starts[piece], found);
-    });
-    call.output(0, std::move(output));
-  }
-
- private:
-  static constexpr Index kPiece = 16384;
-
-  /// Writes a column of `out` for each flag that is set. flags[0] is element `first` of `shape`.
-  static void write_coordinates(std::span<const std::uint8_t> flags, Index first,
-                                std::span<const Index> shape, Index* out, Index row_stride) {
-    for (Index i = 0; i < std::ssize(flags); ++i) {
-      if (flags[i] == 0) continue;
-      Index rest = first + i;
-      for (Index axis = std::ssize(shape) - 1; axis > 0; rest /= shape[axis--])
-        out[axis * row_stride] = rest % shape[axis];
-      *out++ = rest;
-    }
+    call.output(0, compute::find_nonzero(call.tensor(0), call.crew));
   }
 };
 
+class Compress final : public CompositeOperator {
+ public:
+  explicit Compress(Setup& setup) {
+    if (const auto* const axis = setup.attributes().find<Index>("axis")) axis_ = *axis;
+    setup.type(1, ElementType::Bool);
+    setup.output(0, setup.type(0));
+  }
+
+  void infer(Inference& in) const override {
+    in.require_rank(1, 1);
+    if (axis_) resolve_axis(*axis_, in.rank(0));
+  }
+
+  void expand(Expansion& parts) const override {
+    Edge* const data =
+        axis_ ? parts.input(0) : parts.add("Reshape", {parts.input(0), parts.integers({-1})});
+    Edge* const places =
+        parts.add("Squeeze", {parts.add("NonZero", {parts.input(1)}), parts.integers({0})});
+    parts.output(0, parts.add("Gather", {data, places}, {{"axis", axis_.value_or(0)}}));
+  }
+
+ private:
+  std::optional<Index> axis_;  // without one, the input is flattened
+};
+
+template <typename Indexing>
+constexpr Definition scatter(std::string_view name) {
+  return {
+      .name = name,
+      .make = make<Scattering<Indexing>>,
+      .inputs = 3,
+      .note = "Updates to one element apply in order, so without a reduction the last one wins."};
+}
+
 constexpr Definition kOperators[] = {
+    {.name = "Compress", .make = make<Compress>, .inputs = 2},
     {.name = "Gather", .make = make<Gather>, .inputs = 2},
     {.name = "GatherElements", .make = make<Gathering<ByElements>>, .inputs = 2},
     {.name = "GatherND", .make = make<Gathering<ByTuples>>, .inputs = 2},
-    {.name = "NonZero", .make = make<NonZero>},
-    {.name = "Scatter", .make = make<Scattering<ByElements>>, .inputs = 3},
-    {.name = "ScatterElements", .make = make<Scattering<ByElements>>, .inputs = 3},
-    {.name = "ScatterND", .make = make<Scattering<ByTuples>>, .inputs = 3},
+    {.name = "NonZero",
+     .make = make<NonZero>,
+     .note = "For a scalar the result has no rows, as the standard says. ONNX Runtime's has one."},
+    {.name = "ReverseSequence", .make = make_reverse_sequence, .inputs = 2},
+    scatter<ByElements>("Scatter"),
+    scatter<ByElements>("ScatterElements"),
+    scatter<ByTuples>("ScatterND"),
+    {.name = "TensorScatter", .make = make_tensor_scatter, .inputs = {2, 3}},
 };
 
 }  // namespace

@@ -159,12 +159,9 @@ class MoveBlocks final : public Operator {
   MoveBlocks(Setup& setup, Towards towards)
       : towards_(towards),
         block_(setup.attributes().get<Index>("blocksize")),
-        element_size_(size_of(setup.type(0))) {
-    const auto mode = setup.attributes().get<std::string>("mode", "DCR");
-    if (mode != "DCR" && mode != "CRD")
-      fail(ErrorCode::InvalidGraph, "has the unknown mode '{}'.", mode);
+        element_size_(size_of(setup.type(0))),
+        channels_outermost_(setup.choice("mode", {"DCR", "CRD"}) == 1) {
     if (block_ < 1) fail(ErrorCode::InvalidGraph, "has a block size of {}.", block_);
-    channels_outermost_ = mode == "CRD";
     setup.output(0, setup.type(0));
   }
 
@@ -216,8 +213,13 @@ class MoveBlocks final : public Operator {
   bool channels_outermost_;
 };
 
+/// Before opset 4, the axis could be left out.
+void state_axis(Graph& /*graph*/, Node& node) {
+  if (node.opset < 4) node.attributes.set("axis", node.attributes.get<Index>("axis", 1));
+}
+
 constexpr Definition kOperators[] = {
-    {.name = "Concat", .make = make<Concat>, .inputs = {1, kAnyNumber}, .since = 4},
+    {.name = "Concat", .make = make<Concat>, .inputs = {1, kAnyNumber}, .upgrade = state_axis},
     {.name = "DepthToSpace", .make = make<MoveBlocks, Towards::Space>},
     {.name = "SpaceToDepth", .make = make<MoveBlocks, Towards::Depth>},
     {.name = "Tile", .make = make<Tile>, .inputs = 2, .since = 6},

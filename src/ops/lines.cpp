@@ -1,6 +1,9 @@
 #include "ops/lines.h"
 
 #include <algorithm>
+#include <vector>
+
+#include "base/buffer.h"
 
 namespace redshank::ops {
 namespace {
@@ -22,6 +25,60 @@ Run merge(const Layout& layout, std::span<const std::size_t> axes) {
     run.extent = checked_multiply(run.extent, layout.shape[axis]);
   }
   return run;
+}
+
+/// The lines that reduce a dense array over `axes`, a run of neighbouring axes at a time, innermost
+/// first. Each entry describes what the one before it leaves.
+SmallVector<compute::Lines, 2> lines_by_runs(const Layout& dense, const AxisOrder& axes) {
+  SmallVector<compute::Lines, 2> runs;
+  const AxisOrder order = dense.order();
+  Index outer = dense.size();
+  Index inner = 1;
+  for (std::size_t i = order.size(); i-- > 0;) {
+    const Index extent = dense.shape[order[i]];
+    outer /= extent;
+    if (extent == 1 || !axes.contains(order[i])) {
+      inner *= extent;
+    } else if (!runs.empty() && runs.back().inner == inner) {
+      runs.back() = compute::Lines::dense(outer, runs.back().length * extent, inner);
+    } else {
+      runs.push_back(compute::Lines::dense(outer, extent, inner));
+    }
+  }
+  return runs;
+}
+
+/// The step that reduces by each of `runs` in turn, keeping what lies between them in scratch.
+Step bind_stages(Binding& binding, compute::ReduceKind kind, ElementType type,
+                 std::span<const compute::Lines> runs) {
+  struct Stage {
+    compute::Reduce reduce;
+    Index result;  // where in scratch, and followed by the stage's own scratch
+    Index scratch;
+  };
+
+  std::vector<Stage> stages;
+  Index bytes = 0;
+  for (const compute::Lines& lines : runs) {
+    const compute::ReduceStages kinds = compute::stages_of(kind);
+    const compute::Reduce reduce(&lines == &runs.back() ? kind : kinds.parts, type, lines);
+    const Index scratch = bytes + round_up(lines.count() * size_of(type), kCacheLine);
+    stages.push_back({reduce, bytes, scratch});
+    bytes = scratch + round_up(reduce.scratch_bytes(), kCacheLine);
+    kind = kinds.whole;
+  }
+  binding.scratch(bytes);
+  binding.describe("reduce in stages", binding.input(0).size());
+
+  return [stages = std::move(stages)](const Call& call) {
+    auto* const scratch = static_cast<std::byte*>(call.scratch);
+    const void* from = call.inputs[0];
+    for (const Stage& stage : stages) {
+      void* const to = &stage == &stages.back() ? call.outputs[0] : scratch + stage.result;
+      stage.reduce(from, to, scratch + stage.scratch, call.crew);
+      from = to;
+    }
+  };
 }
 
 }  // namespace
@@ -55,14 +112,14 @@ InputLines input_lines(Binding& binding, const AxisOrder& axes) {
   return result;
 }
 
-void output_per_line(Binding& binding, const InputLines& input, const AxisOrder& axes) {
-  if (binding.output_shape(0).size() == input.order.size()) {
-    binding.dense_output(0, input.order);
+void output_per_line(Binding& binding, const AxisOrder& input_order, const AxisOrder& axes) {
+  if (binding.output_shape(0).size() == input_order.size()) {
+    binding.dense_output(0, input_order);
     return;
   }
 
   AxisOrder order;
-  for (const std::size_t axis : input.order) {
+  for (const std::size_t axis : input_order) {
     if (axes.contains(axis)) continue;
     order.push_back(axis -
                     std::ranges::count_if(axes, [&](std::size_t gone) { return gone < axis; }));
@@ -72,8 +129,19 @@ void output_per_line(Binding& binding, const InputLines& input, const AxisOrder&
 
 Step bind_reduce(Binding& binding, compute::ReduceKind kind, ElementType type,
                  const AxisOrder& axes) {
+  // Axes that lie apart would need a copy to bring them together. Stages avoid it, but would round
+  // integers more than once.
+  if (const Layout& layout = binding.input(0); axes.size() > 1 && kFloats.contains(type) &&
+                                               layout.size() > 0 &&
+                                               layout.is_dense(layout.order())) {
+    if (const auto runs = lines_by_runs(layout, axes); runs.size() > 1) {
+      output_per_line(binding, layout.order(), axes);
+      return bind_stages(binding, kind, type, runs);
+    }
+  }
+
   const InputLines input = input_lines(binding, axes);
-  output_per_line(binding, input, axes);
+  output_per_line(binding, input.order, axes);
 
   const compute::Reduce reduce(kind, type, input.lines);
   binding.scratch(reduce.scratch_bytes());
@@ -82,6 +150,17 @@ Step bind_reduce(Binding& binding, compute::ReduceKind kind, ElementType type,
   return [reduce](const Call& call) {
     reduce(call.inputs[0], call.outputs[0], call.scratch, call.crew);
   };
+}
+
+AxisOrder SoftmaxAxes::resolve(std::size_t rank) const {
+  const std::size_t axis = resolve_axis(axis_, rank);
+  return flatten_ ? axes_from(axis, rank) : AxisOrder{axis};
+}
+
+void SoftmaxAxes::upgrade(Graph& /*graph*/, Node& node) {
+  if (node.opset >= 13) return;
+  node.attributes.set("axis", node.attributes.get<Index>("axis", 1));
+  node.attributes.set("flatten", Index{1});
 }
 
 }  // namespace redshank::ops

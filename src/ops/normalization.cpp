@@ -1,11 +1,14 @@
 // Operators that rescale elements by statistics, their own or stored ones.
 
 #include <algorithm>
+#include <array>
 
 #include "base/buffer.h"
+#include "compute/local_response.h"
 #include "compute/normalize.h"
 #include "compute/softmax.h"
 #include "ops/lines.h"
+#include "ops/normalization_parts.h"
 #include "ops/registry.h"
 
 namespace redshank::ops {
@@ -13,16 +16,15 @@ namespace {
 
 using compute::Rescale;
 
-float read_epsilon(const Setup& setup) { return setup.attributes().get<float>("epsilon", 1e-5F); }
-
-/// The type of the data, for an operator whose parameters the standard lets have another.
+/// The type of every input. Narrow ones are refused first, so that the engine widens them.
 ElementType uniform_type(const Setup& setup) {
-  const ElementType type = setup.type(0, kFloats);
-  for (std::size_t i = 1; i < setup.input_count(); ++i) {
-    if (setup.has_input(i)) setup.type(i, type);
+  for (std::size_t i = 0; i < setup.input_count(); ++i) {
+    if (setup.has_input(i)) setup.type(i, kFloats);
   }
-  return type;
+  return setup.common_type(0, setup.input_count());
 }
+
+float read_epsilon(const Setup& setup) { return setup.attributes().get<float>("epsilon", 1e-5F); }
 
 /// Gives input 0 and output 0 one order, with contiguous rows: channels-last if the input is so
 /// already, and otherwise row-major. Returns the output's layout.
@@ -41,23 +43,17 @@ const Layout& bind_image(Binding& binding) {
 class Softmax final : public Operator {
  public:
   Softmax(Setup& setup, bool logarithm)
-      : logarithm_(logarithm),
-        type_(setup.type(0, kFloats)),
-        axis_(setup.attributes().get<Index>("axis", -1)),
-        flatten_(setup.attributes().flag("flatten")) {
+      : logarithm_(logarithm), type_(setup.type(0, kFloats)), axes_(setup.attributes()) {
     setup.output(0, type_);
   }
 
   void infer(Inference& in) const override {
-    resolve_axis(axis_, in.rank(0));
+    axes_.resolve(in.rank(0));
     in.output(0, in.shape(0));
   }
 
   Step bind(Binding& binding) const override {
-    const std::size_t rank = binding.input(0).rank();
-    const std::size_t axis = resolve_axis(axis_, rank);
-    const InputLines input =
-        input_lines(binding, flatten_ ? axes_from(axis, rank) : AxisOrder{axis});
+    const InputLines input = input_lines(binding, axes_.resolve(binding.input(0).rank()));
     binding.dense_output(0, input.order);
     binding.allow_in_place(0);
 
@@ -70,8 +66,41 @@ class Softmax final : public Operator {
  private:
   bool logarithm_;
   ElementType type_;
-  Index axis_;
-  bool flatten_;  // all the axes from `axis_` on count as one
+  SoftmaxAxes axes_;
+};
+
+class LocalResponseNormalization final : public Operator {
+ public:
+  explicit LocalResponseNormalization(Setup& setup)
+      : form_{.type = setup.type(0, kFloats),
+              .size = setup.attributes().get<Index>("size"),
+              .alpha = setup.attributes().get<float>("alpha", 1e-4F),
+              .beta = setup.attributes().get<float>("beta", 0.75F),
+              .bias = setup.attributes().get<float>("bias", 1)} {
+    if (form_.size < 1)
+      fail(ErrorCode::InvalidGraph, "has size {}, but needs at least 1.", form_.size);
+    setup.output(0, form_.type);
+  }
+
+  void infer(Inference& in) const override {
+    in.require_rank(0, 2, kAnyRank);
+    in.output(0, in.shape(0));
+  }
+
+  Step bind(Binding& binding) const override {
+    const InputLines input = input_lines(binding, {1});
+    binding.dense_output(0, input.order);
+    binding.allow_in_place(0);
+    binding.scratch(form_.scratch_bytes(input.lines, binding.threads()));
+
+    binding.describe("local response");
+    return [this, lines = input.lines](const Call& call) {
+      form_(lines, call.inputs[0], call.outputs[0], call.scratch, call.crew);
+    };
+  }
+
+ private:
+  compute::LocalResponse form_;
 };
 
 /// LayerNormalization, or without `centre`, RMSNormalization.
@@ -82,11 +111,6 @@ class LayerNormalization final : public Operator {
         type_(uniform_type(setup)),
         axis_(setup.attributes().get<Index>("axis", -1)),
         epsilon_(read_epsilon(setup)) {
-    const auto stash_type = setup.attributes().get<Index>("stash_type", 1);
-    if (stash_type != 1 && (setup.has_output(1) || setup.has_output(2))) {
-      fail(ErrorCode::NotImplemented, "is not implemented for statistics of stash_type {}.",
-           stash_type);
-    }
     setup.output(0, type_);
     setup.output(1, ElementType::Float32);
     setup.output(2, ElementType::Float32);
@@ -200,9 +224,6 @@ class BatchNormalization final : public Operator {
       : type_(uniform_type(setup)),
         epsilon_(read_epsilon(setup)),
         per_channel_(setup.attributes().flag("spatial", true)) {
-    bool training = setup.attributes().flag("training_mode");
-    for (std::size_t i = 1; i < setup.output_count(); ++i) training |= setup.has_output(i);
-    if (training) fail(ErrorCode::NotImplemented, "is not implemented for training.");
     setup.output(0, type_);
   }
 
@@ -311,11 +332,53 @@ class GroupNormalization final : public Operator {
   Index groups_ = 0;  // 0: as many as there are channels
 };
 
-/// Before opset 13, the input was seen as a matrix whose rows begin at `axis`.
-void state_flattening(Graph& /*graph*/, Node& node) {
-  if (node.opset >= 13) return;
-  node.attributes.set("axis", node.attributes.get<Index>("axis", 1));
-  node.attributes.set("flatten", Index{1});
+// The classes above take one type, and compute in it. Where a node mixes types, or asks for more
+// precision than its data has, the functions below put casts around them.
+
+ElementType read_stash_type(const Setup& setup) {
+  return setup.type_attribute("stash_type", {kFloats, kNarrowFloats}, ElementType::Float32);
+}
+
+/// Whether the statistics must be more precise than the data's type would make them.
+bool stashes_wider(const Setup& setup) {
+  return read_stash_type(setup) == ElementType::Float64 && setup.type(0) != ElementType::Float64;
+}
+
+std::unique_ptr<Operator> make_batch_normalization(Setup& setup) {
+  bool gives_statistics = false;
+  for (std::size_t i = 1; i < setup.output_count(); ++i) gives_statistics |= setup.has_output(i);
+  if (setup.attributes().flag("training_mode") || (gives_statistics && setup.opset() < 14))
+    return make_batch_training(setup);
+  if (gives_statistics)
+    fail(ErrorCode::InvalidGraph, "gives running statistics only in training_mode.");
+
+  // Narrow types are refused, and so widened, which keeps a region of them in float32.
+  bool mixed = false;
+  for (std::size_t i = 0; i < 5; ++i) mixed |= setup.type(i, kFloats) != setup.type(0);
+  if (mixed) return make_promoted(setup, ElementType::Float32, std::array{setup.type(0)});
+  return make<BatchNormalization>(setup);
+}
+
+std::unique_ptr<Operator> make_group_normalization(Setup& setup) {
+  if (!stashes_wider(setup)) return make<GroupNormalization, true>(setup);
+  return make_promoted(setup, ElementType::Float64, std::array{setup.common_type(0, 3)});
+}
+
+std::unique_ptr<Operator> make_layer_normalization(Setup& setup) {
+  const ElementType stash = read_stash_type(setup);
+  const bool gives_statistics = setup.has_output(1) || setup.has_output(2);
+  if (!stashes_wider(setup) && (stash == ElementType::Float32 || !gives_statistics))
+    return make<LayerNormalization, true>(setup);
+
+  if (gives_statistics && stash == ElementType::Float64)
+    fail(ErrorCode::InvalidGraph, "cannot give its statistics as float64.");
+  return make_promoted(setup, stash, std::array{setup.common_type(0, 3), stash, stash});
+}
+
+std::unique_ptr<Operator> make_rms_normalization(Setup& setup) {
+  if (!stashes_wider(setup) && setup.type(0) == setup.type(1))
+    return make<LayerNormalization, false>(setup);
+  return make_promoted(setup, read_stash_type(setup), std::array{setup.type(1)});
 }
 
 /// Before opset 21, the channels of a group shared one scale and one bias.
@@ -323,24 +386,33 @@ void state_sharing(Graph& /*graph*/, Node& node) {
   if (node.opset < 21) node.attributes.set("shared_parameters", Index{1});
 }
 
+constexpr std::string_view kStash =
+    "`stash_type` can raise the precision of the statistics, but they are never computed in less "
+    "than float32 or the input's own type.";
+
 constexpr Definition kOperators[] = {
     {.name = "BatchNormalization",
-     .make = make<BatchNormalization>,
+     .make = make_batch_normalization,
      .inputs = 5,
      .outputs = {1, 5}},
     {.name = "GroupNormalization",
-     .make = make<GroupNormalization, true>,
+     .make = make_group_normalization,
      .inputs = 3,
-     .upgrade = state_sharing},
+     .upgrade = state_sharing,
+     .note = kStash},
     {.name = "InstanceNormalization", .make = make<GroupNormalization, false>, .inputs = 3},
+    {.name = "LRN", .make = make<LocalResponseNormalization>},
     {.name = "LayerNormalization",
-     .make = make<LayerNormalization, true>,
+     .make = make_layer_normalization,
      .inputs = {2, 3},
      .outputs = {1, 3},
-     .widening = Widening::FirstOutput},
-    {.name = "LogSoftmax", .make = make<Softmax, true>, .upgrade = state_flattening},
-    {.name = "RMSNormalization", .make = make<LayerNormalization, false>, .inputs = 2},
-    {.name = "Softmax", .make = make<Softmax, false>, .upgrade = state_flattening},
+     .widening = Widening::FirstOutput,
+     .note = kStash},
+    {.name = "LogSoftmax", .make = make<Softmax, true>, .upgrade = SoftmaxAxes::upgrade},
+    {.name = "LpNormalization", .make = make_lp_normalization},
+    {.name = "MeanVarianceNormalization", .make = make_mean_variance_normalization},
+    {.name = "RMSNormalization", .make = make_rms_normalization, .inputs = 2, .note = kStash},
+    {.name = "Softmax", .make = make<Softmax, false>, .upgrade = SoftmaxAxes::upgrade},
 };
 
 }  // namespace

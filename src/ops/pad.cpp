@@ -3,6 +3,7 @@
 // corners.
 
 #include <algorithm>
+#include <cstring>
 #include <vector>
 
 #include "compute/convert.h"
@@ -13,15 +14,6 @@ namespace redshank::ops {
 namespace {
 
 enum class Mode { Constant, Edge, Reflect, Wrap };
-
-Mode mode_of(const Attributes& attributes) {
-  const auto name = attributes.get<std::string>("mode", "constant");
-  if (name == "constant") return Mode::Constant;
-  if (name == "edge") return Mode::Edge;
-  if (name == "reflect") return Mode::Reflect;
-  if (name == "wrap") return Mode::Wrap;
-  fail(ErrorCode::InvalidGraph, "has the unknown mode '{}'.", name);
-}
 
 /// The elements to add at each end of an axis. A negative number removes some.
 struct Margins {
@@ -140,11 +132,14 @@ class Copies {
 
 class Pad final : public Operator {
  public:
-  explicit Pad(Setup& setup) : mode_(mode_of(setup.attributes())), type_(setup.type(0)) {
+  explicit Pad(Setup& setup)
+      : mode_(static_cast<Mode>(setup.choice("mode", {"constant", "edge", "reflect", "wrap"}))),
+        type_(setup.type(0)) {
     if (setup.has_input(kValue)) {
       // A value that was an attribute is float32, whatever the input is.
       value_type_ = setup.type(kValue);
-      if (value_type_ != type_ && setup.opset() >= 11) {
+      if (value_type_ != type_ &&
+          (setup.opset() >= 11 || !kReals.contains(type_) || !kReals.contains(value_type_))) {
         fail(ErrorCode::InvalidGraph, "cannot pad {} data with a {} value.", to_string(type_),
              to_string(value_type_));
       }
@@ -190,9 +185,14 @@ class Pad final : public Operator {
     // Exporters write an empty tensor for "the default".
     const bool has_value = binding.has_input(kValue) && binding.input(kValue).size() > 0;
     return [this, has_value, copies = std::move(copies)](const Call& call) {
-      alignas(double) std::byte value[sizeof(double)]{};
-      if (has_value) compute::convert(value_type_, call.inputs[kValue], type_, value, 1);
-      copies.run(call.inputs[0], value, call.outputs[0], call.crew);
+      // Zero bytes are zero, false or the empty string, or else the float8e8m0 nearest to zero.
+      WidestElement value{};
+      if (has_value && value_type_ == type_) {
+        std::memcpy(&value, call.inputs[kValue], size_of(type_));
+      } else if (has_value) {
+        compute::convert(value_type_, call.inputs[kValue], type_, &value, 1);
+      }
+      copies.run(call.inputs[0], &value, call.outputs[0], call.crew);
     };
   }
 
@@ -208,7 +208,7 @@ class Pad final : public Operator {
 
 void move_attributes_to_inputs(Graph& graph, Node& node) {
   if (node.opset >= 11) return;
-  move_attribute_to_input(graph, node, "pads", 1);
+  move_attribute_to_input(graph, node, node.opset < 2 ? "paddings" : "pads", 1);
   move_attribute_to_input(graph, node, "value", 2);
 }
 
@@ -216,8 +216,10 @@ constexpr Definition kOperators[] = {
     {.name = "Pad",
      .make = make<Pad>,
      .inputs = {2, 4},
-     .since = 2,
-     .upgrade = move_attributes_to_inputs},
+     .upgrade = move_attributes_to_inputs,
+     .note = "Negative pads crop first, and the borders are made from what is left. A reflection "
+             "may be wider than its axis, and then repeats. Float8e8m0 has no zero, so its default "
+             "value is its smallest."},
 };
 
 }  // namespace

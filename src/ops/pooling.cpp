@@ -1,5 +1,9 @@
-// Operators that reduce each channel of an image, over a sliding window or as a whole.
+// Operators that reduce each channel of an image, over a sliding window or as a whole, and one
+// that undoes that.
 
+#include <cmath>
+
+#include "compute/copy.h"
 #include "compute/pool.h"
 #include "ops/lines.h"
 #include "ops/registry.h"
@@ -11,22 +15,53 @@ namespace {
 using compute::PoolKind;
 using compute::ReduceKind;
 
+/// The order of a norm. It was a float in opset 1.
+double read_power(const Setup& setup) {
+  const Attributes& attributes = setup.attributes();
+  const double power = setup.opset() < 2 ? attributes.get<float>("p", 2)
+                                         : static_cast<double>(attributes.get<Index>("p", 2));
+  if (power <= 0 || !std::isfinite(power))
+    fail(ErrorCode::InvalidGraph, "has p {}, but needs a positive number.", power);
+  return power;
+}
+
+Shape read_taps(const Setup& setup) {
+  Shape taps = to_shape(setup.attributes().get<Integers>("kernel_shape"));
+  if (taps.empty()) fail(ErrorCode::InvalidGraph, "has an empty kernel_shape.");
+  return taps;
+}
+
+/// The step that runs `pool`, given all of it but what depends on the batch and the channels.
+Step bind_pool(Binding& binding, compute::Pool pool) {
+  const Extents& shape = binding.output_shape(0);
+  const AxisOrder order = channels_last(shape.size());
+  pool.images = shape[0];
+  pool.channels = shape[1];
+  pool.input_stride = binding.input_rows(0, order);
+  pool.output_stride = binding.output_rows(0, order);
+  if (binding.has_output(1)) binding.dense_output(1, order);
+
+  binding.describe("pool", static_cast<double>(checked_product(shape)) * pool.taps());
+  return [pool = std::move(pool)](const Call& call) {
+    pool(call.inputs[0], call.outputs[0], call.output<Index>(1), call.crew);
+  };
+}
+
 class Pool final : public Operator {
  public:
   Pool(Setup& setup, PoolKind kind)
       : window_(setup.attributes()),
-        taps_(to_shape(setup.attributes().get<Integers>("kernel_shape"))),
-        kind_(kind),
-        type_(setup.type(0, kind == PoolKind::Max
-                                ? TypeSet{kFloats, ElementType::Int8, ElementType::UInt8}
-                                : kFloats)) {
-    if (taps_.empty()) fail(ErrorCode::InvalidGraph, "has an empty kernel_shape.");
-    if (setup.has_output(1))
-      fail(ErrorCode::NotImplemented, "is not implemented with the Indices output.");
-    if (kind == PoolKind::Average && setup.attributes().flag("count_include_pad")) {
-      kind_ = PoolKind::AverageWithPadding;
-    }
-    setup.output(0, type_);
+        taps_(read_taps(setup)),
+        form_{.kind = kind,
+              .type = setup.type(0, kind == PoolKind::Max
+                                        ? TypeSet{kFloats, ElementType::Int8, ElementType::UInt8}
+                                        : kFloats),
+              .column_major = setup.attributes().flag("storage_order")} {
+    if (kind == PoolKind::Average && setup.attributes().flag("count_include_pad"))
+      form_.kind = PoolKind::AverageWithPadding;
+    if (kind == PoolKind::Norm) form_.power = read_power(setup);
+    setup.output(0, form_.type);
+    setup.output(1, ElementType::Int64);
   }
 
   void infer(Inference& in) const override {
@@ -34,32 +69,22 @@ class Pool final : public Operator {
     Shape shape(in.shape(0).slice(0, 2));
     shape.append(window_.output_shape(in.shape(0).slice(2), taps_));
     in.output(0, shape);
+    in.output(1, shape);
   }
 
   Step bind(Binding& binding) const override {
-    const Extents shape = binding.input_shape(0);
-    const AxisOrder order = channels_last(shape.size());
-    const compute::Pool pool{.kind = kind_,
-                             .type = type_,
-                             .window = window_.window(shape.slice(2), window_.kernel_shape()),
-                             .images = shape[0],
-                             .channels = shape[1],
-                             .input_stride = binding.input_rows(0, order),
-                             .output_stride = binding.output_rows(0, order)};
-
-    binding.describe(
-        "pool", static_cast<double>(checked_product(binding.output_shape(0))) * pool.window.taps());
-    return [pool](const Call& call) { pool(call.inputs[0], call.outputs[0], call.crew); };
+    compute::Pool pool = form_;
+    pool.axes = window_.axes(binding.input_shape(0).slice(2), window_.kernel_shape());
+    return bind_pool(binding, std::move(pool));
   }
 
  private:
   WindowAttributes window_;
   Shape taps_;
-  PoolKind kind_;
-  ElementType type_;
+  compute::Pool form_;
 };
 
-class GlobalPool final : public Operator {
+class GlobalPool : public Operator {
  public:
   GlobalPool(Setup& setup, ReduceKind kind) : kind_(kind), type_(setup.type(0, kFloats)) {
     setup.output(0, type_);
@@ -81,11 +106,99 @@ class GlobalPool final : public Operator {
   ElementType type_;
 };
 
+/// The norms of order 1 and 2 are reductions. Any other takes a window as large as the image.
+class GlobalLpPool final : public GlobalPool {
+ public:
+  explicit GlobalLpPool(Setup& setup)
+      : GlobalPool(setup, read_power(setup) == 1 ? ReduceKind::L1 : ReduceKind::L2),
+        form_{.kind = PoolKind::Norm, .type = setup.type(0), .power = read_power(setup)} {}
+
+  Step bind(Binding& binding) const override {
+    if (form_.power == 1 || form_.power == 2) return GlobalPool::bind(binding);
+    compute::Pool pool = form_;
+    for (const Index extent : binding.input_shape(0).slice(2))
+      pool.axes.push_back({.input = extent, .taps = extent});
+    return bind_pool(binding, std::move(pool));
+  }
+
+ private:
+  compute::Pool form_;
+};
+
+class MaxUnpool final : public Operator {
+ public:
+  explicit MaxUnpool(Setup& setup)
+      : window_(setup.attributes()),
+        taps_(read_taps(setup)),
+        element_size_(size_of(setup.type(0, {kFloats, kNarrowFloats}))) {
+    setup.type(kPlaces, ElementType::Int64);
+    setup.shape_input(kShape);
+    setup.output(0, setup.type(0));
+  }
+
+  void infer(Inference& in) const override {
+    const std::size_t rank = taps_.size() + 2;
+    in.require_rank(0, rank);
+    in.require_shape(kPlaces, in.shape(0));
+    in.require_shape(kShape, {static_cast<Index>(rank)});
+
+    Shape shape(in.shape(0).slice(0, 2));
+    shape.append(window_.transposed_output_shape(in.shape(0).slice(2), taps_));
+    if (in.has_input(kShape)) shape = in.elements(kShape).value_or(Shape(rank, Dim::unknown()));
+    in.output(0, shape);
+  }
+
+  Step bind(Binding& binding) const override {
+    binding.dense_input(0);
+    const Index count = binding.dense_input(kPlaces).size();
+    const Index size = binding.dense_output(0).size();
+    const compute::Copy fill({size}, {0}, {1}, element_size_);
+
+    return [this, count, size, fill](const Call& call) {
+      static constexpr std::uint64_t kZero = 0;  // in every type
+      fill(&kZero, call.outputs[0], call.crew);
+
+      // Overlapping windows name a place more than once, so one thread writes them all.
+      visit_unsigned(element_size_, [&]<typename T>(std::type_identity<T>) {
+        const T* const values = call.input<T>(0);
+        const auto* const places = call.input<Index>(kPlaces);
+        T* const out = call.output<T>(0);
+        for (Index i = 0; i < count; ++i) {
+          const Index place = places[i];
+          if (place < 0 || place >= size) {
+            fail(ErrorCode::InvalidArgument, "has the index {}, but its output has {} elements.",
+                 place, size);
+          }
+          out[place] = values[i];
+        }
+      });
+    };
+  }
+
+ private:
+  static constexpr std::size_t kPlaces = 1;
+  static constexpr std::size_t kShape = 2;
+
+  WindowAttributes window_;
+  Shape taps_;
+  std::size_t element_size_;
+};
+
 constexpr Definition kOperators[] = {
-    {.name = "AveragePool", .make = make<Pool, PoolKind::Average>},
+    {.name = "AveragePool",
+     .make = make<Pool, PoolKind::Average>,
+     .note = "With `ceil_mode`, what hangs over the end of the padding never counts towards an "
+             "average. A window that covers no pixel gives 0."},
     {.name = "GlobalAveragePool", .make = make<GlobalPool, ReduceKind::Mean>},
+    {.name = "GlobalLpPool", .make = make<GlobalLpPool>},
     {.name = "GlobalMaxPool", .make = make<GlobalPool, ReduceKind::Max>},
-    {.name = "MaxPool", .make = make<Pool, PoolKind::Max>, .outputs = {1, 2}},
+    {.name = "LpPool", .make = make<Pool, PoolKind::Norm>},
+    {.name = "MaxPool",
+     .make = make<Pool, PoolKind::Max>,
+     .outputs = {1, 2},
+     .note = "NaN passes through. A window that covers no pixel gives the type's lowest finite "
+             "value, and the index -1."},
+    {.name = "MaxUnpool", .make = make<MaxUnpool>, .inputs = {2, 3}},
 };
 
 }  // namespace

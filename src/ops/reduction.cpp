@@ -1,5 +1,6 @@
 // Operators that combine the elements along some axes.
 
+#include "compute/extremes.h"
 #include "compute/scan.h"
 #include "ops/lines.h"
 #include "ops/registry.h"
@@ -8,6 +9,7 @@ namespace redshank::ops {
 namespace {
 
 using compute::ReduceKind;
+using compute::ScanKind;
 
 Shape reduced_shape(const Shape& input, const AxisOrder& axes, bool keep_axes) {
   Shape shape;
@@ -19,6 +21,12 @@ Shape reduced_shape(const Shape& input, const AxisOrder& axes, bool keep_axes) {
     }
   }
   return shape;
+}
+
+/// Whether the reduction of a single element is that element.
+bool keeps_lone_elements(ReduceKind kind) {
+  using enum ReduceKind;
+  return kind != L1 && kind != L2 && kind != SumSquare && kind != LogSum;
 }
 
 class Reduce final : public Operator {
@@ -47,8 +55,7 @@ class Reduce final : public Operator {
     const Extents listed = binding.has_input(1) ? binding.integers(1) : Extents{};
     const AxisOrder reduced = axes(listed, binding.input(0).rank());
 
-    // Over no axes, only a norm changes anything.
-    if (reduced.empty() && kind_ != ReduceKind::L2) {
+    if (reduced.empty() && keeps_lone_elements(kind_)) {
       binding.view(0, binding.input(0).strides);
       return {};
     }
@@ -89,7 +96,7 @@ class ArgExtreme final : public Operator {
   Step bind(Binding& binding) const override {
     const AxisOrder axes{resolve_axis(axis_, binding.input(0).rank())};
     const InputLines input = input_lines(binding, axes);
-    output_per_line(binding, input, axes);
+    output_per_line(binding, input.order, axes);
 
     binding.describe("find extremes", binding.input(0).size());
     return [this, lines = input.lines](const Call& call) {
@@ -105,12 +112,15 @@ class ArgExtreme final : public Operator {
   bool keep_axis_;
 };
 
-class CumSum final : public Operator {
+class Cumulative final : public Operator {
  public:
-  explicit CumSum(Setup& setup)
-      : form_{.exclusive = setup.attributes().flag("exclusive"),
-              .reverse = setup.attributes().flag("reverse")},
-        type_(setup.type(0, kNumbers)) {
+  Cumulative(Setup& setup, ScanKind kind)
+      : form_{.kind = kind},
+        type_(setup.type(0, kind == ScanKind::LogSumExp ? kFloats : kNumbers)) {
+    if (kind != ScanKind::LogSumExp) {
+      form_.exclusive = setup.attributes().flag("exclusive");
+      form_.reverse = setup.attributes().flag("reverse");
+    }
     setup.shape_input(1);
     setup.output(0, type_);
   }
@@ -129,14 +139,14 @@ class CumSum final : public Operator {
     binding.dense_output(0, input.order);
     binding.allow_in_place(0);
 
-    binding.describe("running sums", binding.input(0).size());
+    binding.describe("running totals", binding.input(0).size());
     return [this, lines = input.lines](const Call& call) {
-      compute::running_sums(form_, type_, lines, call.inputs[0], call.outputs[0], call.crew);
+      compute::scan(form_, type_, lines, call.inputs[0], call.outputs[0], call.crew);
     };
   }
 
  private:
-  compute::RunningSum form_;
+  compute::ScanForm form_;
   ElementType type_;
 };
 
@@ -145,22 +155,46 @@ void move_axes_to_input(Graph& graph, Node& node) {
   if (node.input(1) == nullptr) move_attribute_to_input(graph, node, "axes", 1);
 }
 
-template <ReduceKind Kind>
-constexpr Definition reduction(std::string_view name) {
-  return {
-      .name = name, .make = make<Reduce, Kind>, .inputs = {1, 2}, .upgrade = move_axes_to_input};
+/// LogCumSumExp has as an attribute what its fellows have as an input.
+void move_axis_to_input(Graph& graph, Node& node) {
+  if (node.input(1) != nullptr) return;
+  node.attributes.set("axis", node.attributes.get<Index>("axis", 0));
+  move_attribute_to_input(graph, node, "axis", 1);
 }
 
+template <ReduceKind Kind>
+constexpr Definition reduction(std::string_view name, std::string_view note = {}) {
+  return {.name = name,
+          .make = make<Reduce, Kind>,
+          .inputs = {1, 2},
+          .upgrade = move_axes_to_input,
+          .note = note};
+}
+
+constexpr std::string_view kFindsNan = "NaN is more extreme than any number, as in NumPy.";
+constexpr std::string_view kPassesNan = "A NaN among the elements makes the result NaN.";
+
 constexpr Definition kOperators[] = {
-    {.name = "ArgMax", .make = make<ArgExtreme, true>},
-    {.name = "ArgMin", .make = make<ArgExtreme, false>},
-    {.name = "CumSum", .make = make<CumSum>, .inputs = 2},
+    {.name = "ArgMax", .make = make<ArgExtreme, true>, .note = kFindsNan},
+    {.name = "ArgMin", .make = make<ArgExtreme, false>, .note = kFindsNan},
+    {.name = "CumProd", .make = make<Cumulative, ScanKind::Product>, .inputs = 2},
+    {.name = "CumSum", .make = make<Cumulative, ScanKind::Sum>, .inputs = 2},
+    {.name = "LogCumSumExp",
+     .make = make<Cumulative, ScanKind::LogSumExp>,
+     .inputs = 2,
+     .upgrade = move_axis_to_input},
+    reduction<ReduceKind::L1>("ReduceL1"),
     reduction<ReduceKind::L2>("ReduceL2"),
-    reduction<ReduceKind::Max>("ReduceMax"),
-    reduction<ReduceKind::Mean>("ReduceMean"),
-    reduction<ReduceKind::Min>("ReduceMin"),
+    reduction<ReduceKind::LogSum>("ReduceLogSum"),
+    reduction<ReduceKind::LogSumExp>("ReduceLogSumExp"),
+    reduction<ReduceKind::Max>("ReduceMax", kPassesNan),
+    reduction<ReduceKind::Mean>("ReduceMean",
+                                "A mean of integers cannot overflow, and is rounded towards zero. "
+                                "The mean of no elements is NaN, or 0 for integers."),
+    reduction<ReduceKind::Min>("ReduceMin", kPassesNan),
     reduction<ReduceKind::Product>("ReduceProd"),
     reduction<ReduceKind::Sum>("ReduceSum"),
+    reduction<ReduceKind::SumSquare>("ReduceSumSquare"),
 };
 
 }  // namespace

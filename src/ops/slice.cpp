@@ -214,7 +214,13 @@ void move_sizes_to_input(Graph& graph, Node& node) {
 }
 
 constexpr Definition kOperators[] = {
-    {.name = "Slice", .make = make<Slice>, .inputs = {3, 5}, .upgrade = move_bounds_to_inputs},
+    {.name = "Slice",
+     .make = make<Slice>,
+     .inputs = {3, 5},
+     .upgrade = move_bounds_to_inputs,
+     .note =
+         "A backward slice that ends at the largest 32- or 64-bit integer runs to the start, as "
+         "in ONNX Runtime."},
     {.name = "Split",
      .make = make<Split>,
      .inputs = {1, 2},

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/composite.h"
+
 namespace redshank::passes {
 namespace {
 
@@ -17,14 +19,14 @@ bool is_narrow(const Edge* edge) {
 
 bool Widener::should_widen(const Node& node) const {
   if (std::ranges::none_of(node.operands(), is_narrow)) return false;
-  if (std::ranges::any_of(node.operands(),
-                          [&](Edge* edge) { return computed_wide_.contains(edge); }))
-    return true;
+  const bool in_region = std::ranges::any_of(
+      node.operands(), [&](Edge* edge) { return computed_wide_.contains(edge); });
   try {
+    // A composite that takes narrow types leaves them to its parts, as its outputs' may differ.
     const ops::Instance instance(node);
-    return false;
+    return in_region && dynamic_cast<const ops::CompositeOperator*>(&instance.op()) == nullptr;
   } catch (const Error& error) {
-    return error.code() == ErrorCode::NotImplemented;
+    return in_region || error.code() == ErrorCode::NotImplemented;
   }
 }
 

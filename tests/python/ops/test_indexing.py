@@ -12,6 +12,7 @@ from tests.python.models import (
     node,
     sample,
 )
+from tests.python.ops.images import check_large
 from tests.python.steps import steps_of
 
 
@@ -148,6 +149,67 @@ def test_work_resumes_after_non_zero():
     check(nodes, {"mask": sample(bool, 4, 5), "x": floats(4, 5, 2)})
 
 
+STRINGS = np.array([["a", "", "a string too long to be stored in place"], ["é", "b", ""]], object)
+COMPLEX = np.complex128([[1j, 0, 2], [3 - 1j, 4, 0]])
+
+
+@pytest.mark.parametrize("x", [STRINGS, COMPLEX, COMPLEX.astype(np.complex64)])
+def test_strings_and_complex_numbers_are_indexed(x):
+    places = np.int32([[2, 0, 2], [1, -1, 0]])
+    check_operator("Gather", x, places, axis=1, expected=x[:, places])
+    check_operator("GatherElements", x, places, axis=1, expected=np.take_along_axis(x, places, 1))
+    check_operator("GatherND", x, np.int32([[1], [0]]), opset=29, expected=x[::-1])
+    check_operator("ScatterND", x, np.int32([[0]]), x[1:], opset=29, expected=x[[1, 1]])
+    check_operator("Compress", x, np.array([False, True]), axis=0, expected=x[1:])
+    check_operator("NonZero", x, expected=np.array(np.nonzero(x.astype(bool))))
+
+
+@pytest.mark.parametrize(("reduction", "function"), [("add", np.add), ("mul", np.multiply)])
+def test_complex_updates_are_added_and_multiplied(reduction, function):
+    expected = COMPLEX.copy()
+    function.at(expected, [0, 0], COMPLEX)
+    check_operator(
+        "ScatterND", COMPLEX, np.int64([[0], [0]]), COMPLEX, reduction=reduction, expected=expected
+    )
+
+
+def test_an_empty_tuple_addresses_the_whole_tensor():
+    x, updates = sample(np.int32, 2, 3), sample(np.int32, 4, 2, 3)
+    tuples = np.zeros((4, 0), np.int64)
+    check_operator("ScatterND", x, tuples, updates, reduction="add", expected=x + sum(updates))
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_large_gathers_and_scatters_are_split_over_threads_and_keep_their_order(axis):
+    x, updates = floats(5, 33, 701), floats(5, 31, 700, seed=1)
+    places = indices(x.shape[axis], *updates.shape)
+    coordinates = list(np.indices(places.shape))
+    coordinates[axis] = places
+    check_large("GatherElements", x, places, axis=axis, expected=x[tuple(coordinates)])
+
+    expected = x.copy()
+    np.add.at(expected, tuple(coordinates), updates)
+    check_large(
+        "ScatterElements", x, places, updates, axis=axis, reduction="add", expected=expected
+    )
+
+
+def test_the_last_of_many_rows_wins_on_any_number_of_threads():
+    x, places, updates = floats(9, 515), indices(9, 300, 1), floats(300, 515)
+    expected = x.copy()
+    for place, row in zip(places, updates, strict=True):
+        expected[place] = row
+    check_large("ScatterND", x, places, updates, expected=expected)
+
+
+@pytest.mark.parametrize("axis", [None, 0, -1])
+@pytest.mark.parametrize("mask", [[], [0, 0], [1], [1, 0, 1], [0, 1, 1, 0, 0]])
+def test_compress_takes_a_mask_of_any_length(axis, mask):
+    x, mask = floats(3, 2, 4), np.array(mask, bool)
+    attributes = {} if axis is None else {"axis": axis}
+    check_operator("Compress", x, mask, expected=np.compress(mask, x, axis), **attributes)
+
+
 @pytest.mark.parametrize(
     ("message", "op_type", "inputs", "attributes"),
     [
@@ -166,6 +228,10 @@ def test_work_resumes_after_non_zero():
         (r"shape \(1,2\)", "ScatterND", [floats(3, 2), indices(3, 1, 1), floats(1, 3)], {}),
         ("int64 updates", "ScatterND", [floats(3), indices(3, 1, 1), indices(3, 1)], {}),
         (r"shape \(2\)", "ScatterElements", [floats(3), indices(3, 2), floats(1)], {}),
+        ("index 3", "Compress", [floats(3), np.ones(4, bool)], {}),
+        ("rank 1", "Compress", [floats(3), np.ones((1, 3), bool)], {}),
+        ("string", "ScatterND", [STRINGS, np.int64([[0]]), STRINGS[:1]], {"reduction": "add"}),
+        ("complex128", "ScatterND", [COMPLEX, np.int64([[0]]), COMPLEX[:1]], {"reduction": "max"}),
         ("'xor'", "ScatterElements", [floats(3), indices(3, 1), floats(1)], {"reduction": "xor"}),
     ],
 )

@@ -59,6 +59,24 @@ def test_blocks_move_between_depth_and_space(op_type, block, mode, dtype):
     check_operator(op_type, sample(dtype, 2, 36, 6, 12), blocksize=block, mode=mode, opset=28)
 
 
+@pytest.mark.parametrize("dtype", [object, np.complex128])
+def test_strings_and_the_widest_numbers_are_moved(dtype):
+    x = np.arange(8).reshape(1, 4, 1, 2)
+    x = x.astype(str).astype(object) if dtype is object else x * (1 + 2j)
+    wide = x.reshape(2, 2, 2).transpose(0, 2, 1).reshape(1, 1, 2, 4)
+    check_operator("DepthToSpace", x, blocksize=2, expected=wide)
+    check_operator("SpaceToDepth", wide, blocksize=2, expected=x)
+    check_operator("Tile", x, np.int64([2, 1, 1, 2]), expected=np.tile(x, [2, 1, 1, 2]))
+    check_operator("Concat", x, x[:, :1], axis=1, expected=x[:, [0, 1, 2, 3, 0]])
+    check_operator("Split", x, axis=1, num_outputs=2, output_count=2, expected=np.split(x, 2, 1))
+    check_operator("Slice", x, *np.int64([[-1], [0], [1], [-2]]), expected=x[:, :0:-2])
+
+
+def test_the_first_concat_joins_on_axis_one_by_default():
+    x = floats(2, 3)
+    check_operator("Concat", x, x, opset=1, expected=np.hstack([x, x]))
+
+
 @pytest.mark.parametrize(
     ("message", "op_type", "inputs", "attributes"),
     [

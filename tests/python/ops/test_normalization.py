@@ -1,3 +1,4 @@
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -8,6 +9,7 @@ from tests.python.models import (
     check_operator,
     check_operator_error,
     floats,
+    ints,
     node,
     sample,
 )
@@ -204,11 +206,182 @@ def test_a_group_shares_its_parameters_before_opset_21():
     )
 
 
-def test_a_large_mean_does_not_cancel_the_variance():
-    x = np.float32(4096 + np.tile([-1, 1], (1, 2, 32)))
-    ones, zeros = np.ones(2, np.float32), np.zeros(2, np.float32)
-    expected = group_normalized(x, ones, zeros, 2)
-    check_operator("InstanceNormalization", x, ones, zeros, expected=expected, **close())
+@pytest.mark.parametrize(("dtype", "mean"), [(np.float32, 2**14), (np.float64, 2**40)])
+@pytest.mark.parametrize(
+    ("op_type", "parameters", "attributes"),
+    [
+        ("InstanceNormalization", [[1, 1], [0, 0]], {}),
+        ("GroupNormalization", [[1, 1], [0, 0]], {"num_groups": 1}),
+        ("LayerNormalization", [[1] * 64], {}),
+        ("MeanVarianceNormalization", [], {"axes": [0, 2]}),
+        ("BatchNormalization", [[1, 1], [0, 0]] * 2, {"training_mode": 1}),
+    ],
+)
+def test_a_large_mean_does_not_cancel_the_variance(dtype, mean, op_type, parameters, attributes):
+    deviations = np.tile(np.array([-1, 1], dtype), (2, 2, 32))
+    parameters = [np.array(values, dtype) for values in parameters]
+    check_operator(
+        op_type, mean + deviations, *parameters, expected=deviations, rtol=EPSILON, **attributes
+    )
+
+
+@pytest.mark.parametrize(("dtype", "margin"), [(np.float32, 30), (np.float64, 60)])
+@pytest.mark.parametrize("size", [3, 70])
+def test_log_softmax_keeps_tiny_logarithms(dtype, margin, size):
+    x = (np.eye(size) - 1) * margin
+    expected = dtype(x - np.log1p((size - 1) * np.exp(-margin)))
+    check_operator("LogSoftmax", dtype(x), expected=expected, rtol=1e-5)
+    check_operator(
+        "LogSoftmax",
+        np.zeros_like(expected),
+        expected=0 * expected - dtype(np.log(size)),
+        **close(dtype),
+    )
+
+
+def test_a_chain_that_drops_the_axis_is_not_a_layer_norm():
+    nodes = [
+        node("ReduceMean", "x axes", "mean", keepdims=0),
+        node("Sub", "x mean", "deviation"),
+        node("Mul", "deviation deviation", "square"),
+        node("ReduceMean", "square axes", "variance", keepdims=0),
+        node("Add", "variance epsilon", "sum"),
+        node("Sqrt", "sum", "root"),
+        node("Div", "deviation root", "y"),
+    ]
+    x = floats(4, 4)
+    deviation = x - x.mean(1)
+    expected = deviation / np.sqrt(np.square(deviation).mean(1) + EPSILON)
+    inputs = {"x": x, "axes": ints(-1), "epsilon": Weight(np.float32(EPSILON))}
+    check(nodes, inputs, expected=expected, **close())
+
+
+@pytest.mark.parametrize(
+    ("shape", "opset", "attributes"),
+    [
+        ((4, 3, 2, 5), 15, {"training_mode": 1}),
+        ((4, 3), 14, {"training_mode": 1}),
+        ((6,), 15, {"training_mode": 1}),
+        ((4, 3, 2), 9, {}),
+        ((4, 3, 2), 7, {"spatial": 0}),
+    ],
+)
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_batch_norm_trains_on_its_own_statistics(shape, opset, attributes, dtype):
+    x = sample(dtype, *shape)
+    axes = (0,) if "spatial" in attributes else (0, *range(2, x.ndim))
+    mean, variance = np.atleast_1d(x.mean(axes), x.var(axes))
+    scale, bias, *stored = batch_parameters(dtype, *mean.shape)
+    expected = [batch_normalized(x, scale, bias, mean, variance)]
+    expected += [0.75 * stored[0] + 0.25 * mean, 0.75 * stored[1] + 0.25 * variance]
+    expected += [mean, variance] if opset < 14 else []
+    options = {"opset": opset, "output_count": len(expected), "momentum": 0.75} | attributes
+    check_operator(
+        "BatchNormalization", x, scale, bias, *stored, expected=expected, **options, **close(dtype)
+    )
+
+
+def check_after_a_narrow_region(op_type, x, *parameters, expected, opset=23, **attributes):
+    """Float16 that comes from another operator is still in float32, which must not change types."""
+    names = [f"p{i}" for i in range(len(parameters))]
+    nodes = [
+        node("Neg", "negated", "x"),
+        node(op_type, ["x", *names], [f"y{i}" for i in range(len(expected))], **attributes),
+    ]
+    inputs = {"negated": -x} | dict(zip(names, parameters, strict=True))
+    check(nodes, inputs, expected=expected, opset=opset, rtol=2**-7, atol=1e-6)
+
+
+@pytest.mark.parametrize("types", ["eff", "fee", "efe", "dfe", "fdd", "eed", "eee"])
+def test_batch_norm_and_rms_norm_mix_types(types):
+    x = sample(types[0], 4, 3)
+    scale, bias = batch_parameters(np.dtype(types[1]).type, 3)[:2]
+    stored = batch_parameters(np.dtype(types[2]).type, 3)[2:]
+    inputs = x, scale, bias, *stored
+    check_after_a_narrow_region("BatchNormalization", *inputs, expected=[batch_normalized(*inputs)])
+
+    own = np.float64(x).mean(0), np.float64(x).var(0)
+    expected = [batch_normalized(x, scale, bias, *own)]
+    expected += [
+        (0.9 * old + 0.1 * new).astype(old.dtype) for old, new in zip(stored, own, strict=True)
+    ]
+    check_after_a_narrow_region("BatchNormalization", *inputs, training_mode=1, expected=expected)
+
+    expected = [(standardized(x, 1, centre=False)[0] * scale).astype(scale.dtype)]
+    check_after_a_narrow_region("RMSNormalization", x, scale, expected=expected)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, *FLOATS])
+@pytest.mark.parametrize(("stash_type", "stash"), [(1, np.float32), (16, ml_dtypes.bfloat16)])
+def test_layer_norm_gives_its_statistics_in_the_stash_type(dtype, stash_type, stash):
+    x = sample(dtype, 2, 5)
+    y, mean, factor = standardized(x, 1)
+    expected = [y.astype(dtype), mean.astype(stash), factor.astype(stash)]
+    check_after_a_narrow_region(
+        "LayerNormalization", x, np.ones(5, dtype), stash_type=stash_type, expected=expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("op_type", "parameters", "attributes"),
+    [
+        ("LayerNormalization", [[1, 1]], {}),
+        ("RMSNormalization", [[1, 1]], {}),
+        ("GroupNormalization", [[1, 1], [0, 0]], {"num_groups": 1}),
+    ],
+)
+def test_a_float64_stash_holds_squares_that_float32_cannot(op_type, parameters, attributes):
+    signs = np.float32([[-1, 1]])
+    options = {"stash_type": 11, "opset": 23} | attributes
+    check_operator(op_type, signs * 1e30, *np.float32(parameters), expected=signs, **options)
+
+
+def local_response(x, size, alpha=1e-4, beta=0.75, bias=1.0):
+    squares = np.float64(x) ** 2
+    windows = [
+        squares[:, max(c - (size - 1) // 2, 0) : c + size // 2 + 1] for c in range(x.shape[1])
+    ]
+    sums = np.stack([window.sum(1) for window in windows], 1)
+    return (x / (bias + float(np.float32(alpha)) / size * sums) ** beta).astype(x.dtype)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize(
+    ("shape", "attributes"),
+    [
+        ((2, 7, 3, 13), {"size": 5}),
+        ((2, 7, 3), {"size": 4, "alpha": 2.0, "beta": 0.5, "bias": 3.0}),
+        ((3, 6), {"size": 1, "alpha": 1.0, "bias": 0.0}),
+        ((1, 3, 2, 2, 2), {"size": 2**62, "alpha": 2.0**62}),
+        ((1, 4, 2), {"size": 2, "alpha": 0.125, "beta": 2.0, "bias": -5.0}),
+    ],
+)
+def test_local_response_sums_neighbouring_channels(dtype, shape, attributes):
+    x = sample(dtype, *shape)
+    check_operator("LRN", x, expected=local_response(x, **attributes), **attributes, **close(dtype))
+
+
+@pytest.mark.parametrize("p", [1, 2])
+@pytest.mark.parametrize(("axis", "dtype"), [(0, np.float32), (1, np.float64), (-1, np.float16)])
+def test_lp_normalization_divides_by_a_norm_and_leaves_zeros(p, axis, dtype):
+    x = sample(dtype, 3, 4, 5)
+    x[0, 0, :] = x[0, :, 0] = x[:, 0, 0] = 0
+    norms = np.linalg.norm(np.float64(x), p, axis, keepdims=True)
+    expected = (x / np.where(norms == 0, 1, norms)).astype(dtype)
+    check_operator("LpNormalization", x, axis=axis, p=p, expected=expected, **close(dtype))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize(
+    ("opset", "attributes"), [(9, {}), (13, {"axes": [-1, 1]}), (29, {"epsilon": 0.5})]
+)
+def test_mean_variance_normalization_adds_epsilon_after_the_root(dtype, opset, attributes):
+    x, axes = sample(dtype, 2, 3, 4, 5), tuple(attributes.get("axes", [0, 2, 3]))
+    epsilon = float(np.float32(attributes.get("epsilon", 1e-9)))
+    expected = (x - x.mean(axes, keepdims=True)) / (x.std(axes, keepdims=True) + epsilon)
+    check_operator(
+        "MeanVarianceNormalization", x, opset=opset, expected=expected, **attributes, **close(dtype)
+    )
 
 
 @pytest.mark.parametrize("checker", [check_large, check_in_channel_windows])
@@ -219,13 +392,17 @@ def test_large_images_are_split_over_threads_and_may_be_channel_windows(checker)
     )
     expected = group_normalized(x, *parameters[:2], 3)
     checker("GroupNormalization", x, *parameters[:2], num_groups=3, expected=expected, **close())
+    checker("LRN", x, size=5, alpha=1.0, expected=local_response(x, 5, 1.0), **close())
     checker("Softmax", x, axis=1, expected=softmax("Softmax", x, 1), **close())
 
 
 @pytest.mark.parametrize("shape", [(0, 3, 3), (2, 3, 0)])
 def test_empty_tensors_pass_through(shape):
     x, three = floats(*shape), floats(3)
-    check_operator("Softmax", x, expected=x)
+    for op_type in ("Softmax", "LpNormalization"):
+        check_operator(op_type, x, expected=x)
+    check_operator("LRN", x, size=3, expected=x)
+    check_operator("MeanVarianceNormalization", x, axes=[0, 2], expected=x)
     check_operator("LayerNormalization", x, floats(shape[2]), expected=x)
     check_operator("InstanceNormalization", x, three, three, expected=x)
     check_operator("BatchNormalization", x, three, three, three, three, expected=x)
@@ -243,7 +420,11 @@ def test_the_statistics_of_an_empty_row_are_nan():
         (r"cannot broadcast 'x1' \(3\)", "LayerNormalization", [(3,)], {}),
         ("cannot broadcast 'x2'", "LayerNormalization", [(4,), (1, 1, 1, 4)], {}),
         (r"'x4' \(4\) to have the shape \(6\)", "BatchNormalization", [(6,)] * 3 + [(4,)], {}),
-        ("training", "BatchNormalization", [(6,)] * 4, {"training_mode": 1}),
+        ("only in training_mode", "BatchNormalization", [(6,)] * 4, {"output_count": 3}),
+        ("has size 0", "LRN", [], {"size": 0}),
+        ("has p 3", "LpNormalization", [], {"p": 3}),
+        ("axis 3, which is out of range", "MeanVarianceNormalization", [], {}),
+        ("int32 as 'stash_type'", "LayerNormalization", [(4,)], {"stash_type": 6}),
         (r"'x2' \(1\) to have the shape \(6\)", "InstanceNormalization", [(6,), (1,)], {}),
         ("into 4 groups", "GroupNormalization", [(6,)] * 2, {"num_groups": 4}),
         ("num_groups 0", "GroupNormalization", [(6,)] * 2, {"num_groups": 0}),

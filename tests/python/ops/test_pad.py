@@ -1,3 +1,4 @@
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -48,6 +49,26 @@ def test_the_value_the_pads_and_the_axes_may_be_fed(dtype):
 @pytest.mark.parametrize(("size", "pads"), [(0, [1, 1]), (3, [-5, 4]), (3, [4, -5]), (3, [-3, 2])])
 def test_an_input_with_nothing_left_gives_only_padding(size, pads):
     check_operator("Pad", floats(size), ints(*pads), np.float32(7), expected=np.float32([7, 7]))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.array(["", "one", "two", "pad"], object),
+        np.complex128([0, 1j, 2, 3 + 4j]),
+        np.array([0, -8, 7, -1], ml_dtypes.int4),
+        np.array([2**-127, 1, 2, 4], ml_dtypes.float8_e8m0fnu),
+    ],
+)
+def test_any_type_is_padded_with_a_value_or_its_default(values):
+    x, pads = values[1:3], ints(1, 1)
+    check_operator("Pad", x, pads, opset=25, expected=values[[0, 1, 2, 0]])
+    check_operator("Pad", x, pads, values[3:].reshape(()), opset=25, expected=values[[3, 1, 2, 3]])
+    check_operator("Pad", x, pads, mode="wrap", opset=25, expected=values[[2, 1, 2, 1]])
+
+
+def test_the_first_opset_calls_its_pads_paddings():
+    check_operator("Pad", np.float32([5]), paddings=[1, 0], opset=1, expected=np.float32([0, 5]))
 
 
 def test_a_scalar_has_no_axis_to_pad():
