@@ -10,6 +10,11 @@ target_link_libraries(redshank_tests PRIVATE redshank_engine GTest::gmock_main)
 target_compile_options(redshank_tests PRIVATE -O0)
 gtest_discover_tests(redshank_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 
+# Runs ONNX test folders. tests/python/conformance tests it.
+add_executable(redshank_runner runner/compare.cpp runner/main.cpp runner/read.cpp)
+target_include_directories(redshank_runner PRIVATE .)
+target_link_libraries(redshank_runner PRIVATE redshank_engine)
+
 file(GLOB benchmark_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/kernels/*.cpp)
 add_executable(redshank_kernel_bench ${benchmark_sources})
 target_link_libraries(redshank_kernel_bench PRIVATE redshank_engine benchmark::benchmark)
