@@ -29,7 +29,8 @@ def relative_error(actual: Any, expected: Any) -> float:
     if expected.dtype.kind in "OSU":
         return 0.0 if np.array_equal(actual, expected) else math.inf
 
-    actual, expected = actual.astype(np.float64), expected.astype(np.float64)
+    wide = np.complex128 if expected.dtype.kind == "c" else np.float64
+    actual, expected = actual.astype(wide), expected.astype(wide)
     finite = np.isfinite(actual) & np.isfinite(expected)
     if not np.array_equal(actual[~finite], expected[~finite], equal_nan=True):
         return math.inf

@@ -89,10 +89,10 @@ def median_figures(runs: Sequence[Figures]) -> Figures:
 
 
 def vary(feed: Feed, shift: int) -> Feed:
-    """Rotates each input along its longest axis: new data, with every value still valid."""
+    """Rotates each tensor along its longest axis: new data, with every value still valid."""
     return {
         name: np.roll(array, shift, axis=int(np.argmax(array.shape)))
-        if max(array.shape, default=0) > _LONGEST_PARAMETER
+        if isinstance(array, np.ndarray) and max(array.shape, default=0) > _LONGEST_PARAMETER
         else array
         for name, array in feed.items()
     }

@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Feed = dict[str, NDArray[Any]]
+Feed = dict[str, Any]
 Infer = Callable[[Feed], Any]
 
 PR_SET_PDEATHSIG = 1

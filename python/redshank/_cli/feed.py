@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
-from redshank._cli.random_inputs import Declaration, open_dimensions, random_inputs
+import numpy as np
+
+from redshank._cli.declarations import Declaration, is_optional
+from redshank._cli.random_inputs import open_dimensions, random_inputs
 from redshank._cli.tensor_files import Feed, read_inputs
 from redshank._cli.terminal import format_shape
 
@@ -17,14 +20,14 @@ def build_feed(
     if dims and not random:
         raise ValueError("--dim sizes generated inputs, so it needs --random.")
 
-    feed = read_inputs(files or [], [declaration.name for declaration in declarations])
+    feed = read_inputs(files or [], declarations)
     missing = [declaration for declaration in declarations if declaration.name not in feed]
     if random:
         sizes = _sizes_in(feed, declarations) | _parse_dims(dims or [], declarations)
         return feed | random_inputs(missing, sizes)
 
-    if missing:
-        wanted = ", ".join(f"'{item.name}' {format_shape(item.shape)}" for item in missing)
+    if required := [declaration for declaration in missing if not is_optional(declaration)]:
+        wanted = ", ".join(f"'{item.name}' {format_shape(item.shape)}" for item in required)
         given = f" The files give {', '.join(map(repr, feed))}." if feed else ""
         raise ValueError(f"No value for {wanted}.{given} Use --input [NAME=]FILE or --random.")
     return feed
@@ -35,7 +38,8 @@ def _sizes_in(feed: Feed, declarations: Sequence[Declaration]) -> dict[str, int]
     return {
         name: feed[declaration.name].shape[axis]
         for declaration in declarations
-        if declaration.name in feed and feed[declaration.name].ndim == len(declaration.shape)
+        if isinstance(feed.get(declaration.name), np.ndarray)
+        and feed[declaration.name].ndim == len(declaration.shape)
         for axis, name in open_dimensions(declaration).items()
     }
 

@@ -18,7 +18,7 @@ Inputs = Annotated[
         "--input",
         "-i",
         metavar="[NAME=]FILE",
-        help="A .npy, .npz or .pb file. Unnamed tensors fill the model's inputs in order. "
+        help="A .npy, .npz, .pb or .json file. Unnamed values fill the model's inputs in order. "
         "May be repeated.",
     ),
 ]

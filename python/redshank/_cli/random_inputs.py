@@ -1,34 +1,19 @@
 """Generates inputs from a model's declarations."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from redshank._cli.declarations import Declaration, dtype_of, is_optional, split_type
 
 _SEED = 0
 
 # Below the size of any usual vocabulary, byte-level ones included.
 _TOKEN_LIMIT = 100
 
-_NUMPY_TYPES = {
-    "tensor(float)": "float32",
-    "tensor(double)": "float64",
-    "tensor(float16)": "float16",
-    "tensor(bool)": "bool",
-    **{f"tensor({u}int{bits})": f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)},
-}
-
-
-class Declaration(Protocol):
-    """What `InferenceSession.get_inputs` says about one input."""
-
-    @property
-    def name(self) -> str: ...
-    @property
-    def type(self) -> str: ...
-    @property
-    def shape(self) -> Sequence[int | str | None]: ...
+_WORDS = np.array(["the", "tide", "bird", "marsh", "calls", "over", "grey", "water"], object)
 
 
 def open_dimensions(declaration: Declaration) -> dict[int, str]:
@@ -43,11 +28,23 @@ def open_dimensions(declaration: Declaration) -> dict[int, str]:
 def random_inputs(
     declarations: Sequence[Declaration], sizes: Mapping[str, int]
 ) -> dict[str, NDArray[Any]]:
+    """Only tensors are generated. An optional of anything else is left out."""
     generator = np.random.default_rng(_SEED)
-    return {
-        declaration.name: _values(declaration, _shape(declaration, sizes), generator)
-        for declaration in declarations
-    }
+    feed = {}
+    for declaration in declarations:
+        kind, held = split_type(declaration.type)
+        if kind == "optional":
+            kind, held = split_type(held)
+
+        if kind == "tensor":
+            shape = _shape(declaration, sizes)
+            feed[declaration.name] = _values(declaration.name, dtype_of(held), shape, generator)
+        elif not is_optional(declaration):
+            raise ValueError(
+                f"--random cannot generate '{declaration.name}', a {declaration.type}. "
+                f"Give it with --input {declaration.name}=FILE.json."
+            )
+    return feed
 
 
 def _shape(declaration: Declaration, sizes: Mapping[str, int]) -> list[int]:
@@ -68,15 +65,11 @@ def _size(name: str, sizes: Mapping[str, int]) -> int:
 
 
 def _values(
-    declaration: Declaration, shape: list[int], generator: np.random.Generator
+    name: str, dtype: np.dtype[Any], shape: list[int], generator: np.random.Generator
 ) -> NDArray[Any]:
-    if declaration.type not in _NUMPY_TYPES:
-        raise ValueError(
-            f"--random cannot generate '{declaration.name}', a {declaration.type}. "
-            "Give it with --input."
-        )
-    dtype = np.dtype(_NUMPY_TYPES[declaration.type])
-    name = declaration.name.lower()
+    if dtype.kind == "O":
+        return np.asarray(generator.choice(_WORDS, shape), object)
+    name = name.lower()
 
     # Text models index small tables with these inputs, and are known only by their names.
     if "mask" in name:
@@ -86,8 +79,11 @@ def _values(
     if dtype.kind in "iu" and "position" in name and shape:
         return np.broadcast_to(np.arange(shape[-1]), shape).astype(dtype, order="C")
 
-    if dtype.kind == "f":
-        return np.asarray(generator.standard_normal(shape), dtype)
-    return np.asarray(
-        generator.integers(2 if dtype.kind == "b" else _TOKEN_LIMIT, size=shape), dtype
-    )
+    if dtype.name.endswith("e8m0fnu"):  # It has no sign.
+        return np.asarray(np.exp2(generator.standard_normal(shape))).astype(dtype)
+    if "float" in dtype.name or dtype.kind == "c":
+        return np.asarray(generator.standard_normal(shape)).astype(dtype)
+
+    # Integers of under eight bits wrap around.
+    limit = 2 if dtype.kind == "b" else _TOKEN_LIMIT
+    return np.asarray(generator.integers(limit, size=shape)).astype(dtype)

@@ -1,5 +1,7 @@
 """`redshank run`."""
 
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -46,7 +48,7 @@ def run(
     results = dict(zip(names, session.run(None, feed), strict=True))
 
     if output is not None:
-        write_npz(output, {name: _storable(name, value) for name, value in results.items()})
+        write_npz(output, dict(pair for item in results.items() for pair in _arrays(*item)))
     print_table(
         ["Output", "Type", "Shape", "Values"],
         ["Min", "Mean", "Max"],
@@ -54,36 +56,61 @@ def run(
     )
 
 
-def _storable(name: str, value: object) -> NDArray[Any]:
-    if not isinstance(value, np.ndarray):
-        raise ValueError(f"Output '{name}' is not a tensor, so a .npz file cannot hold it.")
-    return value.astype(str) if value.dtype == object else value
-
-
-def _summarise(value: object) -> list[str]:
+def _arrays(name: str, value: Any) -> Iterator[tuple[str, NDArray[Any]]]:
+    """The parts of a value, as arrays that `numpy.load` reads without pickle or ml_dtypes."""
     if isinstance(value, list):
-        return ["sequence", format_shape([len(value)])]
-    if not isinstance(value, np.ndarray):
-        return [type(value).__name__]
+        for index, item in enumerate(value):
+            yield from _arrays(f"{name}/{index}", item)
+    elif isinstance(value, dict):
+        yield f"{name}/keys", np.array(list(value))
+        yield f"{name}/values", np.array(list(value.values()))
+    elif value is not None:
+        yield name, value.astype(str) if value.dtype == object else _widen(value)
 
-    is_text = value.dtype == object
-    leading = [_format_element(element) for element in value.flat[:_LEADING_VALUES].tolist()]
-    if value.size > _LEADING_VALUES:
-        leading.append("...")
-    cells = [
-        "string" if is_text else value.dtype.name,
-        format_shape(value.shape),
-        " ".join(leading),
-    ]
-    if is_text or value.size == 0:
+
+def _widen(array: NDArray[Any]) -> NDArray[Any]:
+    """Gives the numbers of ml_dtypes a type of NumPy's own, which holds them exactly."""
+    if array.dtype.type.__module__ != "ml_dtypes":
+        return array
+    return array.astype(np.int8 if "int" in array.dtype.name else np.float32)
+
+
+def _summarise(value: Any) -> list[str]:
+    if value is None:
+        return ["none"]
+    if isinstance(value, list):
+        first = [_format_item(item) for item in value[:1]]
+        return ["sequence", format_shape([len(value)]), _leading(first, len(value))]
+    if isinstance(value, dict):
+        return ["map", format_shape([len(value)]), _format_item(value)]
+
+    elements = _widen(value)
+    leading = list(map(_format_element, elements.flat[:_LEADING_VALUES].tolist()))
+    cells = [_type_name(value), format_shape(value.shape), _leading(leading, value.size)]
+    if elements.dtype.kind in "Oc" or value.size == 0:
         return cells
 
-    with np.errstate(
-        invalid="ignore"
-    ):  # The mean of opposite infinities is NaN, and shown as such.
-        statistics = value.min(), value.mean(dtype=np.float64), value.max()
+    # The mean of opposite infinities is NaN, and shown as such.
+    with np.errstate(invalid="ignore"):
+        statistics = elements.min(), elements.mean(dtype=np.float64), elements.max()
     return cells + [_format_element(statistic.item()) for statistic in statistics]
 
 
+def _type_name(array: NDArray[Any]) -> str:
+    return "string" if array.dtype == object else array.dtype.name
+
+
+def _leading(shown: list[str], count: int) -> str:
+    return " ".join(shown + ["..."] * (count > len(shown)))
+
+
+def _format_item(item: Any) -> str:
+    if not isinstance(item, dict):
+        return " ".join(_summarise(item)[:2])
+    entries = islice(item.items(), _LEADING_VALUES)
+    shown = [f"{key!r}: {_format_element(value)}" for key, value in entries]
+    return f"{{{_leading(shown, len(item))}}}"
+
+
 def _format_element(element: object) -> str:
-    return f"{element:.5g}" if isinstance(element, float) else repr(element)
+    return f"{element:.5g}" if isinstance(element, float | complex) else repr(element)

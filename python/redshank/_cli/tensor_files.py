@@ -1,4 +1,4 @@
-"""Reads the tensors that `--input` names."""
+"""Reads the values that `--input` names."""
 
 import zipfile
 from collections.abc import Sequence
@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from redshank._cli.declarations import Declaration
+from redshank._cli.json_values import JsonValue
 from redshank._core import read_tensor
 
-Feed = dict[str, NDArray[Any]]
+Feed = dict[str, Any]
 
 
-def read_inputs(arguments: Sequence[str], input_names: Sequence[str]) -> Feed:
-    """Reads each [NAME=]FILE. Tensors without a name take the remaining inputs, in order."""
+def read_inputs(arguments: Sequence[str], declarations: Sequence[Declaration]) -> Feed:
+    """Reads each [NAME=]FILE. Values without a name take the remaining inputs, in order."""
     feed: Feed = {}
     unnamed = []
     for argument in arguments:
@@ -26,16 +27,22 @@ def read_inputs(arguments: Sequence[str], input_names: Sequence[str]) -> Feed:
             else:
                 feed[name] = array
 
+    input_names = [declaration.name for declaration in declarations]
     remaining = [name for name in input_names if name not in feed]
     if len(unnamed) > len(remaining):
         raise ValueError(
             f"{len(feed) + len(unnamed)} tensors are given, but the model's inputs are "
             f"{', '.join(input_names) or 'none'}."
         )
-    return feed | dict(zip(remaining, unnamed, strict=False))
+    feed |= dict(zip(remaining, unnamed, strict=False))
+
+    for declaration in declarations:
+        if isinstance(value := feed.get(declaration.name), JsonValue):
+            feed[declaration.name] = value.to_input(declaration)
+    return feed
 
 
-def _read_argument(argument: str) -> list[tuple[str, NDArray[Any]]]:
+def _read_argument(argument: str) -> list[tuple[str, Any]]:
     if "=" not in argument or Path(argument).exists():
         return _read_file(Path(argument))
 
@@ -46,13 +53,15 @@ def _read_argument(argument: str) -> list[tuple[str, NDArray[Any]]]:
     return [(name, tensors[0][1])]
 
 
-def _read_file(path: Path) -> list[tuple[str, NDArray[Any]]]:
-    """Returns (name, array) pairs. A name is empty where the file has none."""
+def _read_file(path: Path) -> list[tuple[str, Any]]:
+    """Returns (name, value) pairs. A name is empty where the file has none."""
     suffix = path.suffix.lower()
     if suffix == ".pb":
         return [read_tensor(str(path))]
+    if suffix == ".json":
+        return [("", JsonValue.read(path))]
     if suffix not in (".npy", ".npz"):
-        raise ValueError(f"{path} is not a .npy, .npz or .pb file.")
+        raise ValueError(f"{path} is not a .npy, .npz, .pb or .json file.")
 
     try:
         with path.open("rb") as file:

@@ -48,12 +48,21 @@ def test_open_dimensions_are_sized(shape, dims, expected):
 
 @pytest.mark.parametrize(
     ("onnx_type", "dtype"),
-    [("float", "float32"), ("double", "float64"), ("uint8", "uint8"), ("bool", "bool")],
+    [
+        ("float", "float32"),
+        ("double", "float64"),
+        ("uint8", "uint8"),
+        ("bool", "bool"),
+        ("string", "object"),
+        ("complex64", "complex64"),
+        ("int4", "int4"),
+        ("float8e8m0", "float8_e8m0fnu"),
+    ],
 )
 def test_values_have_the_declared_type(onnx_type, dtype):
-    assert generate([Input("x", f"tensor({onnx_type})", [4])])["x"].dtype == dtype
+    assert generate([Input("x", f"tensor({onnx_type})", [4])])["x"].dtype.name == dtype
 
 
 def test_a_type_that_cannot_be_generated_is_named():
-    with pytest.raises(ValueError, match=r"'words', a tensor\(string\)"):
-        generate([Input("words", "tensor(string)", [1])])
+    with pytest.raises(ValueError, match=r"'words', a seq\(tensor\(string\)\)"):
+        generate([Input("words", "seq(tensor(string))", [])])

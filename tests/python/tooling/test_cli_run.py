@@ -90,7 +90,7 @@ def test_an_output_may_share_a_name_with_a_parameter_of_savez(cli, save_model):
         ("", "No value for 'a' (batch,3), 'b' (batch,3)"),
         ("-i c=a.npy -i b.npy", "The files give 'c', 'a'"),
         ("-i absent.npy", "absent.npy: No such file"),
-        ("-i a.csv", "a.csv is not a .npy, .npz or .pb file"),
+        ("-i a.csv", "a.csv is not a .npy, .npz, .pb or .json file"),
         ("-i empty.npy", "empty.npy is not a readable .npy file"),
         ("-i cut.npz", "cut.npz is not a readable .npz file"),
         ("-i a=named.npz", "named.npz holds 2 arrays"),
