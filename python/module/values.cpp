@@ -58,7 +58,13 @@ class InputConverter {
       const bool is_text = nb::isinstance<nb::str>(key) || nb::isinstance<nb::bytes>(key);
       if (key_type == ElementType::String && !is_text) refuse(key, "a str as a key");
     }
-    return Map::of(to_tensor(keys, key_type), to_tensor(values, declared_.type));
+    return Map::of(to_vector(keys, key_type), to_vector(values, declared_.type));
+  }
+
+  Tensor to_vector(const nb::list& items, ElementType type) {
+    Tensor vector = to_tensor(items, type);
+    if (vector.shape().size() != 1) refuse(items[0], "one element");
+    return vector;
   }
 
   [[noreturn]] void refuse(nb::handle object, const std::string& wanted) const {

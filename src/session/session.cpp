@@ -15,10 +15,12 @@ namespace {
 
 /// Completes an output's declaration with what has been proved about it.
 void refine(ValueInfo& output, const Edge& fact) {
-  // An optional is passed as what it holds, so a model may declare a plain value as one.
-  const ValueType declared{fact.type, output.containers};
-  output.type = fact.type;
-  if (declared.present() != fact.value_type()) output.containers = fact.containers;
+  // An optional is passed as what it holds, so the declaration may say whether this is one.
+  const ValueType declared{output.type, output.containers};
+  if (declared.present() != fact.value_type().present()) {
+    output.type = fact.type;
+    output.containers = fact.containers;
+  }
   if (!fact.shape || !fact.containers.empty()) return;
 
   if (!output.shape) output.shape.emplace(fact.shape->size());

@@ -7,16 +7,16 @@
 #include <vector>
 
 #include "formats/onnx_fields.h"
-#include "redshank/element_type.h"
+#include "redshank/description.h"
 
 namespace redshank {
 
-/// Writes small float32 ONNX models.
+/// Writes small ONNX models.
 class ModelWriter {
  public:
   using Shape = std::vector<std::int64_t>;
 
-  /// A size of -1 is the open one called "n".
+  /// A float32 tensor. A size of -1 is the open one called "n".
   ModelWriter& input(const std::string& name, const Shape& shape) {
     Writer graph(graph_);
     Writer info(graph, formats::GraphProto::kInput);
@@ -30,6 +30,16 @@ class ModelWriter {
       size < 0 ? dim.add_string(formats::DimensionProto::kParam, "n")
                : dim.add_int64(formats::DimensionProto::kValue, size);
     }
+    return *this;
+  }
+
+  /// Tensors of any shape, within any containers.
+  ModelWriter& typed_input(const std::string& name, ElementType element,
+                           const std::vector<Container>& containers = {}) {
+    Writer graph(graph_);
+    Writer info(graph, formats::GraphProto::kInput);
+    info.add_string(formats::ValueInfoProto::kName, name);
+    info.add_message(formats::ValueInfoProto::kType, type_of(element, containers));
     return *this;
   }
 
@@ -74,6 +84,29 @@ class ModelWriter {
  private:
   using Writer = protozero::pbf_writer;
   static constexpr auto kFloat32 = static_cast<std::int32_t>(ElementType::Float32);
+
+  static std::string type_of(ElementType element, std::span<const Container> containers) {
+    using formats::TypeProto;
+    std::string bytes;
+    Writer type(bytes);
+    if (containers.empty()) {
+      Writer(type, TypeProto::kTensor)
+          .add_int32(formats::TensorTypeProto::kElementType, static_cast<std::int32_t>(element));
+      return bytes;
+    }
+
+    const auto [kind, key_type] = containers.front();
+    const std::string held = type_of(element, containers.subspan(1));
+    if (kind == Container::Kind::Map) {
+      Writer map(type, TypeProto::kMap);
+      map.add_int32(formats::MapTypeProto::kKeyType, static_cast<std::int32_t>(key_type));
+      map.add_message(formats::MapTypeProto::kValueType, held);
+    } else {
+      Writer(type, kind == Container::Kind::Sequence ? TypeProto::kSequence : TypeProto::kOptional)
+          .add_message(formats::HolderTypeProto::kHeldType, held);
+    }
+    return bytes;
+  }
 
   std::string graph_;
 };

@@ -6,7 +6,7 @@ if(NOT table MATCHES "redshank::Session::run_into")
   message(FATAL_ERROR "The library does not export the API.")
 endif()
 
-set(members "(Error|Session|Tensor|Value|tooling)::[^\n]*")
+set(members "(Error|Map|Sequence|Session|Tensor|Value|tooling)::[^\n]*")
 set(functions "size_of\\(redshank::ElementType\\)|to_string\\(redshank::ElementType\\)|version\\(\\)")
 string(REGEX REPLACE "[0-9a-f]+ . redshank::(${members}|${functions})\n" "" table "${table}")
 string(REGEX REPLACE "[0-9a-f]+ . [a-z ]+ for redshank::Error\n" "" table "${table}")

@@ -6,6 +6,7 @@ import ml_dtypes
 import numpy as np
 import onnx
 import pytest
+from declarations import TINY_TYPES, every_value, map_of, sequence_of, tensor_of
 from models import NUMBERS, Weight, assert_same, floats, load, make_model, node, run, sample
 from onnx import TensorProto, helper, numpy_helper
 
@@ -13,7 +14,8 @@ import redshank
 from redshank._core import read_tensor
 from redshank.capi import onnxruntime_pybind11_state as errors
 
-EVERY_TYPE = [*NUMBERS, np.bool_, np.float16, ml_dtypes.bfloat16]
+EVERY_TYPE = [*NUMBERS, np.bool_, np.float16, ml_dtypes.bfloat16, np.complex64, np.complex128]
+FLOAT = tensor_of(TensorProto.FLOAT)
 X = floats(2, 3)
 
 
@@ -46,6 +48,41 @@ def test_tensors_of_every_type_in_raw_and_typed_fields(dtype, shape, raw):
     values = array.tobytes() if raw else array.ravel()
 
     assert_same(value_of(helper.make_tensor("w", data_type, shape, values, raw)), [array])
+
+
+@pytest.mark.parametrize("dtype", TINY_TYPES)
+@pytest.mark.parametrize("count", [0, 1, 2, 3, 5, 9001])
+def test_tiny_types_are_unpacked_from_raw_data(dtype, count):
+    array = np.resize(every_value(dtype)[::-1], count)
+    (value,) = value_of(numpy_helper.from_array(array, "w"))
+
+    assert (value.dtype, value.tobytes()) == (array.dtype, array.tobytes())
+
+
+@pytest.mark.parametrize(
+    ("data_type", "entries", "bits"),
+    [
+        (TensorProto.INT4, [0xF1, 0x08], [1, 15, 8]),
+        (TensorProto.FLOAT4E2M1, [0x21], [1, 2]),
+        (TensorProto.UINT2, [0b11100100, 0b01], [0, 1, 2, 3, 1]),
+        (TensorProto.FLOAT6E2M3, [63, 1, 2], [63, 1, 2]),
+        (TensorProto.FLOAT8E5M2, [255, 1], [255, 1]),
+    ],
+)
+def test_tiny_types_are_unpacked_from_typed_fields(data_type, entries, bits):
+    (value,) = value_of(
+        TensorProto(name="w", data_type=data_type, dims=[len(bits)], int32_data=entries)
+    )
+
+    assert value.view(np.uint8).tolist() == bits
+
+
+def test_strings_outlast_the_bytes_that_they_were_read_from():
+    strings = np.array([["", "a\0b"], ["é" * 5000, "z"]], object)
+    session = load(holding(numpy_helper.from_array(strings, "w")))
+    load(holding(numpy_helper.from_array(strings[::-1], "w")))
+
+    assert_same(session.run(None, {}), [strings])
 
 
 @pytest.mark.parametrize("dtype", [dtype for dtype in NUMBERS if np.dtype(dtype).kind != "f"])
@@ -93,6 +130,10 @@ def test_weights_may_lie_at_any_offset(padding):
         ({"dims": [2], "int32_data": [1, 2]}, "needs 2 elements, but has 0"),
         ({"dims": [-1]}, "impossible size"),
         ({"dims": [2**40, 0, 2**40]}, "impossible size"),
+        ({"data_type": TensorProto.INT4, "dims": [3], "raw_data": bytes(3)}, "needs 2 bytes"),
+        ({"data_type": TensorProto.INT4, "dims": [3], "int32_data": [1]}, "2 stored numbers"),
+        ({"data_type": TensorProto.STRING, "dims": [2], "string_data": [b""]}, "needs 2 elements"),
+        ({"data_type": TensorProto.STRING, "raw_data": bytes(16)}, "cannot be stored as raw"),
         ({"data_type": 0}, "'w' has no element type"),
     ],
 )
@@ -109,6 +150,8 @@ def test_inconsistent_tensors_are_refused(fields, message):
         ({"value": numpy_helper.from_array(floats(5000))}, floats(5000)),
         ({"value_float": 1.5}, np.float32(1.5)),
         ({"value_floats": [1.5, 2.0]}, np.float32([1.5, 2])),
+        ({"value_string": "é"}, np.array("é", object)),
+        ({"value_strings": ["a", ""]}, np.array(["a", ""], object)),
         ({"value_int": -3}, np.int64(-3)),
         ({"value_ints": [-3, 2**62]}, np.int64([-3, 2**62])),
     ],
@@ -168,61 +211,72 @@ def test_new_stamps_unused_domains_and_the_long_domain_name_are_accepted():
     assert_same(load(model).run(None, {"x": X}), [-X])
 
 
-def test_a_weight_that_is_listed_as_an_input_is_a_constant():
-    model = make_model([node("Add", "x w", "y")], {"x": X, "w": Weight(X)})
-    model.graph.input.append(helper.make_tensor_value_info("w", TensorProto.FLOAT, X.shape))
-    session = load(model)
-
-    assert [declared.name for declared in session.get_inputs()] == ["x"]
-    assert_same(session.run(None, {"x": X}), [X + X])
-
-
-def test_everything_missing_is_listed_at_once():
-    float_type = helper.make_tensor_type_proto(TensorProto.FLOAT, [1])
-    indices = numpy_helper.from_array(np.int64([0]))
-    sparse = helper.make_sparse_tensor(numpy_helper.from_array(floats(1), "sparse"), indices, [4])
-    branch = helper.make_graph([], "branch", [], [helper.make_empty_tensor_value_info("x")])
-    nodes = [
-        node("Constant", "", "text", value_string="a"),
-        node("Imaginary", "x text nibbles sparse", "y", body=branch),
-    ]
-    model = make_model(nodes, {"x": X})
-    model.graph.sparse_initializer.append(sparse)
-    model.graph.initializer.append(TensorProto(name="nibbles", data_type=TensorProto.INT4))
-    model.graph.input.extend(
-        [
-            helper.make_tensor_value_info("labels", TensorProto.STRING, [1]),
-            helper.make_value_info("list", helper.make_sequence_type_proto(float_type)),
-            helper.make_value_info("maybe", helper.make_optional_type_proto(float_type)),
-            helper.make_value_info("table", helper.make_map_type_proto(7, float_type)),
-        ]
-    )
-
-    with pytest.raises((errors.NotImplemented, errors.InvalidGraph)) as raised:
-        load(model)
-    for phrase in [
-        "Imaginary",
-        "string tensors ('labels', 'text')",
-        "int4 tensors ('nibbles')",
-        "sparse tensors ('sparse')",
-        "sequences ('list')",
-        "optionals ('maybe')",
-        "maps ('table')",
-    ]:
-        assert phrase in str(raised.value)
-
-
-def test_an_unsupported_weight_that_nothing_uses_is_ignored():
+@pytest.mark.parametrize(
+    ("declared", "kind", "message"),
+    [
+        (helper.make_sparse_tensor_type_proto(1, [2]), errors.NotImplemented, "a sparse type"),
+        (onnx.TypeProto(opaque_type={"name": "o"}), errors.NotImplemented, "opaque values"),
+        (helper.make_tensor_type_proto(99, []), errors.NotImplemented, "the element type 99"),
+        (map_of(7, sequence_of(FLOAT)), errors.NotImplemented, "maps of containers"),
+        (map_of(1, FLOAT), errors.InvalidGraph, "must be integers or strings, not float32"),
+        (sequence_of(onnx.TypeProto()), errors.InvalidGraph, "The input 'odd' has no type"),
+        (sequence_of(FLOAT, depth=17), errors.NotImplemented, "containers nested so deeply"),
+    ],
+)
+def test_types_that_cannot_be_passed_are_refused(declared, kind, message):
     model = negation()
-    model.graph.initializer.append(helper.make_tensor("labels", TensorProto.STRING, [1], [b"a"]))
+    model.graph.input.append(helper.make_value_info("odd", declared))
 
-    assert_same(load(model).run(None, {"x": X}), [-X])
+    assert_refused(model, kind, message)
+
+
+def sparse(values, indices, shape):
+    values, indices = numpy_helper.from_array(values, "w"), np.array(indices, np.int64)
+    return helper.make_sparse_tensor(values, numpy_helper.from_array(indices), shape)
+
+
+@pytest.mark.parametrize("indices", [[1, 5], [[0, 1], [1, 2]]])
+@pytest.mark.parametrize(
+    ("values", "zero"),
+    [(np.float32([7, 8]), 0), (np.int8([7, 8]), 0), (np.object_(["a", "b"]), "")],
+)
+def test_sparse_tensors_become_dense(indices, values, zero):
+    tensor = sparse(values, indices, [2, 3])
+    expected = np.array([[zero, values[0], zero], [zero, zero, values[1]]], values.dtype)
+    model = make_model([node("Constant", "", "c", sparse_value=tensor)], {}, outputs=["w", "c"])
+    model.graph.sparse_initializer.append(tensor)
+
+    assert_same(load(model).run(None, {}), [expected, expected])
+
+
+@pytest.mark.parametrize(
+    ("values", "indices", "shape", "message"),
+    [
+        (floats(2), [1, 6], [2, 3], "has the index 6, which is outside its shape (2,3)"),
+        (floats(2), [-1, 0], [2, 3], "has the index -1"),
+        (floats(2), [[0, 1], [0, 3]], [2, 3], "has the index 3"),
+        (floats(2), [4, 4], [2, 3], "must ascend, with none repeated"),
+        (floats(2), [1], [2, 3], "needs integer indices of shape (2) or (2,2), not int64 (1)"),
+        (floats(1, 2), [0, 1], [2, 3], "must be a vector"),
+        (floats(1), [0], [2**40, 2**40], "impossible size"),
+    ],
+)
+def test_inconsistent_sparse_tensors_are_refused(values, indices, shape, message):
+    model = negation()
+    model.graph.sparse_initializer.append(sparse(values, indices, shape))
+
+    assert_refused(model, errors.InvalidGraph, message)
 
 
 def zip_archive():
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         archive.writestr("data.pkl", "")
     return buffer.getvalue()
+
+
+def without_opsets(model):
+    model.ClearField("opset_import")
+    return model.SerializeToString()
 
 
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:%b\nsize 90387606\n"
@@ -243,7 +297,7 @@ LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:%b\nsize 
             errors.InvalidProtobuf,
             "truncated: it ends after 30",
         ),
-        (negation().SerializeToString()[:-6], errors.InvalidGraph, "may be truncated"),
+        (without_opsets(negation()), errors.InvalidGraph, "may be truncated"),
         (b"\x08\x08\x3a\x02\x0a\x7f\x42\x02\x10\x11", errors.InvalidProtobuf, "is damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
