@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "base/cpu.h"
 
@@ -82,12 +83,20 @@ class Attention::Task {
         bias_(rows_of(operands.bias, a_.layouts_.bias, head, run.first)),
         keep_(rows_of(operands.keep, a_.layouts_.keep, head, run.first)),
         output_(rows_of(operands.output, a_.layouts_.output, head, run.first)),
+        band_(a_.options_.band),
         scratch_(scratch),
-        at_(attention) {}
+        at_(attention) {
+    if (operands.lengths != nullptr) {
+      const Index member = head / (a_.heads_ / a_.layouts_.output.shape[0]);
+      band_ = band_.ending_at(operands.lengths[member], a_.queries_);
+    }
+    band_.offset += run.first;
+  }
 
   void run() {
     std::fill_n(scratch_ + at_.maxima, count_, std::numeric_limits<float>::lowest());
     std::fill_n(scratch_ + at_.sums, count_, 0.0F);
+    if (a_.options_.is_banded) std::fill_n(totals(0).data, count_ * a_.width_, 0.0F);
     add_part(0, 0);
     add_part(1, positions_in(a_.layouts_.parts[0]));
     finish();
@@ -97,6 +106,15 @@ class Attention::Task {
   [[nodiscard]] Rows<float> scores() const { return {scratch_ + at_.scores, a_.most_keys_}; }
   [[nodiscard]] Rows<float> totals(Index query) const {
     return {scratch_ + at_.totals + query * a_.width_, a_.width_};
+  }
+
+  /// Whether the totals hold anything before these keys. With a band, any block may be the first.
+  [[nodiscard]] bool has_totals(Span keys) const { return keys.first > 0 || a_.options_.is_banded; }
+
+  /// `keys`, as far as the last that any of `queries` sees.
+  [[nodiscard]] Span trimmed(Span queries, Span keys) const {
+    const Span seen = band_.visible(queries, keys);
+    return {keys.first, seen.count > 0 ? seen.first + seen.count - keys.first : 0};
   }
 
   void add_part(std::size_t part, Index start) {
@@ -128,9 +146,13 @@ class Attention::Task {
     stream_vectors({v.data, v.row_stride}, values + position * a_.width_, v.rows, a_.width_);
   }
 
-  void add_keys(Span keys, const Matrix& k, const Matrix& v) {
+  void add_keys(Span all, Matrix k, Matrix v) {
+    k.columns = v.rows = trimmed({0, count_}, all).count;
+    if (k.columns == 0) return;
+
     if (is_better_unpacked(a_.queries_, k) && is_better_unpacked(a_.queries_, v)) {
-      for (Index query = 0; query < count_; ++query) add_unpacked(query, keys, k, v);
+      for (Index query = 0; query < count_; ++query)
+        add_unpacked(query, trimmed({query, 1}, all), k, v);
       return;
     }
 
@@ -138,7 +160,10 @@ class Attention::Task {
     const PackedMatrix packed_values = pack_into(v, scratch_ + at_.values);
     const Index blocks = ceil_div(count_, kQueryBlock);
     for (Index block = 0; block < blocks; ++block) {
-      const Span queries = split(count_, active_kernels().tile_rows, blocks, block);
+      const Span queries = split(count_, a_.query_unit_, blocks, block);
+      const Span keys = trimmed(queries, all);
+      if (keys.count == 0) continue;
+
       multiply({.rows = queries.count,
                 .columns = keys.count,
                 .depth = a_.depth_,
@@ -151,26 +176,43 @@ class Attention::Task {
                 .depth = keys.count,
                 .a = {scores().data, scores().stride},
                 .c = totals(queries.first),
-                .accumulate = keys.first > 0},
+                .accumulate = has_totals(keys)},
                packed_values, 0);
     }
   }
 
-  void add_unpacked(Index query, Span keys, const Matrix& k, const Matrix& v) {
+  void add_unpacked(Index query, Span keys, Matrix k, Matrix v) {
+    if (keys.count == 0) return;
+    k.columns = v.rows = keys.count;
     multiply_unpacked(queries_.data + query * queries_.stride, k, scores().data);
     weigh({query, 1}, keys);
 
     const Rows<float> total = totals(query);
-    float* const partial = keys.first > 0 ? scratch_ + at_.partial : total.data;
+    float* const partial = has_totals(keys) ? scratch_ + at_.partial : total.data;
     multiply_unpacked(scores().data, v, partial);
-    if (keys.first > 0)
+    if (has_totals(keys))
       active_kernels().zip({BinaryKind::Add, {total.data}, {partial}, total, 1, a_.width_});
   }
 
-  /// Turns a block of scores into weights, and scales the totals so far to match them.
-  void weigh(Span queries, Span keys) {
+  /// Caps and masks a block of scores, and gives the scale that they have yet to take.
+  float mask(Span queries, Span keys) {
     const kernels::Table& kernels = active_kernels();
+    const Rows<const float> current{scores().data, scores().stride};
     float scale = a_.options_.scale;
+    const auto multiply_by = [&](float factor) {
+      kernels.zip({BinaryKind::Multiply,
+                   {current.data, current.stride},
+                   {&factor, 0, true},
+                   scores(),
+                   queries.count,
+                   keys.count});
+    };
+
+    if (const float cap = a_.options_.softcap; cap > 0) {
+      multiply_by(scale / cap);
+      kernels.map({{kernels::UnaryKind::Tanh}, current, scores(), queries.count, keys.count});
+      scale = cap;
+    }
 
     if (keep_.data != nullptr) {
       for (Index r = 0; r < queries.count; ++r) {
@@ -181,6 +223,19 @@ class Attention::Task {
       }
       scale = 1;
     }
+    if (!a_.options_.is_banded) return scale;
+
+    // Only a positive scale leaves minus infinity as it is.
+    if (scale <= 0) multiply_by(std::exchange(scale, 1));
+    for (Index r = 0; r < queries.count; ++r)
+      band_.hide(queries.first + r, keys, scores().data + r * scores().stride);
+    return scale;
+  }
+
+  /// Turns a block of scores into weights, and scales the totals so far to match them.
+  void weigh(Span queries, Span keys) {
+    const kernels::Table& kernels = active_kernels();
+    const float scale = mask(queries, keys);
 
     Rows<const float> bias = bias_;
     if (bias.data != nullptr) bias.data += queries.first * bias.stride + keys.first;
@@ -214,9 +269,11 @@ class Attention::Task {
                           count_,
                           a_.width_});
 
-    if (!a_.options_.zero_if_undefined && a_.keys_ > 0) return;
+    const Options& options = a_.options_;
+    if (!options.zero_if_undefined && !options.is_banded && a_.keys_ > 0) return;
     for (Index query = 0; query < count_; ++query) {
-      if (!(sums[query] > 0)) std::fill_n(output_.data + query * output_.stride, a_.width_, 0.0F);
+      if (options.zero_if_undefined ? !(sums[query] > 0) : sums[query] == 0)
+        std::fill_n(output_.data + query * output_.stride, a_.width_, 0.0F);
     }
   }
 
@@ -229,6 +286,7 @@ class Attention::Task {
   Rows<const float> bias_;
   Rows<const bool> keep_;
   Rows<float> output_;
+  Band band_;
   float* scratch_;
   Scratch at_;
 };
@@ -240,6 +298,8 @@ Attention::Attention(Layouts layouts, Options options, int threads)
       queries_(layouts_.output.shape[layouts_.output.rank() - 2]),
       depth_(layouts_.queries.shape.back()),
       width_(layouts_.output.shape.back()),
+      // What a band skips depends on the blocks, so those must not depend on the threads.
+      query_unit_(options.is_banded ? kQueryBlock : active_kernels().tile_rows),
       runs_(ceil_div(queries_, kLongestRun)),
       threads_(threads) {
   // With few heads, shorter runs give every thread an equal share.
@@ -247,7 +307,7 @@ Attention::Attention(Layouts layouts, Options options, int threads)
          queries_ / (runs_ + 1) >= kQueryBlock) {
     ++runs_;
   }
-  most_queries_ = round_up(ceil_div(queries_, runs_), active_kernels().tile_rows);
+  most_queries_ = round_up(ceil_div(queries_, runs_), query_unit_);
 
   for (const Memory<Layout>& part : layouts_.parts) {
     const Index count = positions_in(part);
@@ -271,7 +331,7 @@ void Attention::operator()(const Operands& operands, void* scratch, Crew& crew) 
 
   crew.for_ranges(heads_ * runs_, grain, [&](Index first, Index last, int seat) {
     for (Index index = first; index < last; ++index) {
-      const Span run = split(queries_, active_kernels().tile_rows, runs_, index % runs_);
+      const Span run = split(queries_, query_unit_, runs_, index % runs_);
       Task(*this, operands, index / runs_, run, static_cast<float*>(scratch) + seat * seat_floats)
           .run();
     }

@@ -9,6 +9,7 @@
 
 #include <array>
 
+#include "compute/band.h"
 #include "compute/matmul.h"
 
 namespace redshank::compute {
@@ -39,6 +40,12 @@ class Attention {
     float fill = 0;
     /// Whether a query whose softmax is NaN, as when every key is masked, gives zeros.
     bool zero_if_undefined = false;
+    /// If positive, a scaled score x becomes softcap * tanh(x / softcap) before any masking.
+    float softcap = 0;
+    /// Whether queries see only the keys in `band`. Those that no query nearby sees cost nothing,
+    /// masks need not reach past its end, and a query that sees nothing gives zeros.
+    bool is_banded = false;
+    Band band{};
   };
 
   struct Operands {
@@ -48,6 +55,8 @@ class Attention {
     const bool* keep;
     std::array<Memory<const float*>, 2> parts;
     Memory<float*> present;
+    /// Unless it is null, the band ends at this many keys, for each index on the first axis.
+    const Index* lengths = nullptr;
   };
 
   Attention(Layouts layouts, Options options, int threads);
@@ -67,7 +76,8 @@ class Attention {
   Index keys_ = 0;
   Index depth_;
   Index width_;
-  Index runs_;  // of queries, in each head
+  Index query_unit_;  // runs and blocks of queries start at multiples of this
+  Index runs_;        // of queries, in each head
   Index most_queries_;
   Index most_keys_ = 0;
   int threads_;

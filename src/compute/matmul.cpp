@@ -56,6 +56,10 @@ BatchedMatMul::BatchedMatMul(Layout a, Layout b, Layout c, int threads, ElementT
     seat_floats_ = checked_multiply(depth_, std::min(blocking_.most_columns(), kPackedColumns));
 }
 
+Index BatchedMatMul::most_scratch_bytes(Index depth, int threads) {
+  return checked_multiply(depth, threads * kPackedColumns * kFloatSize);
+}
+
 void BatchedMatMul::multiply_floats(const PlainProduct& window, float* panels) const {
   const auto* const a = static_cast<const float*>(window.a);
   auto* const c = static_cast<float*>(window.c);

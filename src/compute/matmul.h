@@ -22,6 +22,9 @@ class BatchedMatMul {
 
   [[nodiscard]] Index scratch_bytes() const { return threads_ * seat_floats_ * kFloatSize; }
 
+  /// The most scratch that any product of this depth needs.
+  static Index most_scratch_bytes(Index depth, int threads);
+
   void operator()(const void* a, const void* b, void* c, void* scratch, Crew& crew) const;
 
  private:

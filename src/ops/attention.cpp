@@ -1,14 +1,64 @@
 #include "compute/attention.h"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <vector>
 
 #include "compute/copy.h"
+#include "ops/heads.h"
+#include "ops/masking.h"
 #include "ops/matmul.h"
 #include "ops/registry.h"
 
 namespace redshank::ops {
 namespace {
+
+using compute::Attention;
+using Memory = Attention::Memory<Layout>;
+
+/// Lays operands over the leading axes of the output, whose heads share keys in groups.
+struct Stack {
+  const Layout& output;
+  Index group;
+
+  /// A single key stands for every position.
+  [[nodiscard]] Memory memory(Layout keys, const Layout& values, bool transpose) const {
+    if (transpose) keys = keys.permuted({0, 1, 3, 2});
+    const std::span<const Index> stack = output.shape.slice(0, output.rank() - 2);
+    Memory result{split_heads(stacked(keys, stack), true),
+                  split_heads(stacked(values, stack), true)};
+    result.keys.shape.back() = values.shape[values.rank() - 2];
+    return result;
+  }
+
+  /// A matrix with a row for each query.
+  [[nodiscard]] Layout by_query(const Layout& layout) const {
+    Extents shape = output.shape;
+    shape.back() = layout.shape.back();
+    return split_heads({shape, layout.broadcast_strides(shape)}, false);
+  }
+
+  Layout mask(Binding& binding, std::size_t i, Index positions) const {
+    if (!binding.has_input(i)) return {};
+    Extents shape = binding.input_shape(i).empty() ? Extents{1} : binding.input_shape(i);
+    shape.back() = positions;
+    binding.broadcast_input(i, shape);
+    return by_query(contiguous_rows(binding, i));
+  }
+
+  /// Splits the axis of heads into groups and their members, who may all share one matrix.
+  [[nodiscard]] Layout split_heads(Layout layout, bool shared) const {
+    if (group == 1) return layout;
+    const std::size_t axis = layout.rank() - 3;
+    const Index stride = layout.strides[axis];
+    layout.shape[axis] /= group;
+    layout.strides[axis] = shared ? stride : stride * group;
+    layout.shape.insert_at(axis + 1, group);
+    layout.strides.insert_at(axis + 1, shared ? 0 : stride);
+    return layout;
+  }
+};
 
 /// MatMul(Softmax(Where(keep, MatMul(queries, keys) * scale, fill) + bias), values), with every
 /// broadcast that those allow. The first three inputs have rank 2 or more. With `group` above 1,
@@ -18,19 +68,132 @@ namespace {
 /// With a cache, the keys and values are the past ones followed by the new ones, all four of the
 /// shape (batch, heads, positions, width). So the keys are not yet transposed. Outputs 1 and 2 are
 /// those joined.
+///
+/// If it is `standard`, it has the attributes of Attention, and that operator's rules: the keys are
+/// never transposed, the heads are grouped as their numbers imply, and only a mask broadcasts. Past
+/// keys without past values then just say where the queries stand.
 class Attend final : public Operator {
  public:
   explicit Attend(Setup& setup)
-      : options_{.scale = setup.attributes().get<float>("scale"),
-                 .fill = setup.attributes().get<float>("fill"),
-                 .zero_if_undefined = setup.attributes().flag("zero_if_undefined")},
-        group_(setup.attributes().get<Index>("group")) {
+      : standard_(setup.attributes().flag("standard")),
+        cached_(setup.has_input(kPastValues)),
+        masking_(setup.attributes()),
+        options_{
+            .fill = setup.attributes().get<float>("fill", -std::numeric_limits<float>::infinity()),
+            .zero_if_undefined = setup.attributes().flag("zero_if_undefined"),
+            .softcap = setup.attributes().get<float>("softcap", 0),
+            .is_banded = standard_},
+        group_(setup.attributes().get<Index>("group", 1)) {
+    if (const auto* scale = setup.attributes().find<float>("scale")) scale_ = *scale;
+    if (setup.has_input(kPastKeys) && !cached_) setup.ignore_elements(kPastKeys);
     for (std::size_t i = 0; i < setup.output_count(); ++i) setup.output(i, ElementType::Float32);
   }
 
   void infer(Inference& in) const override {
+    in.output(0, standard_ ? standard_shape(in) : broadcast_shape(in));
+  }
+
+  Step bind(Binding& binding) const override {
+    const std::size_t rank = binding.output_shape(0).size();
+
+    // Models go on to join each query's heads. Laying them side by side makes that a view.
+    AxisOrder order = row_major(rank);
+    if (rank >= 4) std::swap(order[rank - 3], order[rank - 2]);
+    const Layout& output = binding.dense_output(0, order);
+
+    // With nothing to compute, there may still be a cache to extend.
+    if (output.size() == 0) {
+      for (const std::size_t i : {kKeys, kValues}) binding.dense_output(i);
+      return [joins = plan_joins(binding)](const Call& call) { run_joins(joins, call); };
+    }
+
+    const Stack stack{output, standard_ ? output.shape[1] / binding.input_shape(kKeys)[1] : group_};
+    const auto memory = [&](std::size_t keys, std::size_t values) {
+      return stack.memory(binding.input(keys), binding.input(values), cached_ || standard_);
+    };
+
+    Attention::Layouts layouts;
+    const bool joins_first = cached_ && !can_join_while_reading(binding);
+    if (cached_) {
+      const Memory present =
+          stack.memory(binding.dense_output(kKeys), binding.dense_output(kValues), true);
+      if (joins_first) {
+        layouts.parts[0] = present;
+      } else {
+        layouts.parts = {memory(kPastKeys, kPastValues), memory(kKeys, kValues)};
+        layouts.present = present;
+      }
+    } else {
+      layouts.parts[0] = memory(kKeys, kValues);
+    }
+
+    const Extents& values = cached_ ? binding.output_shape(kValues) : binding.input_shape(kValues);
+    const Index positions = values[values.size() - 2];
+    const Attention::Options options = bind_options(binding, positions);
+    layouts.queries = stack.by_query(contiguous_rows(binding, kQueries));
+    layouts.output = stack.split_heads(output, false);
+    layouts.bias = stack.mask(binding, kBias, options.band.end);
+    layouts.keep = stack.mask(binding, kKeep, options.band.end);
+    if (binding.has_input(kLengths)) binding.dense_input(kLengths);
+
+    Attention attention(std::move(layouts), options, binding.threads());
+    binding.scratch(attention.scratch_bytes());
+    binding.describe(cached_ && !joins_first ? "tiled, writing its cache" : "tiled",
+                     attention.flops());
+
+    return [=, this, attention = std::move(attention), batch = output.shape[0],
+            joins = joins_first ? plan_joins(binding) : std::vector<Join>{}](const Call& call) {
+      check_key_lengths(call.input<Index>(kLengths), batch, positions);
+      run_joins(joins, call);
+      attention(operands(call, cached_, joins_first), call.scratch, call.crew);
+    };
+  }
+
+ private:
+  enum Operand : std::size_t {
+    kQueries,
+    kKeys,
+    kValues,
+    kBias,
+    kKeep,
+    kPastKeys,
+    kPastValues,
+    kLengths
+  };
+
+  static std::size_t past_of(std::size_t i) { return i == kKeys ? kPastKeys : kPastValues; }
+
+  /// The copy of one part of a cache.
+  struct Join {
+    compute::Copy copy;
+    std::size_t input;
+    std::size_t output;
+    Index offset;
+  };
+
+  [[nodiscard]] Shape standard_shape(Inference& in) const {
+    const Shape& queries = in.shape(kQueries);
+    const Shape& fresh = in.shape(kKeys);
+    check_head_groups(in, kQueries, kKeys);
+    in.require_shape(kKeys, {queries[0], fresh[1], fresh[2], queries[3]});
+    in.require_shape(kValues, {queries[0], fresh[1], fresh[2], Dim::unknown()});
+    in.require_shape(kLengths, {queries[0]});
+
+    Dim positions = fresh[2];
+    if (cached_) {
+      positions = join_cache(in, kKeys)[2];
+      join_cache(in, kValues);
+      in.require_shape(kPastValues, {queries[0], fresh[1], in.shape(kPastKeys)[2], Dim::unknown()});
+    }
+    for (const std::size_t mask : {kKeep, kBias})
+      masking_.check_mask(in, mask, {queries[0], queries[1], queries[2], positions});
+    return {queries[0], queries[1], queries[2], in.shape(kValues)[3]};
+  }
+
+  [[nodiscard]] Shape broadcast_shape(Inference& in) const {
     const auto repeated = [&](std::size_t i) {
-      Shape shape = in.has_input(kPastKeys) ? join_cache(in, i) : in.shape(i);
+      Shape shape = cached_ ? join_cache(in, i) : in.shape(i);
+      if (cached_ && i == kKeys) std::swap(shape[2], shape[3]);
       if (group_ > 1) shape[shape.size() - 3] = shape[shape.size() - 3] * group_;
       return shape;
     };
@@ -53,77 +216,10 @@ class Attend final : public Operator {
       fail(ErrorCode::InvalidArgument, "cannot multiply its scores {} by {}.", to_string(*scores),
            in.describe(kValues));
     }
-    in.output(0, *shape);
+    return *shape;
   }
 
-  Step bind(Binding& binding) const override {
-    const std::size_t rank = binding.output_shape(0).size();
-    const bool cached = binding.has_input(kPastKeys);
-
-    // Models go on to join each query's heads. Laying them side by side makes that a view.
-    AxisOrder order = row_major(rank);
-    if (rank >= 4) std::swap(order[rank - 3], order[rank - 2]);
-    const Layout& output = binding.dense_output(0, order);
-
-    // With nothing to compute, there may still be a cache to extend.
-    if (output.size() == 0) {
-      for (const std::size_t i : {kKeys, kValues}) binding.dense_output(i);
-      return [joins = plan_joins(binding)](const Call& call) { run_joins(joins, call); };
-    }
-
-    Attention::Layouts layouts;
-    bool joins_first = false;
-    if (cached) {
-      const Memory present =
-          memory(binding.dense_output(kKeys), binding.dense_output(kValues), output, true);
-      joins_first = !can_join_while_reading(binding);
-      if (joins_first) {
-        layouts.parts[0] = present;
-      } else {
-        layouts.parts = {memory(binding.input(kPastKeys), binding.input(kPastValues), output, true),
-                         memory(binding.input(kKeys), binding.input(kValues), output, true)};
-        layouts.present = present;
-      }
-    } else {
-      layouts.parts[0] = memory(binding.input(kKeys), binding.input(kValues), output, false);
-    }
-
-    const Extents& values = cached ? binding.output_shape(kValues) : binding.input_shape(kValues);
-    const Index positions = values[values.size() - 2];
-    layouts.queries = by_query(contiguous_rows(binding, kQueries), output);
-    layouts.output = split_heads(output, false);
-    layouts.bias = mask(binding, kBias, positions, output);
-    layouts.keep = mask(binding, kKeep, positions, output);
-
-    Attention attention(std::move(layouts), options_, binding.threads());
-    binding.scratch(attention.scratch_bytes());
-    binding.describe(cached && !joins_first ? "tiled, writing its cache" : "tiled",
-                     attention.flops());
-
-    return [=, attention = std::move(attention),
-            joins = joins_first ? plan_joins(binding) : std::vector<Join>{}](const Call& call) {
-      run_joins(joins, call);
-      attention(operands(call, cached, joins_first), call.scratch, call.crew);
-    };
-  }
-
- private:
-  using Attention = compute::Attention;
-  using Memory = Attention::Memory<Layout>;
-
-  enum Operand : std::size_t { kQueries, kKeys, kValues, kBias, kKeep, kPastKeys, kPastValues };
-
-  static std::size_t past_of(std::size_t i) { return i == kKeys ? kPastKeys : kPastValues; }
-
-  /// The copy of one part of a cache.
-  struct Join {
-    compute::Copy copy;
-    std::size_t input;
-    std::size_t output;
-    Index offset;
-  };
-
-  /// Sets the shape of the joined keys or values, and gives it as a product sees it.
+  /// Sets the shape of the joined keys or values, and gives it.
   static Shape join_cache(Inference& in, std::size_t i) {
     Shape shape = in.shape(past_of(i));
     const Shape& fresh = in.shape(i);
@@ -133,7 +229,6 @@ class Attend final : public Operator {
     }
     shape[2] = shape[2] + fresh[2];
     in.output(i, shape);
-    if (i == kKeys) std::swap(shape[2], shape[3]);
     return shape;
   }
 
@@ -176,7 +271,8 @@ class Attend final : public Operator {
                                  call.input<float>(kBias),
                                  call.input<bool>(kKeep),
                                  {},
-                                 {}};
+                                 {},
+                                 call.input<Index>(kLengths)};
     const Attention::Memory<const float*> fresh{call.input<float>(kKeys),
                                                 call.input<float>(kValues)};
     if (!cached) {
@@ -190,54 +286,34 @@ class Attend final : public Operator {
     return operands;
   }
 
-  /// Keys and values, over the leading axes of the output. A single key stands for every position.
-  [[nodiscard]] Memory memory(Layout keys, const Layout& values, const Layout& output,
-                              bool transpose) const {
-    if (transpose) keys = keys.permuted({0, 1, 3, 2});
-    const std::span<const Index> stack = output.shape.slice(0, output.rank() - 2);
-    Memory result{split_heads(stacked(keys, stack), true),
-                  split_heads(stacked(values, stack), true)};
-    result.keys.shape.back() = values.shape[values.rank() - 2];
-    return result;
+  [[nodiscard]] Attention::Options bind_options(const Binding& binding, Index positions) const {
+    Attention::Options options = options_;
+    const Index depth = std::max<Index>(binding.input_shape(kQueries).back(), 1);
+    options.scale = scale_.value_or(1 / std::sqrt(static_cast<float>(depth)));
+
+    const std::size_t mask = binding.has_input(kBias) ? kBias : kKeep;
+    options.band = masking_.band(
+        standard_ && binding.has_input(kPastKeys) ? binding.input_shape(kPastKeys)[2] : 0,
+        binding.has_input(mask) ? masking_.covered(binding.input_shape(mask), positions)
+                                : positions);
+    return options;
   }
 
-  /// A matrix with a row for each query, over the leading axes of the output.
-  [[nodiscard]] Layout by_query(const Layout& layout, const Layout& output) const {
-    Extents shape = output.shape;
-    shape.back() = layout.shape.back();
-    return split_heads({shape, layout.broadcast_strides(shape)}, false);
-  }
-
-  Layout mask(Binding& binding, std::size_t i, Index positions, const Layout& output) const {
-    if (!binding.has_input(i)) return {};
-    Extents shape = binding.input_shape(i).empty() ? Extents{1} : binding.input_shape(i);
-    shape.back() = positions;
-    binding.broadcast_input(i, shape);
-    return by_query(contiguous_rows(binding, i), output);
-  }
-
-  /// Splits the axis of heads into groups and their members, who may all share one matrix.
-  [[nodiscard]] Layout split_heads(Layout layout, bool shared) const {
-    if (group_ == 1) return layout;
-    const std::size_t axis = layout.rank() - 3;
-    const Index stride = layout.strides[axis];
-    layout.shape[axis] /= group_;
-    layout.strides[axis] = shared ? stride : stride * group_;
-    layout.shape.insert_at(axis + 1, group_);
-    layout.strides.insert_at(axis + 1, shared ? 0 : stride);
-    return layout;
-  }
-
-  compute::Attention::Options options_;
+  bool standard_;
+  bool cached_;
+  Masking masking_;
+  Attention::Options options_;
+  std::optional<float> scale_;
   Index group_;
 };
 
 constexpr Definition kOperators[] = {
     {.name = "Attend",
      .make = make<Attend>,
-     .inputs = {3, 7},
+     .inputs = {3, 8},
      .outputs = {1, 3},
-     .domain = kInternalDomain},
+     .domain = kInternalDomain,
+     .widening = Widening::Never},
 };
 
 }  // namespace

@@ -13,6 +13,15 @@ Edge* Expansion::add(std::string op_type, std::vector<Edge*> inputs, Attributes 
              1)[0];
 }
 
+std::vector<Edge*> Expansion::add_internal(std::string op_type, std::vector<Edge*> inputs,
+                                           Attributes attributes, std::size_t outputs) {
+  return add({.op_type = std::move(op_type),
+              .domain = std::string(kInternalDomain),
+              .attributes = std::move(attributes),
+              .inputs = std::move(inputs)},
+             outputs);
+}
+
 Edge* Expansion::constant(Tensor value) {
   Edge* const edge = graph_.add_constant("constant", std::move(value));
   hold(edge);

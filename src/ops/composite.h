@@ -32,6 +32,10 @@ class Expansion {
   /// Adds a standard operator of one output.
   Edge* add(std::string op_type, std::vector<Edge*> inputs, Attributes attributes = {});
 
+  /// Adds an internal operator, and gives its outputs.
+  std::vector<Edge*> add_internal(std::string op_type, std::vector<Edge*> inputs,
+                                  Attributes attributes = {}, std::size_t outputs = 1);
+
   /// Adds the nodes of one of the node's bodies, and gives its outputs. Captures are passed too.
   virtual std::vector<Edge*> call(const Graph& body, std::vector<Edge*> arguments) = 0;
 

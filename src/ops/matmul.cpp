@@ -154,12 +154,9 @@ class Gemm final : public CompositeOperator {
     Edge* const input = parts.input(i);
     const auto [transposed, any_rank] = sides_[i];
     if (!input->shape) {
-      return parts.add({.op_type = "GemmSide",
-                        .domain = std::string(kInternalDomain),
-                        .attributes = {{"transposed", Index{transposed ? 1 : 0}},
-                                       {"any_rank", Index{any_rank ? 1 : 0}}},
-                        .inputs = {input}},
-                       1)[0];
+      return parts.add_internal(
+          "GemmSide", {input},
+          {{"transposed", Index{transposed ? 1 : 0}}, {"any_rank", Index{any_rank ? 1 : 0}}})[0];
     }
     if (!transposed) return input;
     const AxisOrder order = sides_[i].order(input->shape->size());

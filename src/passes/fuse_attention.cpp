@@ -173,7 +173,8 @@ const Node* match_cache(const Edge* edge) {
 
 /// Attention can write the longer cache while it reads the old one.
 bool absorb_cache(Rewriter& rewriter, Node& node) {
-  if (!node.is_internal("Attend") || node.outputs.size() > 1) return false;
+  if (!node.is_internal("Attend") || node.outputs.size() > 1 || node.attributes.flag("standard"))
+    return false;
   const Node* const transpose = sole_producer(node.inputs[1], "Transpose");
   if (transpose == nullptr || permutation_of(*transpose) != Integers{0, 1, 3, 2}) return false;
   const Node* const keys = match_cache(transpose->inputs[0]);

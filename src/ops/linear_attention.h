@@ -1,0 +1,9 @@
+#pragma once
+
+#include "ops/operator.h"
+
+namespace redshank::ops {
+
+std::unique_ptr<Operator> make_linear_attention(Setup& setup);
+
+}  // namespace redshank::ops
