@@ -50,6 +50,18 @@ class DepthwiseConvolution {
   [[nodiscard]] static Index scratch_bytes() { return 0; }
   void operator()(const ConvolutionOperands& operands, Crew& crew) const;
 
+  /// Some pixels and channels of one line of output.
+  struct Piece {
+    std::span<const float* const> rows;  // the lines under the window; null for padding
+    Index pixel_stride;
+    Span pixels;
+    Span channels;
+    Rows<float> output;  // this, the rows and the epilogue start at the first of the channels
+    Epilogue epilogue;
+  };
+
+  static void run_piece(const WindowAxis& width, const Filter& filter, const Piece& piece);
+
  private:
   void run_line(const ConvolutionOperands& operands, Index line, Span pixels, Span channels) const;
 

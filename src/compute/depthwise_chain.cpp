@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/cpu.h"
 #include "base/small_vector.h"
 #include "base/system.h"
 
@@ -76,18 +75,13 @@ void DepthwiseChain::run_band(const Operands& operands, Index image, Span lines,
     const Index pixel = (image * height.output + y) * width.output;
     const Rows<float> output{operands.output.data + pixel * operands.output.stride,
                              operands.output.stride};
-    active_kernels().depthwise(
-        {.input_rows = rows.data(),
-         .input_width = width.input,
+    DepthwiseConvolution::run_piece(
+        width, operands.filter,
+        {.rows = rows,
          .pixel_stride = operands.expand ? channels : operands.input.stride,
-         .weights = {reinterpret_cast<const float*>(operands.filter.data), channels},
-         .height = height.taps,
-         .width = width.taps,
-         .stride = width.stride,
-         .padding = width.pad_before,
-         .out = operands.project ? filtered : output,
-         .output_width = width.output,
-         .channels = channels,
+         .pixels = {0, width.output},
+         .channels = {0, channels},
+         .output = operands.project ? filtered : output,
          .epilogue = operands.epilogue});
     if (operands.project)
       multiply_line(*operands.project, {filtered.data, channels}, output, width.output, pixel);

@@ -26,6 +26,25 @@ DepthwiseConvolution::DepthwiseConvolution(const ConvolutionShape& shape, int th
   }
 }
 
+void DepthwiseConvolution::run_piece(const WindowAxis& width, const Filter& filter,
+                                     const Piece& piece) {
+  active_kernels().depthwise(
+      {.input_rows = piece.rows.data(),
+       .input_width = width.input,
+       .pixel_stride = piece.pixel_stride,
+       .weights = {reinterpret_cast<const float*>(filter.data) + piece.channels.first,
+                   filter.shape.groups},
+       .height = std::ssize(piece.rows),
+       .width = width.taps,
+       .stride = width.stride,
+       .dilation = width.dilation,
+       .padding = -width.position(piece.pixels.first, 0),
+       .out = piece.output,
+       .output_width = piece.pixels.count,
+       .channels = piece.channels.count,
+       .epilogue = piece.epilogue});
+}
+
 void DepthwiseConvolution::run_line(const ConvolutionOperands& operands, Index line, Span pixels,
                                     Span channels) const {
   const auto& [depth, height, width] = shape_.window.axes;
@@ -46,21 +65,13 @@ void DepthwiseConvolution::run_line(const ConvolutionOperands& operands, Index l
 
   const Index row = line * width.output + pixels.first;
   const Rows<float> output = operands.output;
-  active_kernels().depthwise(
-      {.input_rows = rows.data(),
-       .input_width = width.input,
-       .pixel_stride = operands.input.stride,
-       .weights = {reinterpret_cast<const float*>(operands.filter.data) + channels.first,
-                   shape_.filter.groups},
-       .height = std::ssize(rows),
-       .width = width.taps,
-       .stride = width.stride,
-       .dilation = width.dilation,
-       .padding = -width.position(pixels.first, 0),
-       .out = {output.data + row * output.stride + channels.first, output.stride},
-       .output_width = pixels.count,
-       .channels = channels.count,
-       .epilogue = shifted(operands.epilogue, row, channels.first)});
+  run_piece(width, operands.filter,
+            {.rows = rows,
+             .pixel_stride = operands.input.stride,
+             .pixels = pixels,
+             .channels = channels,
+             .output = {output.data + row * output.stride + channels.first, output.stride},
+             .epilogue = shifted(operands.epilogue, row, channels.first)});
 }
 
 void DepthwiseConvolution::operator()(const ConvolutionOperands& operands, Crew& crew) const {
