@@ -36,6 +36,11 @@ Index RecurrentShape::packed_bytes() const {
   return PackedMatrix{nullptr, input_size + hidden_size, packed_columns(*this)}.bytes();
 }
 
+double RecurrentShape::flops() const {
+  return 2 * static_cast<double>(gates() * hidden_size) *
+         static_cast<double>(input_size + hidden_size);
+}
+
 void pack_recurrent(const RecurrentShape& shape, const Tensor& w, const Tensor& r,
                     std::byte* packed, Crew& crew) {
   const auto pack = [&](const Tensor& source, const PackedMatrix& matrix, Index strip) {
@@ -78,11 +83,12 @@ class Recurrence::Run {
   };
 
   Run(const Recurrence& recurrence, const Options& options, const Operands& operands,
-      float* scratch)
+      const std::byte* weights, float* scratch)
       : r_(recurrence),
         shape_(r_.shape_),
         options_(options),
         in_(operands),
+        weights_(weights),
         at_(r_),
         scratch_(scratch),
         hidden_(state(0)),
@@ -112,7 +118,11 @@ class Recurrence::Run {
       };
 
       if (shape_.cell == Cell::Gru) for_each_block(&Run::reset_state);
-      for_each_block(shape_.cell == Cell::Lstm ? &Run::advance_lstm : &Run::advance_gru);
+      switch (shape_.cell) {
+        case Cell::Simple: for_each_block(&Run::advance_simple); break;
+        case Cell::Lstm: for_each_block(&Run::advance_lstm); break;
+        default: for_each_block(&Run::advance_gru);
+      }
       std::swap(hidden_, next_hidden_);
     }
 
@@ -149,7 +159,7 @@ class Recurrence::Run {
             of_input[unit] + (is_reset ? 0 : of_state[unit]);
       }
     }
-    multiply(r_.blocking_, {in_.input, shape_.input_size}, input_weights(shape_, in_.weights),
+    multiply(r_.blocking_, {in_.input, shape_.input_size}, input_weights(shape_, weights_),
              {scratch_ + at_.gates, at_.columns}, {.bias = scratch_}, crew);
   }
 
@@ -182,7 +192,7 @@ class Recurrence::Run {
               .a = {from.data, from.stride},
               .c = gate(block, first_gate),
               .accumulate = true},
-             state_weights(shape_, in_.weights), (block * shape_.gates() + first_gate) * kUnits);
+             state_weights(shape_, weights_), (block * shape_.gates() + first_gate) * kUnits);
   }
 
   void zip(BinaryKind kind, Rows<float> a, kernels::Operand b, Rows<float> out, Span units) const {
@@ -195,10 +205,22 @@ class Recurrence::Run {
     active_kernels().map({function, {in.data, in.stride}, out, r_.batch_, units.count});
   }
 
+  void apply(const GateFunction& function, Rows<float> in, Rows<float> out, Span units) const {
+    if (function.vectorised) {
+      map(*function.vectorised, in, out, units);
+      return;
+    }
+    for (Index member = 0; member < r_.batch_; ++member) {
+      const float* const row = in.data + member * in.stride;
+      std::transform(row, row + units.count, out.data + member * out.stride,
+                     [&](float x) { return static_cast<float>(function(x)); });
+    }
+  }
+
   void activate(std::size_t activation, Rows<float> values, Span units) const {
     if (options_.clip)
       map({kernels::UnaryKind::Clamp, -*options_.clip, *options_.clip}, values, values, units);
-    map(options_.activations[activation], values, values, units);
+    apply(options_.activations[activation], values, values, units);
   }
 
   /// Activates an LSTM's gate, which may peep at a cell state.
@@ -211,6 +233,13 @@ class Recurrence::Run {
       zip(BinaryKind::Add, gate(block, index), peeped, gate(block, index), units);
     }
     activate(0, gate(block, index), units);
+  }
+
+  void advance_simple(Index block, Span units) const {
+    add_product(hidden_, block, 0, 1);
+    activate(0, gate(block, 0), units);
+    map({}, gate(block, 0), part(next_hidden_, units), units);
+    emit(units);
   }
 
   void advance_lstm(Index block, Span units) const {
@@ -241,7 +270,7 @@ class Recurrence::Run {
     zip(BinaryKind::Add, forget, candidate, candidate, units);
 
     open_gate(block, 1, candidate, units);
-    map(options_.activations[2], candidate, hidden, units);
+    apply(options_.activations[2], candidate, hidden, units);
     zip(BinaryKind::Multiply, hidden, output, hidden, units);
 
     for (Index member = 0; member < r_.batch_; ++member) {
@@ -281,7 +310,7 @@ class Recurrence::Run {
                 .a = {hidden_.data, hidden_.stride},
                 .c = hidden,
                 .epilogue = {.bias = bias}},
-               state_weights(shape_, in_.weights), (block * 3 + 2) * kUnits);
+               state_weights(shape_, weights_), (block * 3 + 2) * kUnits);
       zip(BinaryKind::Multiply, hidden, gate(block, 1), hidden, units);
       zip(BinaryKind::Add, candidate, hidden, candidate, units);
     }
@@ -296,7 +325,7 @@ class Recurrence::Run {
 
   /// Writes this step's output. A member that is past its length keeps its state, and gives zeros.
   void emit(Span units) const {
-    const Sequence<float>& output = in_.output;
+    const Operands::Sequence& output = in_.output;
     for (Index member = 0; member < r_.batch_; ++member) {
       const Index offset = member * at_.stride + units.first;
       if (!is_active(member))
@@ -314,6 +343,7 @@ class Recurrence::Run {
   const RecurrentShape& shape_;
   const Options& options_;
   const Operands& in_;
+  const std::byte* weights_;
   Scratch at_;
   float* scratch_;
   Rows<float> hidden_;
@@ -333,15 +363,9 @@ Index Recurrence::scratch_bytes() const {
   return checked_multiply(Run::Scratch(*this).size, kFloatSize);
 }
 
-double Recurrence::flops() const {
-  return 2 * static_cast<double>(steps_ * batch_) *
-         static_cast<double>(shape_.gates() * shape_.hidden_size *
-                             (shape_.input_size + shape_.hidden_size));
-}
-
-void Recurrence::operator()(const Options& options, const Operands& operands, void* scratch,
-                            Crew& crew) const {
-  Run(*this, options, operands, static_cast<float*>(scratch)).run(crew);
+void Recurrence::operator()(const Options& options, const Operands& operands,
+                            const std::byte* weights, void* scratch, Crew& crew) const {
+  Run(*this, options, operands, weights, static_cast<float*>(scratch)).run(crew);
 }
 
 }  // namespace redshank::compute

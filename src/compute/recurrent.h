@@ -1,4 +1,4 @@
-// One direction of an LSTM or a GRU.
+// One direction of an LSTM, a GRU or a simple RNN, in float32.
 //
 // The inputs' share of every gate is one GEMM over all time steps. What is left for each step is a
 // product with the hidden state, split by hidden units, so that a thread reads the same weights at
@@ -10,11 +10,13 @@
 #include <cstdint>
 #include <optional>
 
+#include "compute/gate_function.h"
 #include "compute/gemm.h"
 
 namespace redshank::compute {
 
 enum class Cell {
+  Simple,         // one gate, which is the new state
   Lstm,           // gates i, o, f, c
   Gru,            // gates z, r, h, with the reset applied to the state before its product
   GruResetAfter,  // the same, with the reset applied to the product
@@ -25,53 +27,60 @@ struct RecurrentShape {
   Index input_size = 0;
   Index hidden_size = 0;
 
-  [[nodiscard]] Index gates() const { return cell == Cell::Lstm ? 4 : 3; }
+  [[nodiscard]] Index gates() const {
+    if (cell == Cell::Simple) return 1;
+    return cell == Cell::Lstm ? 4 : 3;
+  }
   [[nodiscard]] Index packed_bytes() const;
+
+  /// Those of one step of one member of the batch.
+  [[nodiscard]] double flops() const;
 };
 
 /// Packs `w`, of (gates x hidden) by input, and `r`, of (gates x hidden) by hidden.
 void pack_recurrent(const RecurrentShape& shape, const Tensor& w, const Tensor& r,
                     std::byte* packed, Crew& crew);
 
-class Recurrence {
- public:
-  struct Options {
-    /// For the gates, for the candidate state and, in an LSTM, for the output.
-    std::array<kernels::Unary, 3> activations{};
-    std::optional<float> clip{};
-    bool coupled_forget = false;
-    bool reverse = false;
-  };
+struct RecurrentOptions {
+  /// For the gates, for the candidate state and, in an LSTM, for the output.
+  std::array<GateFunction, 3> activations{};
+  std::optional<float> clip{};
+  bool coupled_forget = false;
+  bool reverse = false;
+};
 
+/// Whatever is null is taken as zeros, or is not wanted.
+template <typename T>
+struct RecurrentOperands {
   /// A vector for each time step and each member of the batch.
-  template <typename T>
   struct Sequence {
     T* data = nullptr;
     Index step_stride = 0;
     Index batch_stride = 0;
   };
 
-  /// Whatever is null is taken as zeros, or is not wanted.
-  struct Operands {
-    const float* input;  // dense: steps by batch by input
-    const std::byte* weights;
-    const float* bias;            // the input's gates, then the state's
-    const float* peepholes;       // i, o, f
-    const std::int32_t* lengths;  // each within the number of steps; null for all of them
-    Rows<const float> initial_hidden;
-    Rows<const float> initial_cell;
-    Sequence<float> output;
-    Rows<float> final_hidden;
-    Rows<float> final_cell;
-  };
+  const T* input;               // dense: steps by batch by input
+  const T* bias;                // the input's gates, then the state's
+  const T* peepholes;           // i, o, f
+  const std::int32_t* lengths;  // each within the number of steps; null for all of them
+  Rows<const T> initial_hidden;
+  Rows<const T> initial_cell;
+  Sequence output;
+  Rows<T> final_hidden;
+  Rows<T> final_cell;
+};
+
+class Recurrence {
+ public:
+  using Options = RecurrentOptions;
+  using Operands = RecurrentOperands<float>;
 
   Recurrence(const RecurrentShape& shape, Index steps, Index batch, int threads);
 
   [[nodiscard]] Index scratch_bytes() const;
-  [[nodiscard]] double flops() const;
 
-  void operator()(const Options& options, const Operands& operands, void* scratch,
-                  Crew& crew) const;
+  void operator()(const Options& options, const Operands& operands, const std::byte* weights,
+                  void* scratch, Crew& crew) const;
 
  private:
   class Run;

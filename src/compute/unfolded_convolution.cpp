@@ -1,42 +1,23 @@
 #include "compute/unfolded_convolution.h"
 
-#include <array>
-
 namespace redshank::compute {
 namespace {
 
-constexpr Index kOutside = -1;
-
-/// The place on one axis of the image that a tap reads for the pixel at `place`, or kOutside.
-Index source_of(const WindowAxis& axis, bool transposed, Index place, Index tap) {
-  if (!transposed) {
-    const Index source = axis.position(place, tap);
-    return axis.contains(source) ? source : kOutside;
-  }
-  const Index distance = place - axis.position(0, tap);
-  const bool lands = distance >= 0 && distance % axis.stride == 0;
-  return lands && distance / axis.stride < axis.output ? distance / axis.stride : kOutside;
-}
-
-/// The same over all the axes, with pixels and taps counted in row-major order.
-Index source_of(std::span<const WindowAxis> window, bool transposed, Index pixel, Index tap) {
-  Index offset = 0;
-  Index stride = 1;
-  for (std::size_t i = window.size(); i-- > 0;) {
-    const WindowAxis& axis = window[i];
-    const Index places = transposed ? axis.input : axis.output;
-    const Index source = source_of(axis, transposed, pixel % places, tap % axis.taps);
-    if (source == kOutside) return kOutside;
-
-    offset += source * stride;
-    stride *= transposed ? axis.output : axis.input;
-    pixel /= places;
-    tap /= axis.taps;
-  }
-  return offset;
-}
+// The pixels that are unfolded at a time.
+constexpr Index kBlock = 64;
 
 }  // namespace
+
+UnfoldedConvolution::Shape::Shape(ElementType element_type, Index group_count,
+                                  const Layout& weights, bool transposed, const Extents& output)
+    : type(element_type),
+      batch(output[0]),
+      groups(group_count),
+      outputs(output[1] / groups),
+      depth(weights.size() / output[1]),
+      pixels(checked_product(output.slice(2))),
+      group_stride(weights.shape[0] / groups * weights.strides[0]),
+      output_stride(weights.strides[transposed ? 1 : 0]) {}
 
 double UnfoldedConvolution::Shape::flops() const {
   return 2 * static_cast<double>(batch * groups * outputs * pixels) * static_cast<double>(depth);
@@ -82,31 +63,6 @@ void UnfoldedConvolution::operator()(const Unfold& unfold, const void* weights, 
       }
     });
   });
-}
-
-void unfold_window(ElementType type, std::span<const WindowAxis> window, bool transposed,
-                   const void* image, Index channels, Span pixels, void* matrix) {
-  Index taps = 1;
-  Index plane = 1;
-  for (const WindowAxis& axis : window) {
-    taps *= axis.taps;
-    plane *= transposed ? axis.output : axis.input;
-  }
-
-  std::array<Index, UnfoldedConvolution::kBlock> sources{};
-  for (Index tap = 0; tap < taps; ++tap) {
-    for (Index i = 0; i < pixels.count; ++i)
-      sources[i] = source_of(window, transposed, pixels.first + i, tap);
-
-    visit_type<kFloats>(type, [&]<typename T>(std::type_identity<T>) {
-      for (Index channel = 0; channel < channels; ++channel) {
-        const T* const from = static_cast<const T*>(image) + channel * plane;
-        T* const to = static_cast<T*>(matrix) + (channel * taps + tap) * pixels.count;
-        for (Index i = 0; i < pixels.count; ++i)
-          to[i] = sources[i] == kOutside ? 0 : from[sources[i]];
-      }
-    });
-  }
 }
 
 }  // namespace redshank::compute

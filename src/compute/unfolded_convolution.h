@@ -5,16 +5,18 @@
 #pragma once
 
 #include <functional>
-#include <span>
 
 #include "compute/matmul.h"
-#include "compute/window.h"
 
 namespace redshank::compute {
 
 class UnfoldedConvolution {
  public:
   struct Shape {
+    /// The weights are dense: row-major or, if `transposed`, with their first two axes swapped.
+    Shape(ElementType element_type, Index group_count, const Layout& weights, bool transposed,
+          const Extents& output);
+
     ElementType type;
     Index batch;
     Index groups;
@@ -32,9 +34,6 @@ class UnfoldedConvolution {
   /// Writes the dense matrix of depth by pixels for one group of one image.
   using Unfold = std::function<void(Index image, Index group, Span pixels, void* matrix)>;
 
-  /// The most pixels that are unfolded at a time.
-  static constexpr Index kBlock = 64;
-
   UnfoldedConvolution(const Shape& shape, int threads);
 
   [[nodiscard]] Index scratch_bytes() const { return checked_multiply(threads_, seat_bytes_); }
@@ -51,10 +50,5 @@ class UnfoldedConvolution {
   Index seat_bytes_;
   int threads_;
 };
-
-/// Unfolds `channels` dense channels under a sliding window, with zeros for the padding. If
-/// `transposed`, the image is the window's output, and the pixels are of its input.
-void unfold_window(ElementType type, std::span<const WindowAxis> window, bool transposed,
-                   const void* image, Index channels, Span pixels, void* matrix);
 
 }  // namespace redshank::compute

@@ -3,6 +3,7 @@
 #include "compute/depthwise_chain.h"
 #include "compute/weight_store.h"
 #include "ops/epilogue.h"
+#include "ops/filters.h"
 #include "ops/registry.h"
 #include "ops/window.h"
 #include "value/tensor.h"
@@ -29,15 +30,10 @@ class DepthwiseChain final : public Operator {
 
   void prepare(Preparation& preparation) override {
     const Tensor weights = preparation.take(1);
-    const Layout layout = layout_of(weights);
-    const compute::FilterSource source{.group_stride = layout.strides[0],
-                                       .tap_strides = {0, layout.strides[2], layout.strides[3]}};
-    filter_ = {{layout.shape[0], 1, 1, {1, layout.shape[2], layout.shape[3]}},
-               compute::FilterForm::Depthwise};
-    filter_.data = preparation.store.get(
-        "chained " + preparation.key(1), filter_.bytes(), [&](std::byte* packed) {
-          compute::pack_filter(filter_, source, weights.data(), packed, preparation.crew);
-        });
+    const Index groups = weights.shape()[0];
+    filter_ = {filter_shape(weights.shape(), groups), compute::FilterForm::Depthwise};
+    pack(filter_, filter_source(layout_of(weights), groups), weights, preparation.key(1),
+         preparation);
 
     expand_ = prepare_stage(kExpandStage, preparation);
     project_ = prepare_stage(kProjectStage, preparation);

@@ -1,13 +1,17 @@
 // Convolution and its transpose. The fast algorithms read and write channels-last.
 
+#include <functional>
 #include <vector>
 
 #include "compute/thin_convolution.h"
 #include "compute/transposed_convolution.h"
+#include "compute/unfold.h"
 #include "compute/unfolded_convolution.h"
 #include "compute/weight_store.h"
 #include "ops/epilogue.h"
+#include "ops/filters.h"
 #include "ops/registry.h"
+#include "ops/unfolding.h"
 #include "ops/window.h"
 #include "value/tensor.h"
 
@@ -17,14 +21,12 @@ namespace {
 using compute::ConvolutionShape;
 using compute::Filter;
 using compute::FilterForm;
-using compute::FilterShape;
 using compute::FilterSource;
 
 /// Whether the shape rule has checked the attributes, which it cannot until every rank is known.
 bool is_checked(const Node& node) { return node.output()->shape.has_value(); }
 
-/// What Conv and ConvTranspose share. Their weights are (outputs, channels of a group, taps...) and
-/// (channels, outputs of a group, taps...). The internal forms also have an epilogue, and may have
+/// What Conv and ConvTranspose share. The internal forms also have an epilogue, and may have
 /// constant weights of a narrower type.
 class Filtering : public Operator {
  public:
@@ -70,27 +72,12 @@ class Filtering : public Operator {
  protected:
   virtual Step bind_fast(Binding& binding) const = 0;
 
-  [[nodiscard]] FilterShape filter_shape(std::span<const Index> weights) const {
-    FilterShape shape{groups_, weights[0] / groups_, weights[1]};
-    if (transposed_) std::swap(shape.outputs, shape.channels);
-    std::ranges::copy_backward(weights.subspan(2), shape.taps.end());
-    return shape;
-  }
-
-  [[nodiscard]] FilterSource filter_source(const Layout& weights) const {
-    FilterSource source{0, weights.shape[0] / groups_ * weights.strides[0], weights.strides[0],
-                        weights.strides[1]};
-    if (transposed_) std::swap(source.output_stride, source.channel_stride);
-    std::ranges::copy_backward(weights.strides.slice(2), source.tap_strides.end());
-    return source;
-  }
-
   [[nodiscard]] ConvolutionShape convolution_shape(std::span<const Index> input,
                                                    std::span<const Index> weights) const {
     return {input[0],
             transposed_ ? attributes_.transposed_window(input.subspan(2), weights.subspan(2))
                         : attributes_.window(input.subspan(2), weights.subspan(2)),
-            filter_shape(weights)};
+            filter_shape(weights, groups_, transposed_)};
   }
 
   /// Input 1, if it is a constant that can be packed ahead of the shape rule's checks.
@@ -99,19 +86,6 @@ class Filtering : public Operator {
     const bool sound = weights && weights.shape().size() >= 3 && is_fast(weights.shape().size()) &&
                        weights.shape()[0] % groups_ == 0;
     return sound ? preparation.take(1) : Tensor{};
-  }
-
-  /// Gives a filter its packed data, from the store.
-  void pack(Filter& filter, const FilterSource& source, const Tensor& weights,
-            const std::string& name, Preparation& preparation) const {
-    filter.data =
-        preparation.store.get(store_key(name, filter.form), filter.bytes(), [&](std::byte* packed) {
-          compute::pack_filter(filter, source, weights.data(), packed, preparation.crew);
-        });
-  }
-
-  [[nodiscard]] std::string store_key(const std::string& name, FilterForm form) const {
-    return text("{} filter in {} {}", to_string(form), groups_, name);
   }
 
   WindowAttributes attributes_;
@@ -136,15 +110,8 @@ class Filtering : public Operator {
     const std::span<const Index> image = input.shape.slice(2);
     const std::span<const Index> taps = weights.shape.slice(2);
     const Index channels = input.shape[1] / groups_;
-    const compute::UnfoldedConvolution::Shape shape{
-        .type = element_type_,
-        .batch = output[0],
-        .groups = groups_,
-        .outputs = output[1] / groups_,
-        .depth = checked_multiply(channels, checked_product(taps)),
-        .pixels = checked_product(output.slice(2)),
-        .group_stride = weights.shape[0] / groups_ * weights.strides[0],
-        .output_stride = weights.strides[order[0]]};
+    const compute::UnfoldedConvolution::Shape shape(element_type_, groups_, weights, transposed_,
+                                                    output);
     const compute::UnfoldedConvolution convolution(shape, binding.threads());
     binding.scratch(convolution.scratch_bytes());
     binding.describe("unfolded", shape.flops());
@@ -155,9 +122,9 @@ class Filtering : public Operator {
             window = transposed_ ? attributes_.transposed_axes(image, taps)
                                  : attributes_.axes(image, taps)](const Call& call) {
       const auto unfold = [&](Index index, Index group, compute::Span pixels, void* matrix) {
-        compute::unfold_window(element_type_, window, transposed_,
-                               call.input<std::byte>(0) + (index * groups_ + group) * group_bytes,
-                               channels, pixels, matrix);
+        compute::unfold(element_type_, window, transposed_,
+                        call.input<std::byte>(0) + (index * groups_ + group) * group_bytes,
+                        channels, pixels, matrix);
       };
       convolution(std::cref(unfold), call.input<void>(1), call.input<void>(kBiasInput),
                   call.output<void>(0), call.scratch, call.crew);
@@ -177,13 +144,13 @@ class Conv final : public Filtering {
     name_ = preparation.key(1);
 
     // An image of known size settles the form now. Otherwise bind may want another.
-    ConvolutionShape shape{.filter = filter_shape(weights.shape())};
+    ConvolutionShape shape{.filter = filter_shape(weights.shape(), groups_)};
     const std::optional<Extents> image = known_image(preparation.node);
     if (image) shape = convolution_shape(*image, weights.shape());
     if (!image && preparation.winograd) store_ = &preparation.store;
 
     filter_ = {shape.filter, choose_form(shape, image && preparation.winograd), type_};
-    pack(*filter_, filter_source(layout_of(weights)), weights, name_, preparation);
+    pack(*filter_, filter_source(layout_of(weights), groups_), weights, name_, preparation);
   }
 
   Step bind_fast(Binding& binding) const override {
@@ -219,7 +186,7 @@ class Conv final : public Filtering {
 
     Filter filter{shape.filter, choose_form(shape, true), type_};
     if (filter.form == packed.form) return packed;
-    filter.data = store_->get(store_key(name_, filter.form), filter.bytes(), [&](std::byte* bytes) {
+    filter.data = store_->get(store_key(filter, name_), filter.bytes(), [&](std::byte* bytes) {
       Crew alone;
       compute::transform_filter(filter, packed, bytes, alone);
     });
@@ -233,7 +200,7 @@ class Conv final : public Filtering {
     const kernels::Epilogue epilogue = bind_epilogue(epilogue_, binding, order);
 
     // Weights that are not constant are packed at every run, at the start of the scratch.
-    const FilterSource source = filter_source(binding.input(1));
+    const FilterSource source = filter_source(binding.input(1), groups_);
     const Index packed_bytes = filter_ ? 0 : round_up(filter.bytes(), kCacheLine);
     binding.scratch(packed_bytes + algorithm.scratch_bytes());
 
@@ -312,13 +279,17 @@ class ConvTranspose final : public Filtering {
   [[nodiscard]] std::vector<compute::Phase> split(const Layout& weights) const {
     const ConvolutionShape shape = convolution_shape(Extents(weights.rank(), 1), weights.shape);
     return split_phases(shape.window, {shape.filter, choose_form(shape, false), type_},
-                        filter_source(weights));
+                        filter_source(weights, groups_, /*transposed=*/true));
   }
 
   std::vector<compute::Phase> phases_;
 };
 
 constexpr Definition kOperators[] = {
+    {.name = "Col2Im",
+     .make = make_col2im,
+     .inputs = 3,
+     .note = "Strings are refused, as they have no sum. Booleans that overlap are combined by OR."},
     {.name = "Conv",
      .make = make<Conv>,
      .inputs = {2, 3},
@@ -335,6 +306,7 @@ constexpr Definition kOperators[] = {
      .make = make<ConvTranspose>,
      .inputs = {2, 3},
      .domain = kInternalDomain},
+    {.name = "DeformConv", .make = make_deform_conv, .inputs = {3, 5}},
 };
 
 }  // namespace

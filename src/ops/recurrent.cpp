@@ -1,9 +1,11 @@
-// LSTM and GRU.
+// LSTM, GRU and RNN.
 
 #include "compute/recurrent.h"
 
 #include <algorithm>
+#include <cctype>
 
+#include "compute/plain_recurrence.h"
 #include "compute/weight_store.h"
 #include "ops/pointwise.h"
 #include "ops/registry.h"
@@ -13,21 +15,58 @@ namespace redshank::ops {
 namespace {
 
 using compute::Cell;
+using compute::GateFunction;
 using compute::Recurrence;
 using compute::RecurrentShape;
 
 enum Input : std::size_t { kX, kW, kR, kBias, kLengths, kInitialHidden, kInitialCell, kPeepholes };
 enum Output : std::size_t { kY, kFinalHidden, kFinalCell };
 
+struct NamedFunction {
+  std::string_view name;
+  GateFunction function;  // with its default parameters
+  int parameters;
+};
+
+constexpr NamedFunction kFunctions[] = {
+    {"Affine", {GateFunction::Kind::Affine, 1, 0}, 2},
+    {"Elu", {GateFunction::Kind::Elu, 1}, 1},
+    {"HardSigmoid", {GateFunction::Kind::HardSigmoid, 0.2F, 0.5F}, 2},
+    {"LeakyRelu", {GateFunction::Kind::LeakyRelu, 0.01F}, 1},
+    {"Relu", {GateFunction::Kind::Relu}, 0},
+    {"ScaledTanh", {GateFunction::Kind::ScaledTanh, 1, 1}, 2},
+    {"Sigmoid", {GateFunction::Kind::Sigmoid}, 0},
+    {"Softplus", {GateFunction::Kind::Softplus}, 0},
+    {"Softsign", {GateFunction::Kind::Softsign}, 0},
+    {"Tanh", {GateFunction::Kind::Tanh}, 0},
+    {"ThresholdedRelu", {GateFunction::Kind::ThresholdedRelu, 1}, 1},
+};
+
+/// Exporters differ in how they capitalise the names.
+const NamedFunction& find_function(std::string_view name) {
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  for (const NamedFunction& named : kFunctions) {
+    if (std::ranges::equal(named.name, name, {}, lower, lower)) return named;
+  }
+  fail(ErrorCode::InvalidGraph, "has the unknown activation '{}'.", name);
+}
+
+Strings default_activations(Cell cell) {
+  if (cell == Cell::Simple) return {"Tanh"};
+  return cell == Cell::Lstm ? Strings{"Sigmoid", "Tanh", "Tanh"} : Strings{"Sigmoid", "Tanh"};
+}
+
 /// The activations of every direction in turn. Each takes its parameters from the lists, if it has
 /// any.
-std::vector<kernels::Unary> read_activations(const Attributes& attributes, const Strings& defaults,
-                                             std::size_t directions) {
+std::vector<GateFunction> read_activations(const Attributes& attributes, const Strings& defaults,
+                                           std::size_t directions) {
   auto names = attributes.get<Strings>("activations", {});
   if (names.empty()) {
     for (std::size_t i = 0; i < directions; ++i)
       names.insert(names.end(), defaults.begin(), defaults.end());
   }
+  // An RNN's schema gives two by default, whatever its direction.
+  if (defaults.size() == 1 && names.size() == 2) names.resize(directions);
   if (names.size() != directions * defaults.size()) {
     fail(ErrorCode::InvalidGraph, "has {} activations, but needs {}.", names.size(),
          directions * defaults.size());
@@ -38,16 +77,16 @@ std::vector<kernels::Unary> read_activations(const Attributes& attributes, const
   auto alpha = alphas.begin();
   auto beta = betas.begin();
 
-  std::vector<kernels::Unary> activations;
+  std::vector<GateFunction> activations;
   for (const std::string& name : names) {
-    std::optional<kernels::Unary> function = activation_named(name);
-    if (!function)
-      fail(ErrorCode::NotImplemented, "is not implemented for the activation '{}'.", name);
-    if ((name == "LeakyRelu" || name == "Elu" || name == "HardSigmoid") && alpha != alphas.end()) {
-      function->alpha = *alpha++;
-    }
-    if (name == "HardSigmoid" && beta != betas.end()) function->beta = *beta++;
-    activations.push_back(*function);
+    const NamedFunction& named = find_function(name);
+    GateFunction& function = activations.emplace_back(named.function);
+    if (named.parameters >= 1 && alpha != alphas.end()) function.alpha = *alpha++;
+    if (named.parameters >= 2 && beta != betas.end()) function.beta = *beta++;
+
+    function.vectorised = activation_named(named.name);
+    if (function.vectorised && named.parameters > 0)
+      function.vectorised = {function.vectorised->kind, function.alpha, function.beta};
   }
   return activations;
 }
@@ -55,34 +94,36 @@ std::vector<kernels::Unary> read_activations(const Attributes& attributes, const
 class Recurrent final : public Operator {
  public:
   Recurrent(Setup& setup, Cell cell)
-      : cell_(cell), batch_first_(setup.attributes().flag("layout")) {
+      : cell_(cell),
+        type_(setup.common_type(kX, kLengths, kFloats)),
+        batch_first_(setup.attributes().flag("layout")) {
     const Attributes& attributes = setup.attributes();
     if (cell_ == Cell::Gru && attributes.flag("linear_before_reset")) cell_ = Cell::GruResetAfter;
     if (const auto* size = attributes.find<Index>("hidden_size")) hidden_size_ = *size;
 
-    const auto direction = attributes.get<std::string>("direction", "forward");
-    if (direction != "forward" && direction != "reverse" && direction != "bidirectional") {
-      fail(ErrorCode::InvalidGraph, "has the unknown direction '{}'.", direction);
-    }
-    directions_.resize(direction == "bidirectional" ? 2 : 1);
-    directions_.back().reverse = direction != "forward";
+    const std::size_t direction =
+        setup.choice("direction", {"forward", "reverse", "bidirectional"});
+    directions_.resize(direction == 2 ? 2 : 1);
+    directions_.back().reverse = direction != 0;
 
-    const Strings defaults =
-        cell_ == Cell::Lstm ? Strings{"Sigmoid", "Tanh", "Tanh"} : Strings{"Sigmoid", "Tanh"};
-    const std::vector<kernels::Unary> activations =
+    const auto* const clip = attributes.find<float>("clip");
+    if (clip != nullptr && !(*clip >= 0))
+      fail(ErrorCode::InvalidGraph, "has a clip of {}, but it must be 0 or more.", *clip);
+
+    const Strings defaults = default_activations(cell_);
+    const std::vector<GateFunction> activations =
         read_activations(attributes, defaults, directions_.size());
     auto next = activations.begin();
     for (Recurrence::Options& options : directions_) {
       next = std::ranges::copy_n(next, std::ssize(defaults), options.activations.begin()).in;
-      if (const auto* clip = attributes.find<float>("clip")) options.clip = *clip;
+      if (clip != nullptr) options.clip = *clip;
       options.coupled_forget = attributes.flag("input_forget");
     }
 
     for (std::size_t i = 0; i < setup.input_count(); ++i) {
-      if (setup.has_input(i))
-        setup.type(i, i == kLengths ? ElementType::Int32 : ElementType::Float32);
+      if (setup.has_input(i)) setup.type(i, i == kLengths ? ElementType::Int32 : type_);
     }
-    for (std::size_t i = 0; i < setup.output_count(); ++i) setup.output(i, ElementType::Float32);
+    for (std::size_t i = 0; i < setup.output_count(); ++i) setup.output(i, type_);
   }
 
   void infer(Inference& in) const override {
@@ -113,7 +154,9 @@ class Recurrent final : public Operator {
     const Node& node = preparation.node;
     const bool checked =
         std::ranges::all_of(node.inputs, [](const Edge* e) { return e == nullptr || e->shape; });
-    if (!checked || !node.inputs[kW]->constant || !node.inputs[kR]->constant) return;
+    if (type_ != ElementType::Float32 || !checked || !node.inputs[kW]->constant ||
+        !node.inputs[kR]->constant)
+      return;
 
     const Tensor w = preparation.take(kW);
     const Tensor r = preparation.take(kR);
@@ -136,12 +179,19 @@ class Recurrent final : public Operator {
       if (binding.has_output(i)) binding.dense_output(i);
     }
 
-    const Recurrence recurrence(shape, input[0], input[1], binding.threads());
+    binding.describe(
+        type_ == ElementType::Float32 ? "input gemm hoisted" : "plain",
+        shape.flops() * static_cast<double>(input[0] * input[1] * std::ssize(directions_)));
+    return type_ == ElementType::Float32 ? bind_packed(binding, shape, input[0], input[1])
+                                         : bind_plain(binding, shape, input[0], input[1]);
+  }
+
+ private:
+  Step bind_packed(Binding& binding, const RecurrentShape& shape, Index steps, Index batch) const {
+    const Recurrence recurrence(shape, steps, batch, binding.threads());
     const Index packed_bytes =
         packed_ != nullptr ? 0 : shape.packed_bytes() * std::ssize(directions_);
     binding.scratch(packed_bytes + recurrence.scratch_bytes());
-    binding.describe("input gemm hoisted",
-                     recurrence.flops() * static_cast<double>(directions_.size()));
 
     return [=, this, w = binding.input(kW), r = binding.input(kR)](const Call& call) {
       auto* const scratch = static_cast<std::byte*>(call.scratch);
@@ -150,17 +200,32 @@ class Recurrent final : public Operator {
              Tensor::borrow(ElementType::Float32, r.shape, call.inputs[kR], r.strides), scratch,
              call.crew);
       }
-      check_lengths(call.input<std::int32_t>(kLengths), input[0], input[1]);
+      check_lengths(call.input<std::int32_t>(kLengths), steps, batch);
 
       for (Index d = 0; d < std::ssize(directions_); ++d) {
-        Recurrence::Operands operands = locate(call, shape, input[0], input[1], d);
-        operands.weights = (packed_ != nullptr ? packed_ : scratch) + d * shape.packed_bytes();
-        recurrence(directions_[d], operands, scratch + packed_bytes, call.crew);
+        recurrence(directions_[d], locate<float>(call, shape, steps, batch, d),
+                   (packed_ != nullptr ? packed_ : scratch) + d * shape.packed_bytes(),
+                   scratch + packed_bytes, call.crew);
       }
     };
   }
 
- private:
+  Step bind_plain(Binding& binding, const RecurrentShape& shape, Index steps, Index batch) const {
+    const Index w_size = binding.dense_input(kW).size() / std::ssize(directions_);
+    const Index r_size = binding.dense_input(kR).size() / std::ssize(directions_);
+    const compute::PlainRecurrence recurrence{shape, steps, batch};
+    binding.scratch(recurrence.seat_bytes() * binding.threads());
+
+    return [=, this](const Call& call) {
+      check_lengths(call.input<std::int32_t>(kLengths), steps, batch);
+      for (Index d = 0; d < std::ssize(directions_); ++d) {
+        recurrence(directions_[d], locate<double>(call, shape, steps, batch, d),
+                   call.input<double>(kW) + d * w_size, call.input<double>(kR) + d * r_size,
+                   call.scratch, call.crew);
+      }
+    };
+  }
+
   void pack(const RecurrentShape& shape, const Tensor& w, const Tensor& r, std::byte* packed,
             Crew& crew) const {
     for (Index d = 0; d < std::ssize(directions_); ++d) {
@@ -182,8 +247,10 @@ class Recurrent final : public Operator {
   }
 
   /// The operands of one direction, but for the weights.
-  [[nodiscard]] Recurrence::Operands locate(const Call& call, const RecurrentShape& shape,
-                                            Index steps, Index batch, Index direction) const {
+  template <typename T>
+  [[nodiscard]] compute::RecurrentOperands<T> locate(const Call& call, const RecurrentShape& shape,
+                                                     Index steps, Index batch,
+                                                     Index direction) const {
     const Index hidden = shape.hidden_size;
     const Index all_directions = std::ssize(directions_) * hidden;
     const Index direction_stride = batch_first_ ? hidden : batch * hidden;
@@ -192,39 +259,51 @@ class Recurrent final : public Operator {
       return data != nullptr ? data + direction * stride : nullptr;
     };
 
-    return {
-        .input = call.input<float>(kX),
-        .weights = nullptr,
-        .bias = of(call.input<float>(kBias), 2 * shape.gates() * hidden),
-        .peepholes = of(call.input<float>(kPeepholes), 3 * hidden),
-        .lengths = call.input<std::int32_t>(kLengths),
-        .initial_hidden = {of(call.input<float>(kInitialHidden), direction_stride), batch_stride},
-        .initial_cell = {of(call.input<float>(kInitialCell), direction_stride), batch_stride},
-        .output = {of(call.output<float>(kY), direction_stride),
-                   batch_first_ ? all_directions : batch * all_directions,
-                   batch_first_ ? steps * all_directions : hidden},
-        .final_hidden = {of(call.output<float>(kFinalHidden), direction_stride), batch_stride},
-        .final_cell = {of(call.output<float>(kFinalCell), direction_stride), batch_stride}};
+    return {.input = call.input<T>(kX),
+            .bias = of(call.input<T>(kBias), 2 * shape.gates() * hidden),
+            .peepholes = of(call.input<T>(kPeepholes), 3 * hidden),
+            .lengths = call.input<std::int32_t>(kLengths),
+            .initial_hidden = {of(call.input<T>(kInitialHidden), direction_stride), batch_stride},
+            .initial_cell = {of(call.input<T>(kInitialCell), direction_stride), batch_stride},
+            .output = {of(call.output<T>(kY), direction_stride),
+                       batch_first_ ? all_directions : batch * all_directions,
+                       batch_first_ ? steps * all_directions : hidden},
+            .final_hidden = {of(call.output<T>(kFinalHidden), direction_stride), batch_stride},
+            .final_cell = {of(call.output<T>(kFinalCell), direction_stride), batch_stride}};
   }
 
   Cell cell_;
+  ElementType type_;
   bool batch_first_;
   std::optional<Index> hidden_size_;
   std::vector<Recurrence::Options> directions_;
   const std::byte* packed_ = nullptr;
 };
 
+constexpr std::string_view kNote =
+    "A sequence of length zero ends in a state of zeros, as in ONNX Runtime. Float64 is not "
+    "vectorised.";
+
 constexpr Definition kOperators[] = {
     {.name = "GRU",
      .make = make<Recurrent, Cell::Gru>,
      .inputs = {3, 6},
      .outputs = {0, 2},
-     .since = 7},
+     .since = 7,
+     .note = kNote},
     {.name = "LSTM",
      .make = make<Recurrent, Cell::Lstm>,
      .inputs = {3, 8},
      .outputs = {0, 3},
-     .since = 7},
+     .since = 7,
+     .note = "As in ONNX Runtime, `clip` bounds the gates but not the cell state, and a sequence "
+             "of length zero ends in states of zeros. Float64 is not vectorised."},
+    {.name = "RNN",
+     .make = make<Recurrent, Cell::Simple>,
+     .inputs = {3, 6},
+     .outputs = {0, 2},
+     .since = 7,
+     .note = kNote},
 };
 
 }  // namespace

@@ -1,18 +1,18 @@
 import numpy as np
 import pytest
 
-from tests.python.models import Weight, check, check_error, floats, node
+from tests.python.models import Weight, check, check_error, check_operator, floats, node
 from tests.python.peer import peer_result
 from tests.python.steps import CLOSE, weights
 
-CELLS = [("LSTM", {}), ("GRU", {}), ("GRU", {"linear_before_reset": 1})]
+CELLS = [("RNN", {}), ("LSTM", {}), ("GRU", {}), ("GRU", {"linear_before_reset": 1})]
 
 
 def layer(op_type, *, steps=4, batch=3, hidden=5, given="b h c", lengths=None, **attributes):
     """A model of one layer, with those optional inputs that `given` names."""
     is_lstm = op_type == "LSTM"
     directions = 2 if attributes.get("direction") == "bidirectional" else 1
-    gates = hidden * (4 if is_lstm else 3)
+    gates = hidden * {"RNN": 1, "GRU": 3, "LSTM": 4}[op_type]
     inputs = {
         "x": floats(steps, batch, 7),
         "w": weights(directions, gates, 7, depth=7),
@@ -34,8 +34,18 @@ def layer(op_type, *, steps=4, batch=3, hidden=5, given="b h c", lengths=None, *
     return [node(op_type, names, outputs, hidden_size=hidden, **attributes)], inputs
 
 
-def check_layer(nodes, inputs):
-    check(nodes, inputs, expected=peer_result(nodes, inputs), **CLOSE)
+def widened(value):
+    if isinstance(value, Weight):
+        return Weight(widened(value.array))
+    return value.astype(np.float64) if value.dtype == np.float32 else value
+
+
+def check_layer(nodes, inputs, expected=None):
+    """Checks it in float32 and in float64."""
+    expected = expected or peer_result(nodes, inputs)
+    check(nodes, inputs, expected=expected, **CLOSE)
+    wide = {name: widened(value) for name, value in inputs.items()}
+    check(nodes, wide, expected=[widened(y) for y in expected], **CLOSE)
 
 
 @pytest.mark.parametrize(("op_type", "form"), CELLS)
@@ -67,6 +77,14 @@ def test_runs_a_sequence(op_type, form, options):
         ("LSTM", {"given": "b h c p", "direction": "bidirectional", "hidden": 70}),
         ("LSTM", {"given": "c p"}),
         ("LSTM", {"input_forget": 1}),
+        (
+            "LSTM",
+            {
+                "activations": ["Softsign", "ScaledTanh", "Affine"],
+                "activation_alpha": [1.5, 0.5],
+                "activation_beta": [0.7, 0.1],
+            },
+        ),
         ("LSTM", {"activations": ["Sigmoid", "Relu", "Sigmoid"]}),
         (
             "GRU",
@@ -84,6 +102,44 @@ def test_has_peepholes_coupled_gates_and_other_activations(op_type, options):
     check_layer(*layer(op_type, **options))
 
 
+X = np.array([-3, -0.5, 0, 0.5, 1, 3])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("name", "parameters", "expected"),
+    [
+        ("Affine", [2, -1], 2 * X - 1),
+        ("Affine", [], X),
+        ("Elu", [2], np.where(X < 0, 2 * np.expm1(X), X)),
+        ("HardSigmoid", [0.5, 0.25], np.clip(X / 2 + 0.25, 0, 1)),
+        ("LeakyRelu", [0.25], np.maximum(X, X / 4)),
+        ("relu", [], np.maximum(X, 0)),
+        ("ScaledTanh", [2, 0.5], 2 * np.tanh(X / 2)),
+        ("Sigmoid", [], 1 / (1 + np.exp(-X))),
+        ("Softplus", [], np.log1p(np.exp(X))),
+        ("Softsign", [], X / (1 + abs(X))),
+        ("Tanh", [], np.tanh(X)),
+        ("ThresholdedRelu", [0.5], X * (X >= 0.5)),
+        ("ThresholdedRelu", [], X * (X >= 1)),
+    ],
+)
+def test_has_every_activation_at_full_precision(dtype, name, parameters, expected):
+    lists = zip(["activation_alpha", "activation_beta"], parameters, strict=False)
+    attributes = {key: [float(value)] for key, value in lists}
+    w, r = np.ones((1, 1, 1), dtype), np.zeros((1, 1, 1), dtype)
+    check_operator(
+        "RNN",
+        X.astype(dtype).reshape(1, -1, 1),
+        w,
+        r,
+        activations=[name, "Tanh"],
+        **attributes,
+        expected=expected.astype(dtype).reshape(1, 1, -1, 1),
+        rtol=16 * np.finfo(dtype).eps,
+    )
+
+
 @pytest.mark.parametrize(("op_type", "form"), CELLS)
 def test_weights_may_be_fed(op_type, form):
     nodes, inputs = layer(op_type, direction="bidirectional", **form)
@@ -98,7 +154,7 @@ def test_the_batch_may_come_first(op_type, form):
 
     nodes, inputs = layer(op_type, layout=1, **options)
     inputs |= {name: inputs[name].swapaxes(0, 1) for name in "xhc" if name in inputs}
-    check(nodes, inputs, expected=expected, **CLOSE)
+    check_layer(nodes, inputs, expected)
 
 
 @pytest.mark.parametrize("kept", ["y", "last_h", "last_c"])
@@ -121,7 +177,7 @@ def test_layers_of_different_forms_may_share_weights():
 def test_an_empty_input_gives_zero_states(op_type, form, steps, batch, hidden):
     nodes, inputs = layer(op_type, steps=steps, batch=batch, hidden=hidden, given="b", **form)
     states = [np.zeros((1, batch, hidden), np.float32)] * (len(nodes[0].output) - 1)
-    check(nodes, inputs, expected=[np.zeros((steps, 1, batch, hidden), np.float32), *states])
+    check_layer(nodes, inputs, [np.zeros((steps, 1, batch, hidden), np.float32), *states])
 
 
 @pytest.mark.parametrize(
@@ -132,7 +188,8 @@ def test_an_empty_input_gives_zero_states(op_type, form, steps, batch, hidden):
         ("'lengths'.* to have the shape", {"lengths": [1, 1]}, {}),
         ("unknown direction", {"direction": "sideways"}, {}),
         ("has 1 activations, but needs 3", {"activations": ["Tanh"]}, {}),
-        ("the activation 'Cosine'", {"activations": ["Tanh", "Tanh", "Cosine"]}, {}),
+        ("has a clip of -1", {"clip": -1.0}, {}),
+        ("unknown activation 'Cosine'", {"activations": ["Tanh", "Tanh", "Cosine"]}, {}),
         ("'w'.* to have the shape", {}, {"x": floats(4, 3, 6)}),
         ("'r'.* to have the shape", {}, {"r": Weight(floats(1, 20, 4))}),
         ("'h'.* to have the shape", {}, {"h": floats(1, 2, 5)}),
