@@ -85,5 +85,34 @@ TEST(Tensor, ReadsNumbersOfAnyTypeAndAlignment) {
   EXPECT_THROW(read_integers(scalar_of(1.5F)), Error);
 }
 
+TEST(Tensor, StringsAreGivenTheirOwnCharactersOnce) {
+  std::string original = "a string too long to lie in place";
+  const Tensor tensor = Tensor::allocate(String, Extents{2});
+  const std::span<std::string_view> strings = tensor.elements<std::string_view>();
+  strings[1] = original;
+
+  own_characters(tensor);
+  const char* const owned = strings[1].data();
+  own_characters(tensor);
+  std::ranges::fill(original, '?');
+
+  EXPECT_EQ(strings[0], "");
+  EXPECT_EQ(strings[1], "a string too long to lie in place");
+  EXPECT_EQ(strings[1].data(), owned);
+}
+
+TEST(Tensor, IsSoleOwnerOnlyOfAWholeStorageThatNothingElseHolds) {
+  Tensor whole = ruler(2);
+  EXPECT_TRUE(is_sole_owner(whole));
+
+  const Tensor part = view_of(whole, Layout::dense(Extents{2}));
+  EXPECT_FALSE(is_sole_owner(whole));
+  whole = {};
+  EXPECT_FALSE(is_sole_owner(part));
+
+  float number = 0;
+  EXPECT_FALSE(is_sole_owner(Tensor::borrow(Float32, {}, &number)));
+}
+
 }  // namespace
 }  // namespace redshank
