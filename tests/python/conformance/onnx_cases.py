@@ -27,9 +27,6 @@ RANDOM_OPERATORS = {
     "RandomUniformLike",
 }
 
-# These three each fill hundreds of megabytes with weights, for operators that the others have too.
-HEAVY_MODELS = {"bvlc_alexnet", "vgg19", "zfnet512"}
-
 
 def inference_cases():
     """Each has a model, and data sets of the values that a session takes and gives."""
@@ -94,8 +91,6 @@ def _simple_cases():
 def _light_cases():
     """Whole networks, whose weights are constants that they fill in themselves."""
     for case in load_model_tests(kind="real"):
-        if case.model_name in HEAVY_MODELS:
-            continue
         stem = f"{DATA_DIR}/light/light_{case.model_name}"
         model = onnx.load(f"{stem}.onnx")
         inputs = [Runner.generate_dummy_data(info) for info in _fed(model)]

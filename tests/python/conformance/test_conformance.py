@@ -13,6 +13,17 @@ KNOWN_FAILURES = {
     "test_attention_4d_causal_fp16_expanded": (
         "It expects every step to be rounded to float16, where Redshank keeps float32 in between."
     ),
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
+        "It counts the cells that ceil_mode adds beyond the padding, which ONNX Runtime does not."
+    ),
+    **{
+        f"test_logsoftmax_small_log_probability_{dtype}_axis_{axis}_{form}": (
+            "Its nodes take the Log of a sum that has rounded to 1. LogSoftmax itself passes."
+        )
+        for dtype in ("float32", "float64")
+        for axis in (-1, 0, 1)
+        for form in ("expanded", "expanded_ver18")
+    },
 }
 
 

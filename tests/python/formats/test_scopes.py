@@ -7,6 +7,7 @@ import pytest
 from models import OPSET, Weight, assert_same, feed_of, floats, load, make_model, node
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
+from redshank import InferenceSession
 from redshank.capi.onnxruntime_pybind11_state import InvalidGraph
 
 X, W = floats(2, 3), floats(3)
@@ -106,6 +107,19 @@ def test_an_input_of_a_body_that_has_an_initializer_is_a_constant():
     then = body([node("Add", "x k", "r")], "r", "k", k=W)
 
     assert_gives(model_of([choice("yes", "y", then, body([], "x"))]), X + W)
+
+
+def test_the_weights_of_bodies_and_functions_outlast_the_file(tmp_path):
+    large = floats(5000)
+    constant = node("Constant", "", "b", value=numpy_helper.from_array(-large))
+    branches = body([], "k", k=large), body([call("F", "", "r")], "r")
+    nodes = [choice("yes", "y", *branches), choice("no", "z", *branches)]
+    model = model_of(nodes, [function("F", "", "b", [constant])], "y z")
+    (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
+    session = InferenceSession(tmp_path / "m.onnx")
+    (tmp_path / "m.onnx").write_bytes(b"")
+
+    assert_same(session.run(None, feed_of(INPUTS)), [large, -large])
 
 
 def test_an_attribute_may_be_a_type():
