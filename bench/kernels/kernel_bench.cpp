@@ -31,6 +31,14 @@ class Operands {
   Rows<const float> in(Index rows, Index columns) { return {floats(rows * columns), columns}; }
   Rows<float> out(Index rows, Index columns) { return {floats(rows * columns), columns}; }
 
+  /// `count` values of any type, from element(i).
+  template <typename T, typename Element>
+  T* table(Index count, Element element) {
+    T* const data = buffers_.emplace_back(count * sizeof(T)).template as<T>();
+    for (Index i = 0; i < count; ++i) data[i] = static_cast<T>(element(i));
+    return data;
+  }
+
   /// The starts of `count` new arrays.
   const float* const* arrays(Index count, Index length) {
     auto* const starts = buffers_.emplace_back(count * sizeof(float*)).as<const float*>();
@@ -286,6 +294,65 @@ Cases<Widen> widen_cases(const Table& /*table*/) {
   return {{"float16", kElements, of(WeightType::Float16)},
           {"bfloat16", kElements, of(WeightType::BFloat16)}};
 }
+
+/// Linear interpolation of `count` outputs, with `halves` half inputs from one to the next.
+Blend<float> interpolation(Operands& make, Index count, Index breadth, Index halves) {
+  const auto position = [=](Index i) { return i % count * halves / 2 + i / count; };
+  return {.positions = {make.table<int32_t>(2 * count, position), count},
+          .weights = make.in(2, count),
+          .taps = 2,
+          .count = count,
+          .breadth = breadth,
+          .extent = position(2 * count - 1) + 1};
+}
+
+Cases<Blend<float>> blend_rows_cases(const Table& /*table*/) {
+  return {{"enlarge", kElements, [](Operands& make) {
+             Blend<float> args = interpolation(make, kRows, kColumns, 1);
+             args.in = make.in(args.extent, kColumns);
+             args.out = make.out(kRows, kColumns);
+             return args;
+           }}};
+}
+
+Cases<Blend<float>> blend_columns_cases(const Table& /*table*/) {
+  const auto of = [](Index halves) {
+    return [=](Operands& make) {
+      Blend<float> args = interpolation(make, kColumns, kRows, halves);
+      args.in = make.in(kRows, args.extent);
+      args.out = make.out(kRows, kColumns);
+      return args;
+    };
+  };
+  return {
+      {"enlarge", kElements, of(1)}, {"halve", kElements, of(4)}, {"quarter", kElements, of(8)}};
+}
+
+Cases<Overlap> overlap_cases(const Table& /*table*/) {
+  return {{"none_found", kColumns, [](Operands& make) {
+             return Overlap{make.floats(5), make.in(5, kColumns), kColumns, 1,
+                            make.table<bool>(1, std::identity{})};
+           }}};
+}
+
+template <typename T>
+Cases<Butterflies<T>> cases_of_each_radix() {
+  constexpr Index kGroups = 16;
+  constexpr Index kRun = 8;
+  Cases<Butterflies<T>> cases;
+  for (const Index radix : {2, 3, 4, 5, 7}) {
+    const Index size = radix * kGroups * kRun;
+    cases.push_back({text("radix_{}", radix), size, [=](Operands& make) {
+                       const auto rows = [&] { return make.table<T>(2 * size, std::identity{}); };
+                       return Butterflies<T>{
+                           {rows(), size}, {rows(), size}, {rows(), size}, 1, radix, kGroups, kRun};
+                     }});
+  }
+  return cases;
+}
+
+auto butterflies_cases(const Table& /*table*/) { return cases_of_each_radix<float>(); }
+auto butterflies_float64_cases(const Table& /*table*/) { return cases_of_each_radix<double>(); }
 
 template <typename Arguments>
 void add(const std::string& name, void (*kernel)(const Arguments&), const Cases<Arguments>& cases) {

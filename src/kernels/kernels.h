@@ -281,6 +281,52 @@ struct Widen {
   Index count = 0;
 };
 
+/// Weighted sums of chosen rows or columns. For i in [0, count) and j in [0, breadth), and with
+/// p = positions(t, i) - origin, which must be in [0, extent):
+///   blend_rows:    out(i, j) = sum over t of weights(t, i) * in(p, j)
+///   blend_columns: out(j, i) = sum over t of weights(t, i) * in(j, p)
+/// A term whose weight is zero is left out, whatever its element holds. The two kernels round
+/// alike. Without weights there must be one tap, and the bits of any four-byte type are moved.
+template <typename T>
+struct Blend {
+  Rows<const T> in{};
+  Rows<T> out{};
+  Rows<const int32_t> positions{};
+  Rows<const T> weights{};
+  Index taps = 1;
+  Index count = 0;
+  Index breadth = 0;
+  Index origin = 0;
+  Index extent = 0;
+};
+
+/// Whether `box` has an intersection over union above `threshold` with any of `count` others.
+/// A box is its least x and y, its greatest x and y, and its area; the others are the columns of
+/// five rows. `threshold` is not negative, and a box that holds a NaN overlaps nothing.
+struct Overlap {
+  const float* box = nullptr;
+  Rows<const float> others{};
+  Index count = 0;
+  float threshold = 0;
+  bool* found = nullptr;
+};
+
+/// One pass of Stockham's Fourier transform, for a radix of 2, 3, 4, 5 or 7. Row 0 of each operand
+/// holds real parts and row 1 imaginary ones. With n = radix * groups, roots[e * root_step] must be
+/// exp(-2 pi i e / n). Then for k in [0, radix), g in [0, groups) and q in [0, run):
+///   out[(g * radix + k) * run + q] =
+///       sum over j of in[(j * groups + g) * run + q] * exp(-2 pi i k (j * groups + g) / n)
+template <typename T>
+struct Butterflies {
+  Rows<const T> in{};
+  Rows<T> out{};
+  Rows<const T> roots{};
+  Index root_step = 1;
+  Index radix = 2;
+  Index groups = 0;
+  Index run = 0;
+};
+
 /// Every kernel, as X(name, arguments).
 #define REDSHANK_KERNELS(X)            \
   X(gemm, Gemm)                        \
@@ -300,7 +346,12 @@ struct Widen {
   X(softmax_block, SoftmaxBlock)       \
   X(transpose, Transpose)              \
   X(stream, Stream)                    \
-  X(widen, Widen)
+  X(widen, Widen)                      \
+  X(blend_rows, Blend<float>)          \
+  X(blend_columns, Blend<float>)       \
+  X(overlap, Overlap)                  \
+  X(butterflies, Butterflies<float>)   \
+  X(butterflies_float64, Butterflies<double>)
 
 struct Table {
   const char* name;
