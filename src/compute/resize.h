@@ -1,60 +1,48 @@
-// Resizing an array along any of its axes, in one pass.
+// Resizing an array along any of its axes.
 //
-// The innermost axis that changes makes the rows, and whatever lies within it is a pixel. Input
-// rows are resampled as they are needed and kept while they are. An output row is a weighted sum of
-// those, so most of the work of enlarging is on whole vectors, whatever the layout.
+// Every filter is separable, so the axes that change are taken two at a time. An image needs one
+// such pass. For more axes, the passes that shrink the array go first.
 #pragma once
 
 #include <span>
+#include <vector>
 
-#include "base/crew.h"
-#include "base/layout.h"
-#include "compute/sampling.h"
-#include "redshank/element_type.h"
+#include "compute/copy.h"
+#include "compute/resize_pass.h"
 
 namespace redshank::compute {
 
-/// Nearest serves every type, and the other filters every number type. Integers are interpolated
-/// as float64, then rounded and saturated.
+/// Nearest serves every type, and the other filters bool and the real and complex numbers. Integers
+/// are interpolated as floating-point numbers, then rounded and saturated.
 class Resize {
  public:
-  struct Axis : ResizeAxis {
-    Index input_stride = 0;
-    Index output_stride = 0;
-  };
-
-  /// The most axes that Linear and Cubic can change at once.
-  static constexpr int kMostInterpolatedAxes = 4;
+  using Axis = ResizePass::Axis;
 
   /// `axes` are in memory order, outermost first. None is empty, at least one changes, and those
-  /// within the last that does are dense.
-  Resize(const Sampling& sampling, ElementType type, std::span<const Axis> axes, int threads);
+  /// within the last that does are dense. `outside` is the element that CropAndResize gives beyond
+  /// the input.
+  Resize(const Sampling& sampling, ElementType type, std::span<const Axis> axes,
+         WidestElement outside, int threads);
 
   [[nodiscard]] Index scratch_bytes() const;
 
   void operator()(const void* in, void* out, void* scratch, Crew& crew) const;
 
  private:
-  template <typename Sum>
-  class Interpolation;
-  struct Strip;
+  /// A slab of the output that lies beyond the input.
+  struct Margin {
+    Index offset;  // in bytes
+    Copy fill;
+  };
 
-  [[nodiscard]] const Axis& row_axis() const { return axes_.back(); }
-  [[nodiscard]] Index seat_bytes() const;
-  [[nodiscard]] Strip strip(Index task, const Tap* taps) const;
+  void plan_passes(const Sampling& sampling, ElementType type, std::span<const Axis> axes);
+  void plan_margins(Index element_size, std::span<const Axis> axes);
 
-  template <typename T>
-  void copy_nearest(Index first, Index last, const Tap* taps, const T* in, T* out) const;
-
-  Sampling sampling_;
-  ElementType type_;
+  std::vector<ResizePass> passes_;
+  std::vector<Margin> margins_;
+  WidestElement outside_;
   int threads_;
-  SmallVector<Axis, 4> axes_;  // down to the row's
-  Index pixel_size_ = 1;
-  Index rows_ = 1;
-  Index strip_pixels_ = 1;  // long rows are cut into strips
-  Index sources_ = 1;       // the input rows that an output row reads
-  Index tap_count_ = 0;     // of all the axes that change
+  Index between_bytes_ = 0;  // of each of the two arrays that passes hand on
 };
 
 }  // namespace redshank::compute

@@ -6,6 +6,14 @@
 namespace redshank::compute {
 namespace {
 
+double cropped_coordinate(const ResizeAxis& axis, Index o) {
+  const double share =
+      axis.output > 1 ? static_cast<double>(o) / static_cast<double>(axis.output - 1) : 0.5;
+
+  // The corners were rounded to float32, which must not carry a place over an edge or a tie.
+  return as_float32(std::lerp(axis.start, axis.end, share) * static_cast<double>(axis.input - 1));
+}
+
 /// The place in the input that output `o` stands for.
 double coordinate(const Sampling& sampling, const ResizeAxis& axis, Index o) {
   const auto x = static_cast<double>(o);
@@ -25,6 +33,7 @@ double coordinate(const Sampling& sampling, const ResizeAxis& axis, Index o) {
     case TfHalfPixelForNearest: return unscaled(x + 0.5);
     case AlignCorners: return axis.output > 1 ? x * (input - 1) / (output - 1) : 0;
     case Asymmetric: return unscaled(x);
+    case CropAndResize: return std::clamp(cropped_coordinate(axis, o), 0.0, input - 1);
   }
   return unscaled(x + 0.5) - 0.5;
 }
@@ -43,38 +52,64 @@ double nearest(Rounding rounding, const ResizeAxis& axis, double x) {
 
 /// The triangle, or Keys's cubic.
 double weight_at(const Sampling& sampling, double distance) {
-  if (sampling.filter == Filter::Linear) return 1 - distance;
+  if (sampling.filter == Filter::Linear) return std::max(1 - distance, 0.0);
   const double a = sampling.cubic_coefficient;
-  if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
-  return a * (((distance - 5) * distance + 8) * distance - 4);
+  if (distance <= 1) return near_cubic(distance, a);
+  return distance < 2 ? far_cubic(distance, a) : 0;
 }
 
-void write_weighted(const Sampling& sampling, Index input, double x, std::span<Tap> taps) {
-  Index position = static_cast<Index>(std::floor(x)) + 1 - std::ssize(taps) / 2;
-  double total = 0;
-  for (Tap& tap : taps) {
-    tap = {std::clamp<Index>(position, 0, input - 1), weight_at(sampling, std::abs(x - position))};
-    if (sampling.exclude_outside && tap.position != position) tap.weight = 0;
-    total += tap.weight;
-    ++position;
+std::int32_t within(const ResizeAxis& axis, double position) {
+  return static_cast<std::int32_t>(std::clamp(position, 0.0, static_cast<double>(axis.input - 1)));
+}
+
+Taps weighted_taps(const Sampling& sampling, const ResizeAxis& axis) {
+  const double scale = sampling.antialias ? std::min(axis.numerator / axis.denominator, 1.0) : 1;
+  const double reach = (sampling.filter == Filter::Linear ? 1 : 2) / scale;
+
+  Taps taps{.count = static_cast<Index>(std::ceil(2 * reach))};
+  const Index size = checked_multiply(taps.count, axis.output);
+  taps.positions.resize(size);
+  taps.weights.resize(size);
+
+  for (Index o = 0; o < axis.output; ++o) {
+    const double x = coordinate(sampling, axis, o);
+    double position = std::floor(x - reach) + 1;
+    double total = 0;
+    for (Index i = o; i < size; i += axis.output, ++position) {
+      taps.positions[i] = within(axis, position);
+      if (sampling.exclude_outside && taps.positions[i] != position) continue;
+      taps.weights[i] = weight_at(sampling, std::abs(x - position) * scale);
+      total += taps.weights[i];
+    }
+    if ((sampling.exclude_outside || scale < 1) && total != 0) {
+      for (Index i = o; i < size; i += axis.output) taps.weights[i] /= total;
+    }
   }
-  if (!sampling.exclude_outside) return;
-  for (Tap& tap : taps) tap.weight /= total;
+  return taps;
 }
 
 }  // namespace
 
-void write_taps(const Sampling& sampling, const ResizeAxis& axis, Tap* taps) {
-  const Index count = sampling.taps();
-  for (Index o = 0; o < axis.output; ++o) {
-    const double x = coordinate(sampling, axis, o);
-    if (sampling.filter == Filter::Nearest) {
-      const auto position = static_cast<Index>(nearest(sampling.rounding, axis, x));
-      taps[o] = {std::clamp<Index>(position, 0, axis.input - 1), 1};
-    } else {
-      write_weighted(sampling, axis.input, x, {taps + o * count, taps + (o + 1) * count});
-    }
-  }
+Taps taps_of(const Sampling& sampling, const ResizeAxis& axis) {
+  if (sampling.filter != Filter::Nearest) return weighted_taps(sampling, axis);
+
+  Taps taps{.positions = std::vector<std::int32_t>(axis.output)};
+  for (Index o = 0; o < axis.output; ++o)
+    taps.positions[o] =
+        within(axis, nearest(sampling.rounding, axis, coordinate(sampling, axis, o)));
+  return taps;
+}
+
+std::pair<Index, Index> outputs_within(const ResizeAxis& axis) {
+  const auto is_outside = [&](Index o) {
+    const double x = cropped_coordinate(axis, o);
+    return x < 0 || x > as_float32(static_cast<double>(axis.input - 1));
+  };
+  Index first = 0;
+  Index last = axis.output;
+  while (first < last && is_outside(first)) ++first;
+  while (first < last && is_outside(last - 1)) --last;
+  return {first, last};
 }
 
 }  // namespace redshank::compute

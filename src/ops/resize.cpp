@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compute/convert.h"
 #include "ops/registry.h"
 #include "value/tensor.h"
 
@@ -22,44 +23,28 @@ constexpr std::size_t kSizes = 3;
 
 enum class Aspect { Stretch, NotLarger, NotSmaller };
 
-/// The meaning of a string attribute. The first choice is the default.
-template <typename T>
-T choose(const Attributes& attributes, std::string_view name,
-         std::initializer_list<std::pair<std::string_view, T>> choices) {
-  const auto* const given = attributes.find<std::string>(name);
-  for (const auto& [word, meaning] : choices) {
-    if (given == nullptr || *given == word) return meaning;
-  }
-  fail(ErrorCode::NotImplemented, "is not implemented for the {} '{}'.", name,
-       attributes.get<std::string>(name));
+compute::Sampling read_sampling(const Setup& setup) {
+  const Attributes& attributes = setup.attributes();
+  return {.filter = static_cast<Filter>(setup.choice("mode", {"nearest", "linear", "cubic"})),
+          .coordinates = static_cast<Coordinates>(setup.choice(
+              "coordinate_transformation_mode",
+              {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "tf_half_pixel_for_nn",
+               "align_corners", "asymmetric", "tf_crop_and_resize"})),
+          .rounding = static_cast<Rounding>(setup.choice(
+              "nearest_mode",
+              {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil", "ceil_if_shrinking"})),
+          .cubic_coefficient = attributes.get<float>("cubic_coeff_a", -0.75F),
+          .exclude_outside = attributes.flag("exclude_outside"),
+          .antialias = attributes.flag("antialias")};
 }
 
-compute::Sampling read_sampling(const Attributes& attributes) {
-  const compute::Sampling sampling{
-      .filter = choose<Filter>(
-          attributes, "mode",
-          {{"nearest", Filter::Nearest}, {"linear", Filter::Linear}, {"cubic", Filter::Cubic}}),
-      .coordinates =
-          choose<Coordinates>(attributes, "coordinate_transformation_mode",
-                              {{"half_pixel", Coordinates::HalfPixel},
-                               {"half_pixel_symmetric", Coordinates::HalfPixelSymmetric},
-                               {"pytorch_half_pixel", Coordinates::PytorchHalfPixel},
-                               {"tf_half_pixel_for_nn", Coordinates::TfHalfPixelForNearest},
-                               {"align_corners", Coordinates::AlignCorners},
-                               {"asymmetric", Coordinates::Asymmetric}}),
-      .rounding = choose<Rounding>(attributes, "nearest_mode",
-                                   {{"round_prefer_floor", Rounding::HalfDown},
-                                    {"round_prefer_ceil", Rounding::HalfUp},
-                                    {"floor", Rounding::Down},
-                                    {"ceil", Rounding::Up},
-                                    {"ceil_if_shrinking", Rounding::UpIfShrinking}}),
-      .cubic_coefficient = attributes.get<float>("cubic_coeff_a", -0.75F),
-      .exclude_outside = attributes.flag("exclude_outside")};
-
-  if (attributes.flag("antialias") && sampling.filter != Filter::Nearest) {
-    fail(ErrorCode::NotImplemented, "is not implemented with antialias.");
-  }
-  return sampling;
+/// The element that stands for what lies outside the input. For strings it is the empty one.
+WidestElement read_extrapolation(const Attributes& attributes, ElementType type) {
+  const auto value = attributes.get<float>("extrapolation_value", 0);
+  WidestElement element{};
+  if (type != ElementType::String)
+    compute::convert(ElementType::Float32, &value, compute::part_of(type), &element, 1);
+  return element;
 }
 
 /// A size, rounded down.
@@ -77,15 +62,20 @@ Dim scaled_size(Dim size, double scale) {
 class Resize final : public Operator {
  public:
   explicit Resize(Setup& setup)
-      : sampling_(read_sampling(setup.attributes())),
-        type_(setup.type(0, sampling_.filter == Filter::Nearest ? kAllTypes : kNumbers)),
+      : sampling_(read_sampling(setup)),
+        type_(setup.type(0, sampling_.filter == Filter::Nearest
+                                ? kAllTypes
+                                : TypeSet{kNumbers, kComplex, ElementType::Bool})),
         axes_(setup.attributes().get<Integers>("axes", {})),
-        aspect_(choose<Aspect>(setup.attributes(), "keep_aspect_ratio_policy",
-                               {{"stretch", Aspect::Stretch},
-                                {"not_larger", Aspect::NotLarger},
-                                {"not_smaller", Aspect::NotSmaller}})),
+        aspect_(static_cast<Aspect>(
+            setup.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"}))),
+        extrapolation_(read_extrapolation(setup.attributes(), type_)),
         ends_graph_(setup.node().output()->output_uses > 0) {
-    if (setup.has_input(kRoi)) setup.ignore_elements(kRoi);
+    if (crops()) {
+      setup.shape_input(kRoi, kFloats);
+    } else if (setup.has_input(kRoi)) {
+      setup.ignore_elements(kRoi);
+    }
     setup.shape_input(kScales, kFloats);
     setup.shape_input(kSizes);
     setup.output(0, type_);
@@ -98,6 +88,8 @@ class Resize final : public Operator {
         (differ(length(kScales), 0) && differ(length(kSizes), 0))) {
       fail(ErrorCode::InvalidArgument, "needs either scales or sizes, and not both.");
     }
+
+    if (crops() && differ(length(kRoi), 0)) in.require_shape(kRoi, {2 * std::ssize(axes)});
 
     Shape shape = in.shape(0);
     for (const std::size_t axis : axes) shape[axis] = Dim::unknown();
@@ -116,15 +108,9 @@ class Resize final : public Operator {
 
   Step bind(Binding& binding) const override {
     const SmallVector<ResizeAxis> geometry = geometry_of(binding);
-    const auto changing =
-        std::ranges::count_if(geometry, [](const ResizeAxis& axis) { return !axis.is_identity(); });
-    if (changing == 0) {
+    if (std::ranges::all_of(geometry, &ResizeAxis::is_identity)) {
       binding.view(0, binding.input(0).strides);
       return {};
-    }
-    if (sampling_.filter != Filter::Nearest && changing > compute::Resize::kMostInterpolatedAxes) {
-      fail(ErrorCode::NotImplemented, "is not implemented for interpolation along {} axes at once.",
-           changing);
     }
 
     SmallVector<compute::Resize::Axis> axes;
@@ -132,7 +118,7 @@ class Resize final : public Operator {
       axes.push_back({geometry[axis], binding.input(0).strides[axis],
                       binding.outputs[0].layout.strides[axis]});
     }
-    compute::Resize resize(sampling_, type_, axes, binding.threads());
+    compute::Resize resize(sampling_, type_, axes, extrapolation_, binding.threads());
     binding.scratch(resize.scratch_bytes());
 
     constexpr std::string_view kNames[] = {"resize nearest", "resize linear", "resize cubic"};
@@ -143,6 +129,8 @@ class Resize final : public Operator {
   }
 
  private:
+  [[nodiscard]] bool crops() const { return sampling_.coordinates == Coordinates::CropAndResize; }
+
   [[nodiscard]] AxisOrder listed_axes(std::size_t rank) const {
     return axes_.empty() ? row_major(rank) : resolve_axes(axes_, rank);
   }
@@ -219,6 +207,17 @@ class Resize final : public Operator {
       const ResizeAxis limit = limiting_axis(input, axes, binding.integers(kSizes));
       for (const std::size_t axis : axes) set_scale(axis, limit.numerator, limit.denominator);
     }
+    if (crops() && binding.has_input(kRoi) && binding.input(kRoi).size() > 0) {
+      const SmallVector<double> roi = read_numbers(binding.constant(kRoi));
+      for (const double corner : roi) {
+        if (!std::isfinite(corner))
+          fail(ErrorCode::InvalidArgument, "has {} in its roi, which must be finite.", corner);
+      }
+      for (std::size_t i = 0; i < axes.size(); ++i) {
+        geometry[axes[i]].start = roi[i];
+        geometry[axes[i]].end = roi[axes.size() + i];
+      }
+    }
     return geometry;
   }
 
@@ -244,6 +243,7 @@ class Resize final : public Operator {
   ElementType type_;
   Integers axes_;
   Aspect aspect_;
+  WidestElement extrapolation_;
   bool ends_graph_;
 };
 
@@ -255,18 +255,26 @@ void upgrade_resize(Graph& graph, Node& node) {
     graph.set_input(node, kScales, scales);
     graph.set_input(node, kRoi, nullptr);
   }
+  if (node.attributes.has("height_scale")) {
+    node.attributes.set("scales", Floats{1, 1, node.attributes.get<float>("height_scale"),
+                                         node.attributes.get<float>("width_scale")});
+  }
+  if (node.attributes.get<std::string>("mode", "") == "bilinear")
+    node.attributes.set("mode", std::string("linear"));
   move_attribute_to_input(graph, node, "scales", kScales);
   node.attributes.set("coordinate_transformation_mode", std::string("asymmetric"));
   node.attributes.set("nearest_mode", std::string("ceil_if_shrinking"));
 }
 
 constexpr Definition kOperators[] = {
-    {.name = "Resize", .make = make<Resize>, .inputs = {1, 4}, .upgrade = upgrade_resize},
-    {.name = "Upsample",
+    {.name = "Resize",
      .make = make<Resize>,
-     .inputs = {1, 3},
-     .since = 7,
-     .upgrade = upgrade_resize},
+     .inputs = {1, 4},
+     .upgrade = upgrade_resize,
+     .note = "Interpolated integers are rounded to nearest and saturated, and strings take only "
+             "`nearest`. With `scales`, the `roi` does not change the output's size, as in ONNX's "
+             "shape inference. An axis that changes may have up to 2³¹ - 1 inputs."},
+    {.name = "Upsample", .make = make<Resize>, .inputs = {1, 3}, .upgrade = upgrade_resize},
 };
 
 }  // namespace

@@ -22,6 +22,7 @@ COORDINATES = [
     "align_corners",
     "asymmetric",
 ]
+CROP = {"coordinate_transformation_mode": "tf_crop_and_resize"}
 
 
 def scales(*values):
@@ -120,6 +121,7 @@ def test_cubic_takes_a_coefficient_and_may_exclude_the_outside(exclude_outside):
         ((1, 9, 1, 1), (1, 9, 4, 5)),
         ((1, 2, 3, 4, 5), (1, 2, 6, 2, 9)),
         ((2, 3, 2, 3), (4, 6, 4, 6)),
+        ((2, 3, 2, 4, 3, 2), (3, 2, 4, 2, 5, 2)),
         ((2, 3), (2, 3)),
     ],
 )
@@ -202,6 +204,82 @@ def test_a_long_row_is_cut_into_strips():
     check_large("Resize", x, None, scales(1, 2, 4), expected=x.repeat(2, 1).repeat(4, 2))
 
 
+@pytest.mark.parametrize("mode", ["linear", "cubic"])
+@pytest.mark.parametrize("exclude_outside", [0, 1])
+@pytest.mark.parametrize("coordinates", COORDINATES)
+@pytest.mark.parametrize("target", [(scales(0.3125, 0.625),), (None, ints(1, 30))])
+def test_antialiasing_stretches_the_filter_on_axes_that_shrink(
+    mode, exclude_outside, coordinates, target
+):
+    attributes = {"mode": mode, "antialias": 1, "exclude_outside": exclude_outside, "axes": [2, 3]}
+    attributes["coordinate_transformation_mode"] = coordinates
+    check_operator("Resize", floats(1, 2, 13, 19), None, *target, **attributes, **CLOSE)
+
+
+@pytest.mark.parametrize("antialias", [0, 1])
+@pytest.mark.parametrize(
+    ("shape", "sizes"),
+    [((1, 3, 90, 900), (1, 3, 17, 110)), ((1, 9, 70, 40), (1, 9, 31, 250))],
+)
+def test_large_images_shrink_in_tiles(antialias, shape, sizes):
+    x, attributes = floats(*shape), {"mode": "cubic", "antialias": antialias}
+    expected = resized_axis_by_axis(x, sizes, **attributes)
+    check_large("Resize", x, None, None, ints(*sizes), expected=expected, **attributes, **CLOSE)
+
+
+@pytest.mark.parametrize("sizes", [(1, 3, 20, 200), (1, 3, 160, 1600)])
+def test_large_images_of_bytes_are_converted_in_tiles(sizes):
+    x = sample(np.uint8, 1, 3, 80, 800)
+    exact = resized_axis_by_axis(x.astype(np.float64), sizes, mode="linear")
+    expected = np.rint(exact).astype(np.uint8)
+    check_large("Resize", x, None, None, ints(*sizes), mode="linear", expected=expected)
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
+@pytest.mark.parametrize(
+    "roi", [(0.25, 0.125, 0.75, 1), (-0.5, 0.5, 1.25, 1.5), (1, 0.875, 0, -0.25), (2, 0, 3, 1)]
+)
+@pytest.mark.parametrize("sizes", [(5, 9), (1, 12)])
+def test_a_crop_may_overhang_or_run_backwards(mode, roi, sizes):
+    x = floats(1, 2, 5, 9)
+    attributes = {"mode": mode, "axes": [2, 3], "extrapolation_value": 0.0} | CROP
+    check_operator("Resize", x, np.float32(roi), None, ints(*sizes), **attributes, **CLOSE)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.float16, np.float64])
+@pytest.mark.parametrize("roi_type", [np.float16, np.float64])
+def test_a_crop_extrapolates_in_any_type(dtype, roi_type):
+    x, roi = np.array([[2, 4, 8]], dtype), np.array([0, -0.25, 1, 1.25], roi_type)
+    expected = np.array([[9, 2, 3, 4, 6, 8, 9]], dtype)
+    attributes = {"mode": "linear", "extrapolation_value": 9.0} | CROP
+    check_operator("Resize", x, roi, None, ints(1, 7), expected=expected, **attributes)
+
+
+@pytest.mark.parametrize(("message", "roi"), [(r"shape \(2\)", [0]), ("finite", [0, np.nan])])
+def test_a_bad_crop_is_refused(message, roi):
+    check_operator_error(message, "Resize", floats(3), np.float32(roi), None, ints(4), **CROP)
+
+
+def test_strings_are_moved_and_not_interpolated():
+    x = np.array([["a", "a longer one"]], object)
+    check_operator("Resize", x, None, scales(2, 2), expected=x.repeat(2, 0).repeat(2, 1))
+    check_operator_error("string", "Resize", x, None, scales(2, 2), mode="linear")
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_complex_numbers_are_interpolated(dtype):
+    x, expected = np.array([[0, 4 + 8j]], dtype), np.array([[0, 1 + 2j, 3 + 6j, 4 + 8j]], dtype)
+    check_operator("Resize", x, None, scales(1, 2), mode="linear", expected=expected)
+
+
+def test_the_first_upsample_has_a_scale_for_each_side():
+    x = np.float32([[[[0, 4]]]])
+    attributes = {"height_scale": 2.0, "width_scale": 2.0, "mode": "bilinear"}
+    check_operator(
+        "Upsample", x, opset=6, expected=np.float32([[[[0, 2, 4, 4]] * 2]]), **attributes
+    )
+
+
 def test_the_result_may_be_empty():
     check_operator("Resize", floats(0, 3), None, scales(1, 2), expected=floats(0, 6))
     check_operator("Resize", floats(2, 3), None, scales(1, 0.1), expected=floats(2, 0))
@@ -219,12 +297,6 @@ def test_the_result_may_be_empty():
         ("would make an axis", [scales(1, np.inf)], {}),
         ("none may be negative", [None, ints(2, -1)], {}),
         ("mode 'area'", [scales(1, 2)], {"mode": "area"}),
-        ("antialias", [scales(1, 0.5)], {"mode": "linear", "antialias": 1}),
-        (
-            "tf_crop_and_resize",
-            [scales(1, 2)],
-            {"coordinate_transformation_mode": "tf_crop_and_resize"},
-        ),
     ],
 )
 def test_bad_targets_are_refused(message, inputs, attributes):
