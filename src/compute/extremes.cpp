@@ -78,6 +78,16 @@ Index find_in_line(Extreme extreme, const T* in, Index length, Index stride) {
   }
 
   Index last = std::min(first + kBlock, length) - 1;
+  if (stride == 1) {
+    // A lone match is found without a branch: the low bits sum places, and the high ones count.
+    constexpr std::int32_t kOneMatch = 1 << 16;
+    const auto count = static_cast<std::int32_t>(last - first + 1);
+    std::int32_t total = 0;
+    for (std::int32_t i = 0; i < count; ++i)
+      total += matches(in[first + i], best) ? kOneMatch + i : 0;
+    if (total / kOneMatch == 1) return first + total % kOneMatch;
+  }
+
   if (extreme.last) std::swap(first, last);
   while (first != last && !matches(in[first * stride], best)) first += extreme.last ? -1 : 1;
   return first;

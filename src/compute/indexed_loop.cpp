@@ -37,6 +37,22 @@ void gather_runs(const IndexedLoop::Runs runs, const T* data, T* plain) {
   }
 }
 
+template <typename T, typename Integer>
+void gather_within_rows(const StridedLoop& loop, Index extent, const T* data,
+                        const Integer* indices, T* plain, Crew& crew) {
+  loop.run(crew, [&](const StridedLoop::Block& block, int) {
+    const Index columns = block.columns;
+    const Index size = extent;  // which no store can change
+    for (Index r = 0; r < block.rows; ++r) {
+      T* const to = plain + block.offsets[0] + r * loop.row_stride(0);
+      const T* const from = data + block.offsets[1] + r * loop.row_stride(1);
+      const Integer* const places = indices + block.offsets[2] + r * loop.row_stride(2);
+#pragma GCC unroll 4
+      for (Index c = 0; c < columns; ++c) to[c] = from[resolve_index(places[c], size)];
+    }
+  });
+}
+
 }  // namespace
 
 void fail_out_of_range(Index index, Index extent) {
@@ -114,12 +130,25 @@ void IndexedLoop::run(const void* indices, Crew& crew, const void* body, Visitor
   });
 }
 
+bool IndexedLoop::picks_within_rows() const {
+  return chosen_.rank() == 1 && chosen_.strides[0] == 1 && loop_.column_stride(0) == 1 &&
+         loop_.column_stride(1) == 0 && loop_.column_stride(2) == 1;
+}
+
 void IndexedLoop::gather(std::size_t element_size, const void* data, const void* indices,
                          void* plain, Crew& crew) const {
   visit_size(element_size, [&]<typename T>(std::type_identity<T>) {
-    run(indices, crew, [=](const Runs& runs) {
-      gather_runs(runs, static_cast<const T*>(data), static_cast<T*>(plain));
-    });
+    const T* const from = static_cast<const T*>(data);
+    T* const to = static_cast<T*>(plain);
+    if (!picks_within_rows()) {
+      run(indices, crew, [=](const Runs& runs) { gather_runs(runs, from, to); });
+    } else if (wide_) {
+      gather_within_rows(loop_, chosen_.shape[0], from, static_cast<const std::int64_t*>(indices),
+                         to, crew);
+    } else {
+      gather_within_rows(loop_, chosen_.shape[0], from, static_cast<const std::int32_t*>(indices),
+                         to, crew);
+    }
   });
 }
 

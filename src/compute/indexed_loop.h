@@ -88,6 +88,9 @@ class IndexedLoop {
 
   void run(const void* indices, Crew& crew, const void* body, Visitor visit) const;
 
+  /// Whether contiguous indices choose, from a contiguous row, the elements of another.
+  [[nodiscard]] bool picks_within_rows() const;
+
   template <typename Integer>
   void locate(const Integer* indices, Offsets first, Offsets step, std::span<Index> places) const;
 

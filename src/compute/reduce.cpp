@@ -52,6 +52,15 @@ struct Tile {
     }
   }
 
+  [[nodiscard]] Tile transposed(float* room) const {
+    for (Index c = 0; c < columns; ++c) {
+      const float* const column = elements.data + c;
+#pragma GCC unroll 4
+      for (Index r = 0; r < rows; ++r) room[c * rows + r] = column[r * elements.stride];
+    }
+    return {{room, rows}, columns, rows, !lines_are_rows};
+  }
+
   // These two write a new tile to `room`, where this one may lie.
 
   [[nodiscard]] Tile minus(const float* centres, float* room) const {
@@ -95,6 +104,10 @@ struct Pass {
   void reduce(Tile tile, Index line, Index result) const {
     alignas(kCacheLine) float room[kTileSize];
     Reduction reduction = Reduction::Sum;
+
+    // A row shorter than this would leave most of a vector idle.
+    constexpr Index kShortestRow = 7;
+    if (tile.lines_are_rows && lines.length < kShortestRow) tile = tile.transposed(room);
 
     using enum ReduceKind;
     switch (kind) {

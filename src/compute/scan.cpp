@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/cpu.h"
 #include "base/element_types.h"
 #include "compute/exponentials.h"
 #include "compute/scalar.h"
@@ -11,8 +12,10 @@
 namespace redshank::compute {
 namespace {
 
-// Neighbouring lines are walked together, so that every cache line that is fetched is used.
-constexpr Index kBundle = 128;
+using kernels::BinaryKind;
+
+// Neighbouring lines are walked together, so that memory is read in long runs.
+constexpr Index kBundle = 1024;
 
 template <typename T, typename Combine>
 void scan_bundle(ScanForm form, const Lines& lines, const T* in, Index width, T* out, T identity,
@@ -35,12 +38,26 @@ void scan_bundle(ScanForm form, const Lines& lines, const T* in, Index width, T*
     return;
   }
 
-  T totals[kBundle];
-  std::fill_n(totals, width, identity);
-  for (Index k = 0; k < length; ++k) {
-    for (Index i = 0; i < width; ++i) {
-      const T before = std::exchange(totals[i], combine(totals[i], in[k * in_step + i]));
-      out[k * out_step + i] = form.exclusive ? before : totals[i];
+  if (form.exclusive) {
+    T totals[kBundle];
+    std::fill_n(totals, width, identity);
+    for (Index k = 0; k < length; ++k) {
+      for (Index i = 0; i < width; ++i)
+        out[k * out_step + i] = std::exchange(totals[i], combine(totals[i], in[k * in_step + i]));
+    }
+    return;
+  }
+
+  // Otherwise each row of the output holds the totals that the next one needs.
+  for (Index i = 0; i < width; ++i) out[i] = combine(identity, in[i]);
+  for (Index k = 1; k < length; ++k) {
+    const T* const from = in + k * in_step;
+    T* const to = out + k * out_step;
+    if constexpr (std::is_same_v<T, float>) {
+      const auto kind = form.kind == ScanKind::Sum ? BinaryKind::Add : BinaryKind::Multiply;
+      active_kernels().zip({kind, {to - out_step}, {from}, {to}, 1, width});
+    } else {
+      std::transform(from, from + width, to - out_step, to, combine);
     }
   }
 }
@@ -56,7 +73,7 @@ void log_sum_exp_bundle(const Lines& lines, const T* in, Index width, T* out) {
   std::fill_n(rests, width, 0);
 
   // Lines are taken a tile at a time, so that exponentials and logarithms come in long runs.
-  constexpr Index kTile = 1024;
+  constexpr Index kTile = kBundle;
   T tile_shifts[kTile];
   T terms[kTile];
   bool moved[kTile];
@@ -92,7 +109,10 @@ void log_sum_exp_bundle(const Lines& lines, const T* in, Index width, T* out) {
 
 void scan(ScanForm form, ElementType type, const Lines& lines, const void* in, void* out,
           Crew& crew) {
-  for_each_bundle(lines, kBundle, crew, [&](Index o, Index i, Index width) {
+  // A line's totals do not depend on its bundle, so bundles may be cut to suit the threads.
+  const Index share = ceil_div(lines.inner, ceil_div(crew.size(), std::max<Index>(lines.outer, 1)));
+  const Index widest = std::clamp<Index>(round_up(share, 16), 64, kBundle);
+  for_each_bundle(lines, widest, crew, [&](Index o, Index i, Index width) {
     const auto run = [&]<typename T>(std::type_identity<T>) {
       const T* const from = static_cast<const T*>(in) + o * lines.outer_stride + i;
       T* const to = static_cast<T*>(out) + o * lines.length * lines.inner + i;

@@ -1,12 +1,15 @@
-// A row is filtered against a bar: the k-th best of what has been seen. Those that pass gather in a
-// list, which is cut back to k whenever it fills, and that raises the bar. Most of a long row is
-// thus dismissed a vector at a time.
+// A row is filtered against a bar, which k of its elements are known to beat. Those that pass
+// gather in a list, which is cut back to k whenever it fills, and that raises the bar. Most of a
+// long row is thus dismissed a vector at a time.
 
 #include "compute/top_k.h"
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <functional>
+#include <limits>
+#include <optional>
 #include <utility>
 
 #include "base/buffer.h"
@@ -33,9 +36,11 @@ Index full_length(const TopK& form) {
   return form.columns <= 4 * form.k + kChunk ? form.columns : 2 * form.k + 8;
 }
 
+/// Room for a list, and after it for as many elements.
 Index seat_bytes(const TopK& form) {
   const Index size = has_narrow_candidates(form) ? sizeof(NarrowCandidate) : sizeof(WideCandidate);
-  return round_up(checked_multiply(full_length(form) + kChunk, size), kCacheLine);
+  return round_up(checked_multiply(full_length(form) + kChunk, size + size_of(form.type)),
+                  kCacheLine);
 }
 
 /// Moves the median of three samples to its sorted place, with all that are less before it.
@@ -121,46 +126,107 @@ Index filter(const T* chunk, Index length, T bar, Loses loses, std::uint8_t* pla
   return count;
 }
 
-template <typename T, typename Candidate>
-void select_in_row(const TopK& form, const T* row, Candidate* list, T* values, Index* indices) {
-  constexpr int kIndexBits = 4 * sizeof(Candidate);
-  const OrderKey<T> flip = form.largest ? ~OrderKey<T>{0} : 0;
-  const auto candidate = [&](Index index) {
-    return Candidate{order_key(row[index]) ^ flip} << kIndexBits | static_cast<Candidate>(index);
-  };
-  const auto index_of = [](Candidate x) {
-    return static_cast<Index>(x << kIndexBits >> kIndexBits);
-  };
-
-  const Index k = form.k;
-  const Index columns = form.columns;
-  const Index full = full_length(form);
-  Index count = full;
-  for (Index i = 0; i < full; ++i) list[i] = candidate(i);
-
-  T bar{};
-  for (Index first = full; first < columns; first += kChunk) {
-    if (count >= full) {
-      sort_places(list, count, k - 1, k);
-      count = k;
-      bar = row[index_of(list[k - 1])];
-    }
-
-    // A comparison with NaN dismisses nothing, and leaves the keys to decide.
-    std::uint8_t places[kChunk];
-    const Index length = std::min(kChunk, columns - first);
-    const Index passed = form.largest
-                             ? filter(row + first, length, bar, std::less_equal{}, places)
-                             : filter(row + first, length, bar, std::greater_equal{}, places);
-    for (Index i = 0; i < passed; ++i) list[count++] = candidate(first + places[i]);
-  }
-
-  sort_places(list, count, 0, k);
-  for (Index i = 0; i < k; ++i) {
-    indices[i] = index_of(list[i]);
-    values[i] = row[indices[i]];
+/// The next value down from x, or up, unless there is none.
+template <typename T>
+std::optional<T> neighbour(T x, bool below) {
+  using Limits = std::numeric_limits<T>;
+  if constexpr (std::is_floating_point_v<T>) {
+    const T end = below ? -Limits::infinity() : Limits::infinity();
+    return x != end ? std::optional(std::nextafter(x, end)) : std::nullopt;
+  } else {
+    if (x == (below ? Limits::min() : Limits::max())) return std::nullopt;
+    return static_cast<T>(below ? x - 1 : x + 1);
   }
 }
+
+/// The best element of each of kChunk neighbouring columns of a matrix. NaN may be overlooked.
+template <typename T, typename Beats>
+void find_leaders(const T* matrix, Index rows, Index stride, Beats beats, T* leaders) {
+  T best[kChunk];
+  std::copy_n(matrix, kChunk, best);
+  for (Index r = 1; r < rows; ++r) {
+    const T* const row = matrix + r * stride;
+#pragma GCC unroll 8
+    for (Index i = 0; i < kChunk; ++i) best[i] = beats(row[i], best[i]) ? row[i] : best[i];
+  }
+  std::copy_n(best, kChunk, leaders);
+}
+
+template <typename T, typename Candidate>
+class Selection {
+ public:
+  Selection(const TopK& form, Candidate* list)
+      : k_(form.k),
+        columns_(form.columns),
+        full_(full_length(form)),
+        largest_(form.largest),
+        list_(list) {}
+
+  void select(const T* row, T* values, Index* indices) const {
+    std::optional<T> bar = opening_bar(row);
+    Index count = bar ? 0 : full_;
+    for (Index i = 0; i < count; ++i) list_[i] = candidate(row[i], i);
+
+    for (Index first = count; first < columns_; first += kChunk) {
+      if (!bar || count >= full_) {
+        sort_places(list_, count, k_ - 1, k_);
+        count = k_;
+        bar = row[index_of(list_[k_ - 1])];
+      }
+
+      // A comparison with NaN dismisses nothing, and leaves the keys to decide.
+      std::uint8_t places[kChunk];
+      const Index length = std::min(kChunk, columns_ - first);
+      const Index passed = largest_
+                               ? filter(row + first, length, *bar, std::less_equal{}, places)
+                               : filter(row + first, length, *bar, std::greater_equal{}, places);
+      for (Index i = 0; i < passed; ++i)
+        list_[count++] = candidate(row[first + places[i]], first + places[i]);
+    }
+
+    // There are fewer than k only if the caller's memory has changed since the bar was set.
+    for (; count < k_; ++count) list_[count] = candidate(row[count], count);
+
+    sort_places(list_, count, 0, k_);
+    for (Index i = 0; i < k_; ++i) {
+      indices[i] = index_of(list_[i]);
+      values[i] = row[indices[i]];
+    }
+  }
+
+ private:
+  static constexpr int kIndexBits = 4 * sizeof(Candidate);
+
+  [[nodiscard]] Candidate candidate(T x, Index index) const {
+    const OrderKey<T> key = order_key(x) ^ (largest_ ? ~OrderKey<T>{0} : 0);
+    return Candidate{key} << kIndexBits | static_cast<Candidate>(index);
+  }
+
+  static Index index_of(Candidate x) { return static_cast<Index>(x << kIndexBits >> kIndexBits); }
+
+  /// Deals a long row into groups, and sets a bar just short of the k-th best of their leaders.
+  /// With twice k groups, few more than k elements pass it.
+  std::optional<T> opening_bar(const T* row) const {
+    const Index groups = round_up(2 * k_, kChunk);
+    const Index rows = columns_ / groups;
+    if (rows < 8) return std::nullopt;
+
+    for (Index first = 0; first < groups; first += kChunk) {
+      largest_ ? find_leaders(row + first, rows, groups, std::greater{}, leaders_ + first)
+               : find_leaders(row + first, rows, groups, std::less{}, leaders_ + first);
+    }
+    for (Index i = 0; i < groups; ++i) list_[i] = candidate(leaders_[i], i);
+    sort_places(list_, groups, k_ - 1, k_);
+    return neighbour(leaders_[index_of(list_[k_ - 1])], largest_);
+  }
+
+  Index k_;
+  Index columns_;
+  Index full_;
+  bool largest_;
+  Candidate* list_;
+  T* leaders_ = reinterpret_cast<T*>(list_ + full_ + kChunk);
+};
 
 }  // namespace
 
@@ -177,10 +243,11 @@ void TopK::operator()(const void* in, void* values, Index* indices, void* scratc
       rows, grain_of(columns + k * kCostOfChoice), [&](Index first, Index last, int seat) {
         void* const list = static_cast<std::byte*>(scratch) + seat * seat_bytes(*this);
         visit_type<kNumbers>(type, [&]<typename T>(std::type_identity<T>) {
-          const auto select = [&](auto* candidates) {
+          const auto select = [&]<typename Candidate>(Candidate* candidates) {
+            const Selection<T, Candidate> selection(*this, candidates);
             for (Index r = first; r < last; ++r) {
-              select_in_row(*this, static_cast<const T*>(in) + r * row_stride, candidates,
-                            static_cast<T*>(values) + r * k, indices + r * k);
+              selection.select(static_cast<const T*>(in) + r * row_stride,
+                               static_cast<T*>(values) + r * k, indices + r * k);
             }
           };
           using Narrowest = std::conditional_t<sizeof(T) <= 4, NarrowCandidate, WideCandidate>;

@@ -33,21 +33,27 @@ struct Largest {
   });
 }
 
-/// The logarithm of the sum of exp(in - largest). The maxima are counted apart, so that a sum of
-/// small terms is not lost beside their ones.
-[[gnu::always_inline]] inline Vec log_sum_exp(const float* in, Index count, Vec largest) {
-  const auto is_zero = [](Vec x) { return x == 0 ? splat(1) : Vec{}; };
-  const Vec maxima = fold(count, Sum{}, [&](Index c, auto lanes) {
-    return each(is_zero, load(in + c, lanes) - largest);
+/// The maxima are counted apart from the other terms, whose sum would be lost beside their ones.
+[[gnu::always_inline]] inline void log_softmax(const float* in, float* out, Index count,
+                                               Vec largest) {
+  const Vec rest = fold(count, Sum{}, [&](Index c, auto lanes) {
+    const auto gap = load(in + c, lanes) - largest;
+    return each([](Vec x, Vec e) { return x == 0 ? Vec{} : e; }, gap, exp_of_negative(gap));
   });
-  const Vec rest = maxima - 1 + fold(count, Sum{}, [&](Index c, auto lanes) {
-                     const auto gap = load(in + c, lanes) - largest;
-                     return exp_of_negative(gap) - each(is_zero, gap);
-                   });
 
-  // log(1 + rest), with the rounding error of the sum put back.
+  // log(1 + rest), with the rounding error of the sum put back. That supposes one maximum.
   const Vec sum = rest + 1;
-  return log(sum) + (rest - (sum - 1)) / sum;
+  const Vec log_sum = log(sum) + (rest - (sum - 1)) / sum;
+  const Vec maxima = fold(count, Sum{}, [&](Index c, auto lanes) {
+    const auto gap = load(in + c, lanes) - largest;
+    store(out + c, gap - log_sum, lanes);
+    return each([](Vec x) { return x == 0 ? splat(1) : Vec{}; }, gap);
+  });
+  if (maxima[0] == 1) return;
+
+  const Vec excess = log((rest + maxima) / sum);
+  for_each_vector(
+      count, [&](Index c, Index lanes) { store(out + c, load(out + c, lanes) - excess, lanes); });
 }
 
 }  // namespace
@@ -91,10 +97,7 @@ struct Largest {
         fold(count, Largest{}, [&](Index c, auto lanes) { return load(in + c, lanes); });
 
     if (args.logarithm) {
-      const Vec log_sum = log_sum_exp(in, count, largest);
-      for_each_vector(count, [&](Index c, Index lanes) {
-        store(out + c, load(in + c, lanes) - largest - log_sum, lanes);
-      });
+      log_softmax(in, out, count, largest);
     } else {
       const Vec factor = 1 / exponentiate(in, out, count, largest);
       for_each_vector(count, [&](Index c, Index lanes) {

@@ -328,7 +328,12 @@ class Trilu final : public Operator {
 constexpr Definition kOperators[] = {
     {.name = "ConstantOfShape", .make = make<ConstantOfShape>},
     {.name = "EyeLike", .make = make<EyeLike>, .widening = Widening::Never},
-    {.name = "OneHot", .make = make<OneHot>, .inputs = 3, .widening = Widening::Never},
+    {.name = "OneHot",
+     .make = make<OneHot>,
+     .inputs = 3,
+     .widening = Widening::Never,
+     .note = "Before opset 11 a negative index is out of range, as the standard says. ONNX Runtime "
+             "counts it from the end."},
     {.name = "Range",
      .make = make<Range>,
      .inputs = 3,

@@ -14,6 +14,7 @@ from tests.python.models import (
     sample,
 )
 from tests.python.ops.images import check_in_channel_windows, check_large
+from tests.python.steps import spell
 
 EPSILON = float(np.float32(1e-5))
 
@@ -236,6 +237,19 @@ def test_log_softmax_keeps_tiny_logarithms(dtype, margin, size):
         np.zeros_like(expected),
         expected=0 * expected - dtype(np.log(size)),
         **close(dtype),
+    )
+
+
+def test_a_spelt_out_layer_norm_takes_a_vector_and_its_scale_first():
+    nodes = spell(
+        "ReduceMean x axes mean; Sub x mean deviation; Mul deviation deviation square;"
+        "ReduceMean square axes variance; Add variance epsilon sum; Sqrt sum root;"
+        "Div deviation root standard; Mul scale standard y"
+    )
+    x, scale = floats(6), floats(6, seed=1)
+    constants = {"axes": ints(-1), "epsilon": Weight(np.float32(EPSILON)), "scale": Weight(scale)}
+    check(
+        nodes, {"x": x} | constants, expected=np.float32(standardized(x, 0)[0] * scale), **close()
     )
 
 

@@ -62,6 +62,14 @@ def test_top_k_takes_long_rows_in_any_order_on_many_threads(k):
     check_top(np.stack(rows), k, check_large)
 
 
+@pytest.mark.parametrize("largest", [0, 1])
+@pytest.mark.parametrize("ends", [np.float32([-np.inf, np.inf, np.nan]), np.int8([-128, 127, 0])])
+def test_top_k_of_long_rows_that_are_mostly_the_ends_of_their_type(largest, ends):
+    x = np.repeat(ends, 500).reshape(3, 500)
+    x[:, [7, 333, 499]] = [5, -5, 5]
+    check_top(x, 6, largest=largest)
+
+
 def test_k_may_be_an_attribute_or_fed_or_a_size():
     x = floats(2, 5)
     check_operator("TopK", x, k=3, opset=9, output_count=2, expected=top(x, 3))
