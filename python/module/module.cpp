@@ -171,6 +171,7 @@ void bind_session(nb::module_& module) {
            [](const Session& session) { return describe(session.overridable_initializers()); })
       .def("metadata", [](const Session& session) { return describe(session.metadata()); })
       .def("run", &run, "output_names"_a.none(), "feed"_a, "options"_a.none())
+      .def("rewrites", &tooling::rewrites)
       .def("profile", &profile, "feed"_a, "runs"_a);
 }
 

@@ -40,7 +40,7 @@ std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOpti
   Crew crew(threads);
 
   formats::Model model = formats::read_onnx(origin);
-  passes::compile(model.graph, options.optimize, crew);
+  passes::Rewrites rewrites = passes::compile(model.graph, options.optimize, crew);
   for (std::size_t i = 0; i < model.outputs.size(); ++i) {
     refine(model.outputs[i], *model.graph.outputs()[i]);
   }
@@ -49,9 +49,10 @@ std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOpti
   const std::optional<WeightCache> cache = WeightCache::find(origin, model, options, crew);
   if (cache) cache->load(*store, crew);
 
-  auto state = std::make_unique<const SessionState>(
+  auto state = std::make_unique<SessionState>(
       std::move(model), store, options.optimize,
       runtime::ProgramOptions{.threads = threads, .winograd = options.winograd});
+  state->rewrites = std::move(rewrites);
   if (cache) cache->save(*store, crew);
   return state;
 }

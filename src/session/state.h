@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "formats/model.h"
+#include "passes/compile.h"
 #include "redshank/session.h"
 #include "runtime/program.h"
 #include "session/overrides.h"
@@ -28,6 +29,7 @@ struct SessionState {
   Ports inputs;
   Ports outputs;
   ModelMetadata metadata;
+  passes::Rewrites rewrites;
   runtime::Program program;
   std::unique_ptr<Overrides> overrides;  // null unless a run may replace an initializer
 };

@@ -38,6 +38,10 @@ runtime::Profile profile(const Session& session, std::span<const NamedValue> inp
   return std::move(*median);
 }
 
+std::map<std::string_view, int> rewrites(const Session& session) {
+  return SessionState::of(session).rewrites;
+}
+
 std::pair<std::string, Tensor> read_tensor(const std::filesystem::path& path) {
   return formats::read_onnx_tensor(path);
 }

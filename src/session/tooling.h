@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,6 +16,9 @@ namespace redshank::tooling {
 /// Runs once to warm up and then `runs` times, and returns the profile of the median run.
 REDSHANK_API runtime::Profile profile(const Session& session, std::span<const NamedValue> inputs,
                                       int runs);
+
+/// How often each of the optimiser's patterns was rewritten, by its name.
+REDSHANK_API std::map<std::string_view, int> rewrites(const Session& session);
 
 /// The name and the value in a file that holds one ONNX TensorProto.
 REDSHANK_API std::pair<std::string, Tensor> read_tensor(const std::filesystem::path& path);

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
-from side_by_side import load_both, run_both
+from side_by_side import load_both, oracle_spread, run_both
 from transformers import WhisperProcessor
 
 VOICE = "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
@@ -31,7 +31,10 @@ def speech():
         "input_lengths": np.array([len(ids)]),
         "scales": np.array([noise, length, duration_noise], np.float32),
     }
-    (samples,) = run_both(load_both(hf_hub_download(repository, model)), feed)
+
+    # The vocoder amplifies rounding some hundredfold, so the oracle's own answer is that uncertain.
+    path = hf_hub_download(repository, model)
+    (samples,) = run_both(load_both(path), feed, spread=oracle_spread(path, feed))
     return samples.ravel(), config["audio"]["sample_rate"]
 
 
