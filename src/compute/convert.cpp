@@ -28,6 +28,21 @@ struct Target {
   }
 };
 
+/// An integer type of fewer than eight bits.
+class TinyInteger {
+ public:
+  explicit TinyInteger(ElementType type)
+      : mask_((1 << bits_of(type)) - 1),
+        sign_(type == ElementType::Int4 || type == ElementType::Int2 ? (mask_ + 1) / 2 : 0) {}
+
+  [[nodiscard]] std::uint8_t low_bits(int x) const { return static_cast<std::uint8_t>(x & mask_); }
+  [[nodiscard]] int value_of(int bits) const { return (low_bits(bits) ^ sign_) - sign_; }
+
+ private:
+  int mask_;
+  int sign_;
+};
+
 /// The float32 next to `value` whose last bit is set, unless one equals it. Unlike the nearest,
 /// this can be rounded again to a narrower type with the result of rounding once.
 template <typename Wide>
@@ -76,11 +91,12 @@ void convert_each_through(const From* from, const Target& to, Index count, Widen
 template <typename Wide>
 void narrow_to_integers(const Wide* from, const Target& to, Index count) {
   if (kTinyIntegers.contains(to.type)) {
-    map<std::uint8_t>(from, to.data, count, [mask = (1 << bits_of(to.type)) - 1](Wide x) {
+    map<std::uint8_t>(from, to.data, count, [tiny = TinyInteger(to.type)](Wide x) {
       if constexpr (std::is_integral_v<Wide>) {
-        return static_cast<std::uint8_t>(x & mask);
+        return tiny.low_bits(static_cast<int>(x));
       } else {
-        return static_cast<std::uint8_t>(truncate<std::int32_t>(x) & mask);
+        const int whole = truncate<int>(x);
+        return tiny.low_bits(tiny.value_of(whole) == whole ? whole : 0);
       }
     });
   } else if constexpr (std::is_integral_v<Wide>) {
@@ -111,14 +127,6 @@ void narrow(const Wide* from, const Target& to, Index count) {
   }
 }
 
-void convert_tiny_integers(ElementType type, const std::uint8_t* from, const Target& to,
-                           Index count) {
-  const int mask = (1 << bits_of(type)) - 1;
-  const int sign = type == ElementType::Int4 || type == ElementType::Int2 ? (mask + 1) / 2 : 0;
-  convert_each_through<std::int32_t>(from, to, count,
-                                     [=](std::uint8_t x) { return ((x & mask) ^ sign) - sign; });
-}
-
 }  // namespace
 
 void convert(ElementType from_type, const void* from, ElementType to_type, void* to, Index count,
@@ -134,7 +142,9 @@ void convert(ElementType from_type, const void* from, ElementType to_type, void*
       decode_minifloats(from_type, bytes + first * size_of(from_type), wide, length);
     });
   } else if (kTinyIntegers.contains(from_type)) {
-    convert_tiny_integers(from_type, bytes, target, count);
+    convert_each_through<std::int32_t>(
+        bytes, target, count,
+        [tiny = TinyInteger(from_type)](std::uint8_t x) { return tiny.value_of(x); });
   } else if (from_type == ElementType::Bool) {
     convert_each_through<std::int32_t>(bytes, target, count, [](std::uint8_t x) { return x != 0; });
   } else {

@@ -9,8 +9,9 @@ namespace redshank::compute {
 /// Converts `count` contiguous, aligned elements between any two types in kReals.
 ///
 /// A floating-point result is rounded once, to nearest even. An integer keeps the low bits of
-/// another integer, and truncates a floating-point value as truncate() does; one of fewer than
-/// eight bits keeps the low bits of what an int32 would be. All but zero is true.
+/// another integer, and truncates a floating-point value as truncate() does, except that one of
+/// fewer than eight bits is zero if that is out of its range, as in ml_dtypes. All but zero is
+/// true.
 void convert(ElementType from_type, const void* from, ElementType to_type, void* to, Index count,
              Float8Rounding rounding = {});
 

@@ -126,9 +126,10 @@ constexpr Definition kOperators[] = {
      .make = make_cast,
      .upgrade = number_target,
      .widening = Widening::Never,
-     .note = "A float saturates as an integer of 8 bits or more, and NaN becomes zero in any type "
-             "that lacks it. A number becomes the shortest string that reads back as itself, where "
-             "ONNX Runtime keeps 8 digits, and a string must be a number and nothing more."},
+     .note = "A float out of an integer type's range saturates, or gives zero below 8 bits, and "
+             "NaN gives zero in any type that lacks it. A number becomes the shortest string that "
+             "reads back as itself, where ONNX Runtime keeps 8 digits, and a string must be a "
+             "number and nothing more."},
     {.name = "CastLike", .make = make_cast_like, .inputs = 2, .widening = Widening::Never},
 };
 

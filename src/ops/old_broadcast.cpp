@@ -19,16 +19,17 @@ class OldBroadcast final : public CompositeOperator {
 
   void expand(Expansion& parts) const override {
     Edge* const a = parts.input(0);
-    Edge* b = parts.input(1);
-    if (!a->shape || !b->shape)
-      fail(ErrorCode::NotImplemented, "needs to know its inputs' ranks at load to use 'axis'.");
+    Edge* const b = parts.input(1);
+    Edge* const own_shape = parts.add("Shape", {b});
 
-    const std::size_t rank = a->shape->size() - resolve_axis(axis_, a->shape->size());
-    Extents new_axes;
-    for (std::size_t axis = b->shape->size(); axis < rank; ++axis)
-      new_axes.push_back(static_cast<Index>(axis));
-    if (!new_axes.empty()) b = parts.add("Unsqueeze", {b, parts.integers(new_axes)});
-    parts.output(0, parts.add(parts.node().op_type, {a, b}));
+    // A 1 for each axis of a from axis_ on, less those that b covers.
+    Edge* const rank = parts.add("Shape", {parts.add("Shape", {a}, {{"start", axis_}})});
+    Edge* const ones = parts.add("Slice", {parts.add("Expand", {parts.integers({1}), rank}),
+                                           parts.add("Shape", {own_shape}), rank});
+
+    Edge* const shape = parts.add("Concat", {own_shape, ones}, {{"axis", Index{0}}});
+    Edge* const aligned = parts.add("Reshape", {b, shape}, {{"allowzero", Index{1}}});
+    parts.output(0, parts.add(parts.node().op_type, {a, aligned}));
   }
 
  private:

@@ -136,13 +136,22 @@ def test_working_in_place_spares_an_input_that_is_read_twice(last, dtype):
 @pytest.mark.parametrize(
     ("op_type", "function"),
     [
+        ("Acos", np.arccos),
+        ("Acosh", np.arccosh),
+        ("Asin", np.arcsin),
+        ("Asinh", np.arcsinh),
+        ("Atan", np.arctan),
+        ("Atanh", np.arctanh),
         ("Cos", np.cos),
+        ("Cosh", np.cosh),
         ("Erf", np.vectorize(math.erf)),
         ("Exp", np.exp),
         ("Log", np.log),
         ("Reciprocal", np.reciprocal),
         ("Sin", np.sin),
+        ("Sinh", np.sinh),
         ("Sqrt", np.sqrt),
+        ("Tan", np.tan),
         ("Tanh", np.tanh),
     ],
 )
@@ -151,6 +160,19 @@ def test_functions_are_accurate(op_type, function, dtype):
     with np.errstate(all="ignore"):
         expected = function(x.astype(np.float64)).astype(dtype)
     check_operator(op_type, x, expected=expected, **rounding(dtype))
+
+
+@pytest.mark.parametrize("dtype", [*FLOATS, np.float16])
+@pytest.mark.parametrize(("op_type", "function"), [("Log1p", np.log1p), ("Expm1", np.expm1)])
+def test_log1p_and_expm1_keep_small_results(op_type, function, dtype):
+    x = np.array([1e-30, -1e-7, 1e-4, 0, -1, -2, 3, INF, -INF, NAN], dtype)
+    with np.errstate(all="ignore"):
+        expected = function(x.astype(np.float64)).astype(dtype)
+    check_operator(op_type, x, expected=expected, opset=29, rtol=2 * np.finfo(dtype).eps)
+
+
+def test_erf_of_an_integer_truncates():
+    check_operator("Erf", np.int32([-9, -1, 0, 2, 9]), opset=9, expected=np.int32([-1, 0, 0, 0, 1]))
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
@@ -184,11 +206,51 @@ def test_pow_takes_an_exponent_of_any_type(base, exponent):
         (np.int64([3, -3, 0, 2]), np.int64([39, 3, 0, 64]), np.int64([3**39, -27, 1, 0])),
         (np.int32([1, -1, -1, 2]), np.int8([-5, -5, -4, -1]), np.int32([1, -1, 1, 0])),
         (np.int32([-1, 2]), np.uint64([2**64 - 1, 2**63]), np.int32([-1, 0])),
+        (
+            np.int64([3, -3, 2**60 + 1]),
+            np.float32([39, 39, 1]),
+            np.int64([3**39, -(3**39), 2**60 + 1]),
+        ),
         (np.int32([10, 10, -8]), np.float32([0.5, 20, 0.5]), np.int32([3, 2**31 - 1, 0])),
     ],
 )
 def test_powers_of_integers(base, exponent, expected):
     check_operator("Pow", base, exponent, expected=expected)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_a_huge_odd_exponent_keeps_the_sign(dtype):
+    base, exponent = np.array([-1, -1, -2], dtype), np.int64([2**60 + 1, 2**60, 2**60 + 1])
+    check_operator("Pow", base, exponent, expected=np.array([-1, 1, -INF], dtype))
+
+
+@pytest.mark.parametrize(
+    ("op_type", "function"), [("Sub", np.subtract), ("Div", np.divide), ("Less", np.less)]
+)
+@pytest.mark.parametrize(
+    ("shape", "attributes", "aligned"),
+    [
+        ((3,), {"axis": 0}, (3, 1, 1)),
+        ((3, 3), {"axis": 1}, (3, 3)),
+        ((3,), {}, (3,)),
+        ((), {"axis": 1}, ()),
+    ],
+)
+def test_broadcasting_may_start_at_any_axis_before_opset_7(
+    op_type, function, shape, attributes, aligned
+):
+    a, b = floats(3, 3, 3), floats(*shape)
+    expected = function(a, b.reshape(aligned))
+    check_operator(op_type, a, b, opset=6, broadcast=1, expected=expected, **attributes)
+
+
+def test_an_old_broadcast_must_fit_after_its_axis():
+    a, b = floats(3, 3), Weight(floats(3, 3))
+    check_operator_error("from axis 1", "Add", a, b, opset=6, broadcast=1, axis=1)
+
+
+def test_mod_refuses_an_unknown_mode():
+    check_operator_error("0 or 1, not 2", "Mod", floats(2), floats(2), fmod=2)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int8, np.uint64])

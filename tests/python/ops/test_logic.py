@@ -1,3 +1,4 @@
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -63,6 +64,27 @@ def test_where_broadcasts_all_three_inputs(condition, x, y, dtype):
 )
 def test_special_values_are_found(op_type, attributes, dtype):
     check_operator(op_type, edges(dtype), **attributes)
+
+
+@pytest.mark.parametrize("name", ["e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz"])
+@pytest.mark.parametrize(("op_type", "function"), [("IsNaN", np.isnan), ("IsInf", np.isinf)])
+def test_special_values_are_found_among_all_float8s(op_type, function, name):
+    x = np.arange(256, dtype=np.uint8).view(getattr(ml_dtypes, f"float8_{name}"))
+    check_operator(op_type, x, expected=function(x.astype(np.float32)))
+
+
+def test_strings_are_equal_by_their_characters():
+    words = np.array(["", "a", "ab", "é", "a"], object)
+    check_operator("Equal", words[:, None], words, expected=words[:, None] == words)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [np.array(["", "one", "x" * 40], object), np.complex64([1j, 2, 3]), np.complex128([1j, 2, 3])],
+)
+def test_where_moves_strings_and_complex_numbers(x):
+    condition = sample(bool, 500, 3)
+    check_operator("Where", condition, x, x[1:2], expected=np.where(condition, x, x[1:2]))
 
 
 @pytest.mark.parametrize(
