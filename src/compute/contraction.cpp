@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/buffer.h"
+#include "base/cpu.h"
 #include "compute/scalar.h"
 
 namespace redshank::compute {
@@ -37,6 +38,9 @@ template <typename T>
 void multiply_elements(const StridedLoop& loop, const T* a, const T* b, T* out, Crew& crew) {
   const Index a_step = loop.column_stride(1);
   const Index b_step = loop.column_stride(2);
+  const auto is_plain = [](Index step) { return step == 0 || step == 1; };
+  const bool suits_kernel = is_plain(a_step) && is_plain(b_step);
+
   loop.run(crew, [=, &loop](const StridedLoop::Block& block, int) {
     for (Index r = 0; r < block.rows; ++r) {
       const auto row = [&](std::size_t i) { return block.offsets[i] + r * loop.row_stride(i); };
@@ -44,6 +48,17 @@ void multiply_elements(const StridedLoop& loop, const T* a, const T* b, T* out, 
       const T* const x = a + row(1);
       const T* const y = b + row(2);
       const Index count = block.columns;
+      if constexpr (std::is_same_v<T, float>) {
+        if (suits_kernel) {
+          active_kernels().zip({kernels::BinaryKind::Multiply,
+                                {x, 0, a_step == 0},
+                                {y, 0, b_step == 0},
+                                {z},
+                                1,
+                                count});
+          continue;
+        }
+      }
       for (Index c = 0; c < count; ++c) z[c] = kMultiply(x[c * a_step], y[c * b_step]);
     }
   });
@@ -121,10 +136,15 @@ class Contraction::Planner {
     return shape;
   }
 
+  [[nodiscard]] Index count(const Labels& labels) const {
+    return checked_product(shape_of(labels));
+  }
+
+  /// The same for a term that may be too large to make.
   [[nodiscard]] double volume(const Labels& labels) const {
-    double count = 1;
-    for (const Label label : labels) count *= static_cast<double>(sizes_.at(label));
-    return count;
+    double result = 1;
+    for (const Label label : labels) result *= static_cast<double>(sizes_.at(label));
+    return result;
   }
 
   [[nodiscard]] Layout along(const Labels& labels, const Term& term) const {
@@ -186,12 +206,25 @@ class Contraction::Planner {
     return to;
   }
 
-  /// Sums over the labels that nothing else has, as a product with ones.
+  /// Sums over the labels that nothing else has, a run of neighbours at a time.
   void sum_alone(Term& term) {
-    const Labels lone = select(term.labels, [&](Label label) { return uses_.at(label) == 1; });
-    if (lone.empty()) return;
-    count_uses(lone, 1);
-    term = contract({{Place::Area::One}, lone, {shape_of(lone), Extents(lone.size(), 0)}}, term);
+    const auto is_lone = [&](Label label) { return uses_.at(label) == 1; };
+    while (std::ranges::any_of(term.labels, is_lone)) {
+      if (!term.layout.is_dense()) term = copy(term, term.labels);
+      const Label* const first = std::ranges::find_if(term.labels, is_lone);
+      const Label* const last = std::find_if_not(first, std::cend(term.labels), is_lone);
+      const Labels outer(std::span(std::cbegin(term.labels), first));
+      const Labels summed(std::span(first, last));
+      const Labels inner(std::span(last, std::cend(term.labels)));
+
+      const Labels kept = join({outer, inner});
+      Term result = allocate(kept, terms_.size() == 1 && std::ranges::none_of(kept, is_lone));
+      const Reduce sum(ReduceKind::Sum, plan_.type_,
+                       Lines::dense(count(outer), count(summed), count(inner)));
+      plan_.stage_bytes_ = std::max(plan_.stage_bytes_, sum.scratch_bytes());
+      plan_.stages_.push_back({sum, term.place, {}, result.place});
+      term = std::move(result);
+    }
   }
 
   /// A term as a stack of matrices, if the axes of its rows and of its columns each step evenly.
@@ -199,8 +232,8 @@ class Contraction::Planner {
                                                   const Labels& rows, const Labels& columns,
                                                   bool contiguous_rows) const {
     Extents shape = shape_of(stack);
-    shape.push_back(checked_product(shape_of(rows)));
-    shape.push_back(checked_product(shape_of(columns)));
+    shape.push_back(count(rows));
+    shape.push_back(count(columns));
     const std::optional<Extents> strides =
         along(join({stack, rows, columns}), term).reshaped_strides(shape);
     if (!strides || (contiguous_rows && !columns.empty() && strides->back() != 1))
@@ -267,7 +300,7 @@ class Contraction::Planner {
     const Layout right = arrange(b, stack, depth, columns, false);
     BatchedMatMul product(left, right, arrange(result, stack, rows, columns, true), threads_,
                           plan_.type_);
-    plan_.product_bytes_ = std::max(plan_.product_bytes_, product.scratch_bytes());
+    plan_.stage_bytes_ = std::max(plan_.stage_bytes_, product.scratch_bytes());
     plan_.stages_.push_back({std::move(product), a.place, b.place, result.place});
     return result;
   }
@@ -289,31 +322,34 @@ Contraction::Contraction(ElementType type, const Subscripts& subscripts,
 
 void Contraction::operator()(std::span<void* const> inputs, void* output, void* scratch,
                              Crew& crew) const {
-  visit_type<kProductTypes>(type_, [&]<typename T>(std::type_identity<T>) {
-    T zero = 0;
-    T one = 1;
-    const auto address = [&](Place place) -> void* {
-      switch (place.area) {
-        case Place::Area::Input: return inputs[place.at];
-        case Place::Area::Scratch: return static_cast<std::byte*>(scratch) + place.at;
-        case Place::Area::Output: return output;
-        default: return place.area == Place::Area::One ? &one : &zero;
-      }
-    };
-
-    for (const Stage& stage : stages_) {
-      const auto* const a = static_cast<const T*>(address(stage.a));
-      const auto* const b = static_cast<const T*>(address(stage.b));
-      auto* const result = static_cast<T*>(address(stage.result));
-      if (const auto* copy = std::get_if<Copy>(&stage.work)) {
-        (*copy)(a, result, crew);
-      } else if (const auto* product = std::get_if<BatchedMatMul>(&stage.work)) {
-        (*product)(a, b, result, address({Place::Area::Scratch, terms_bytes_}), crew);
-      } else {
-        multiply_elements(std::get<StridedLoop>(stage.work), a, b, result, crew);
-      }
+  std::uint64_t zero = 0;
+  const auto address = [&](Place place) -> void* {
+    switch (place.area) {
+      case Place::Area::Input: return inputs[place.at];
+      case Place::Area::Scratch: return static_cast<std::byte*>(scratch) + place.at;
+      case Place::Area::Output: return output;
+      default: return &zero;
     }
-  });
+  };
+  void* const stage_scratch = address({Place::Area::Scratch, terms_bytes_});
+
+  for (const Stage& stage : stages_) {
+    const void* const a = address(stage.a);
+    const void* const b = address(stage.b);
+    void* const result = address(stage.result);
+    if (const auto* copy = std::get_if<Copy>(&stage.work)) {
+      (*copy)(a, result, crew);
+    } else if (const auto* sum = std::get_if<Reduce>(&stage.work)) {
+      (*sum)(a, result, stage_scratch, crew);
+    } else if (const auto* product = std::get_if<BatchedMatMul>(&stage.work)) {
+      (*product)(a, b, result, stage_scratch, crew);
+    } else {
+      visit_type<kProductTypes>(type_, [&]<typename T>(std::type_identity<T>) {
+        multiply_elements(std::get<StridedLoop>(stage.work), static_cast<const T*>(a),
+                          static_cast<const T*>(b), static_cast<T*>(result), crew);
+      });
+    }
+  }
 }
 
 }  // namespace redshank::compute

@@ -9,6 +9,7 @@
 
 #include "compute/copy.h"
 #include "compute/matmul.h"
+#include "compute/reduce.h"
 
 namespace redshank::compute {
 
@@ -34,7 +35,7 @@ class Contraction {
   /// The order in which the output is dense.
   [[nodiscard]] const AxisOrder& output_order() const { return output_order_; }
 
-  [[nodiscard]] Index scratch_bytes() const { return checked_add(terms_bytes_, product_bytes_); }
+  [[nodiscard]] Index scratch_bytes() const { return checked_add(terms_bytes_, stage_bytes_); }
   [[nodiscard]] double flops() const { return flops_; }
 
   void operator()(std::span<void* const> inputs, void* output, void* scratch, Crew& crew) const;
@@ -44,15 +45,15 @@ class Contraction {
 
   /// Where a term lies. `at` is an input's number, or a count of bytes into the scratch.
   struct Place {
-    enum class Area { Input, Scratch, Output, Zero, One };
+    enum class Area { Input, Scratch, Output, Zero };
 
     Area area = Area::Zero;
     Index at = 0;
   };
 
-  /// result = a, a * b elementwise, or a * b as matrices.
+  /// result = a, sums of a, a * b elementwise, or a * b as matrices.
   struct Stage {
-    std::variant<Copy, StridedLoop, BatchedMatMul> work;
+    std::variant<Copy, Reduce, StridedLoop, BatchedMatMul> work;
     Place a;
     Place b;
     Place result;
@@ -62,7 +63,7 @@ class Contraction {
   std::vector<Stage> stages_;
   AxisOrder output_order_;
   Index terms_bytes_ = 0;
-  Index product_bytes_ = 0;
+  Index stage_bytes_ = 0;
   double flops_ = 0;
 };
 

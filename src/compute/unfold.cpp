@@ -115,6 +115,7 @@ void unfold_as(Axes window, const DeformedImage& image, Span channels, Span pixe
   const auto* const data = static_cast<const T*>(image.data);
   const auto* const scales = static_cast<const T*>(image.scales);
   SmallVector<Corner<T>, 8> corners;
+  SmallVector<T, 256> sums(std::min(channels.count, image.group_channels));
 
   const auto unfold_tap = [&](Index first, Index last, Index tap) {
     const Index row = first / image.group_channels * taps + tap;
@@ -124,12 +125,16 @@ void unfold_as(Axes window, const DeformedImage& image, Span channels, Span pixe
       const Index pixel = pixels.first + i;
       list_corners<T>(window, pixel, tap, offsets + pixel, places,
                       scales != nullptr ? scales[row * places + pixel] : 1, corners);
-      for (Index channel = first; channel < last; ++channel) {
-        T sum = 0;
-        for (const Corner<T>& corner : corners)
-          sum += corner.weight * data[corner.pixel * image.channels + channel];
-        matrix[((channel - channels.first) * taps + tap) * pixels.count + i] = sum;
+
+      const std::span<T> own(sums.data(), last - first);
+      std::ranges::fill(own, 0);
+      for (const auto [source, weight] : corners) {
+        const T* const from = data + source * image.channels + first;
+        for (std::size_t c = 0; c < own.size(); ++c) own[c] += weight * from[c];
       }
+
+      T* const to = matrix + ((first - channels.first) * taps + tap) * pixels.count + i;
+      for (Index c = 0; c < last - first; ++c) to[c * taps * pixels.count] = own[c];
     }
   };
 
@@ -153,15 +158,24 @@ void fold_as(Axes window, const void* matrix, void* image) {
 
   const auto* from = static_cast<const T*>(matrix);
   for (Index tap = 0; tap < taps; ++tap) {
+    // The places along a line from which this tap lands within the image.
+    const Index start = width.position(0, tap % width.taps);
+    const auto places_before = [&](Index x) {
+      return std::min(ceil_div(std::max<Index>(x - start, 0), width.stride), width.output);
+    };
+    const Index first = places_before(0);
+    const Index last = places_before(width.input);
+
     for (Index line = 0; line < lines; ++line, from += width.output) {
       const Index target = source_of(outer, false, line, tap / width.taps);
       if (target == kOutside) continue;
 
       T* const to = static_cast<T*>(image) + target * width.input;
-      Index x = width.position(0, tap % width.taps);
-      for (Index i = 0; i < width.output; ++i, x += width.stride) {
-        if (width.contains(x)) to[x] = static_cast<T>(to[x] + from[i]);
-      }
+      const auto add = [&](auto stride) {
+        for (Index i = first; i < last; ++i)
+          to[start + i * stride] = static_cast<T>(to[start + i * stride] + from[i]);
+      };
+      width.stride == 1 ? add(std::integral_constant<Index, 1>{}) : add(width.stride);
     }
   }
 }
