@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
-from side_by_side import load_both, oracle_spread, run_both
+from side_by_side import load_both, run_both, run_both_against_float64
 from transformers import WhisperProcessor
 
 VOICE = "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
@@ -31,10 +31,7 @@ def speech():
         "input_lengths": np.array([len(ids)]),
         "scales": np.array([noise, length, duration_noise], np.float32),
     }
-
-    # The vocoder amplifies rounding some hundredfold, so the oracle's own answer is that uncertain.
-    path = hf_hub_download(repository, model)
-    (samples,) = run_both(load_both(path), feed, spread=oracle_spread(path, feed))
+    (samples,) = run_both_against_float64(hf_hub_download(repository, model), feed)
     return samples.ravel(), config["audio"]["sample_rate"]
 
 
@@ -50,9 +47,9 @@ def test_whisper_transcribes_through_both_branches_of_its_merged_decoder(speech)
     positions = np.arange(0, len(samples), rate / wanted_rate)
     audio = np.interp(positions, np.arange(len(samples)), samples)
 
-    encoders = load_both(hf_hub_download(WHISPER_EXPORT, "onnx/encoder_model.onnx"))
+    encoder = hf_hub_download(WHISPER_EXPORT, "onnx/encoder_model.onnx")
     features = processor(audio, sampling_rate=wanted_rate, return_tensors="np").input_features
-    encoded, *_ = run_both(encoders, {"input_features": features})
+    encoded, *_ = run_both_against_float64(encoder, {"input_features": features})
 
     decoders = load_both(hf_hub_download(WHISPER_EXPORT, "onnx/decoder_model_merged.onnx"))
     cache = {

@@ -135,8 +135,8 @@ def gather(g, x, shape):
 
 
 def transpose(g, x, shape):
-    if shape:
-        g.transpose(x, g.random.sample(range(len(shape)), len(shape)))
+    for _ in range(g.choose(1, 1, 2) if shape else 0):
+        x = g.transpose(x, g.random.sample(range(len(shape)), len(shape)))
 
 
 def reshape(g, x, shape):

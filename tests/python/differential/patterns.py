@@ -184,10 +184,12 @@ def attention(g, x, shape):
 
 
 def excite(g, x, shape):
-    if is_image(shape) and len(shape) == 4:
-        pooled = g.add("GlobalAveragePool", x, shape=[*shape[:2], 1, 1])
-        gate = g.add("Sigmoid", g.convolve(pooled, g.usually(shape[1], 1)))
-        g.convolve(g.commuted("Mul", x, gate), g.choose(1, 2, 3), taps=g.usually(1, 3))
+    if not is_image(shape) or len(shape) != 4:
+        shape = [g.usually(1, 2), g.choose(*SIZES), 5, g.choose(3, 9)]
+        x = g.input(*shape)
+    pooled = g.add("GlobalAveragePool", x, shape=[*shape[:2], 1, 1])
+    gate = g.add("Sigmoid", g.convolve(pooled, g.usually(shape[1], 1)))
+    g.convolve(g.commuted("Mul", x, gate), g.choose(1, 2, 3), taps=g.usually(1, 3))
 
 
 def mobile_block(g, x, shape):

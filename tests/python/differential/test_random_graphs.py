@@ -13,7 +13,6 @@ from onnx.reference import ReferenceEvaluator
 
 from tests.python.differential.builder import SIZES, Builder
 from tests.python.differential.operators import OPERATORS
-from tests.python.differential.oracle import CORRECTIONS
 from tests.python.differential.patterns import PATTERNS
 from tests.python.models import Weight, assert_same, feed_of, load, make_model
 
@@ -54,7 +53,7 @@ def evaluate(g, inputs):
     """The reference's value for every name in `g.shapes`."""
     model = make_model(g.nodes, inputs, outputs=list(g.shapes))
     with np.errstate(all="ignore"):
-        values = ReferenceEvaluator(model, new_ops=CORRECTIONS).run(None, feed_of(inputs))
+        values = ReferenceEvaluator(model).run(None, feed_of(inputs))
     return dict(zip(g.shapes, values, strict=True))
 
 
