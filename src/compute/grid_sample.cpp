@@ -32,8 +32,9 @@ class AxisSampler {
   }
 
   /// Writes tap t to positions[t * stride] and weights[t * stride].
-  void operator()(Reals place, Positions* positions, Reals* weights, Index stride) const {
-    const auto tap = [&](Index t, Reals position, Reals weight) __attribute__((always_inline)) {
+  template <Filter Kind>
+  void write(Reals place, Positions* positions, Reals* weights, Index stride) const {
+    const auto tap = [&](Index t, Reals position, Reals weight) {
       if (sampling_.surround == Surround::Reflection) position = reflected(position);
       const Reals inside = clamp(position, 0, last_);
       if (sampling_.surround == Surround::Zeros) weight *= inside == position ? Reals{} + 1 : 0;
@@ -41,8 +42,8 @@ class AxisSampler {
       weights[t * stride] = weight;
     };
 
-    const Reals x = in_pixels(place);
-    if (sampling_.filter == Filter::Nearest) {
+    const Reals x = in_pixels<Kind>(place);
+    if (Kind == Filter::Nearest) {
       tap(0, nearest(clamp(x, -kFar, kFar)), Reals{} + 1);
       return;
     }
@@ -51,7 +52,7 @@ class AxisSampler {
     const Reals left = floor(near);
     // NOLINTNEXTLINE(misc-redundant-expression): a NaN is passed on through the weights
     const Reals share = x == x ? near - left : x;
-    if (sampling_.filter == Filter::Linear) {
+    if (Kind == Filter::Linear) {
       tap(0, left, 1 - share);
       tap(1, left + 1, share);
     } else {
@@ -85,10 +86,11 @@ class AxisSampler {
     return x * x < kWhole * kWhole ? x + shift - shift : x;
   }
 
+  template <Filter Kind>
   [[nodiscard]] Reals in_pixels(Reals place) const {
     const Reals x =
         sampling_.align_corners ? (place + 1) / 2 * (size_ - 1) : ((place + 1) * size_ - 1) / 2;
-    if (sampling_.surround != Surround::Border || sampling_.filter != Filter::Cubic) return x;
+    if (sampling_.surround != Surround::Border || Kind != Filter::Cubic) return x;
 
     // A place beyond the border has the border's value, without the cubic's overshoot.
     return place < -1 ? 0 : (place > 1 ? last_ : x);  // NOLINT(*-nested-conditional-operator)
@@ -175,6 +177,15 @@ class GridSample::Table {
  private:
   /// Writes the taps along one axis to the rows from `row` on.
   void sample_axis(const Real* grid, Index size, Index row) {
+    switch (owner_.sampling_.filter) {
+      case Filter::Nearest: sample_axis<Filter::Nearest>(grid, size, row); break;
+      case Filter::Linear: sample_axis<Filter::Linear>(grid, size, row); break;
+      case Filter::Cubic: sample_axis<Filter::Cubic>(grid, size, row); break;
+    }
+  }
+
+  template <Filter Kind>
+  [[gnu::flatten]] void sample_axis(const Real* grid, Index size, Index row) {
     using Sampler = AxisSampler<Real>;
     constexpr Index kWidth = Sampler::kWidth;
     const Sampler sampler(owner_.sampling_, size);
@@ -186,11 +197,12 @@ class GridSample::Table {
     auto* const weights = reinterpret_cast<typename Sampler::Reals*>(weights_) + row * stride;
 
     for (Index i = 0; i * kWidth < count; ++i) {
-      typename Sampler::Reals places;
-#pragma GCC unroll 4
-      for (Index lane = 0; lane < kWidth; ++lane)
-        places[lane] = grid[std::min(i * kWidth + lane, count - 1) * rank];
-      sampler(places, positions + i, weights + i, stride);
+      const auto at = [&](Index lane) {
+        return grid[std::min(i * kWidth + lane, count - 1) * rank];
+      };
+      typename Sampler::Reals places{at(0), at(1)};
+      if constexpr (kWidth == 4) places = typename Sampler::Reals{at(0), at(1), at(2), at(3)};
+      sampler.template write<Kind>(places, positions + i, weights + i, stride);
     }
   }
 

@@ -25,8 +25,21 @@ struct Image {
   Index row_stride;
   Index pixel_stride;
 
+  [[nodiscard]] Image from_row(Index y) const {
+    return {data + y * row_stride, row_stride, pixel_stride};
+  }
   [[nodiscard]] Image<const T> read() const { return {data, row_stride, pixel_stride}; }
 };
+
+/// As convert(), but in one step for the bytes that images are made of.
+template <typename Real>
+void widen_to(const void* from, ElementType type, Real* __restrict to, Index count) {
+  if (type == ElementType::UInt8) {
+    std::copy_n(static_cast<const std::uint8_t*>(from), count, to);
+  } else {
+    convert(type, from, element_type_of<Real>(), to, count);
+  }
+}
 
 template <typename Byte, typename Real>
 void round_to_bytes(const Real* __restrict from, Byte* __restrict to, Index count) {
@@ -64,12 +77,11 @@ void ResizePass::Direction::cut(Index length) {
     Side side{.outputs = {first, std::min(outputs, axis.output - first)}, .inputs = {}};
     side.inputs = side.outputs;
     if (changes) {
-      // Positions rise from tap to tap, and either rise or fall from output to output.
-      const std::int32_t* const lowest = taps.positions.data() + first;
-      const std::int32_t* const highest = lowest + (taps.count - 1) * axis.output;
-      const Index last = side.outputs.count - 1;
-      side.inputs.first = std::min(lowest[0], lowest[last]);
-      side.inputs.count = std::max(highest[0], highest[last]) + 1 - side.inputs.first;
+      const auto tap = [&](Index t) {
+        return std::span(taps.positions).subspan(t * axis.output + first, side.outputs.count);
+      };
+      side.inputs.first = std::ranges::min(tap(0));
+      side.inputs.count = std::ranges::max(tap(taps.count - 1)) + 1 - side.inputs.first;
     }
     most_inputs = std::max(most_inputs, side.inputs.count);
     sides.push_back(side);
@@ -118,7 +130,13 @@ class ResizePass::Tiles {
       tile /= axis.output;
     }
 
-    const Image<const T> source = load(in_ + from * static_cast<Index>(size_of(pass_.from_)));
+    const std::byte* const input = in_ + from * static_cast<Index>(size_of(pass_.from_));
+    Image<const T> source{reinterpret_cast<const T*>(input), down.axis.input_stride,
+                          across.axis.input_stride};
+    if constexpr (std::is_floating_point_v<T>) {
+      if (pass_.from_ != pass_.working_) source = load(input);
+    }
+
     std::byte* const target = out_ + to * static_cast<Index>(size_of(pass_.to_));
     if (pass_.to_ == pass_.working_) {
       resample(source,
@@ -142,19 +160,27 @@ class ResizePass::Tiles {
     for (Index x = 0; x < pixels; x += step) body(x, step * pass_.pixel_size_);
   }
 
+  /// Calls body(row, rows) for the runs of the tile's input rows that are read.
+  template <typename Body>
+  void for_each_run_of_rows(const Body& body) const {
+    const auto rows = std::span(pass_.rows_read_).subspan(rows_.inputs.first, rows_.inputs.count);
+    for (auto first = rows.begin(); (first = std::find(first, rows.end(), 1)) != rows.end();) {
+      const auto last = std::find(first, rows.end(), 0);
+      body(first - rows.begin(), last - first);
+      first = last;
+    }
+  }
+
   [[nodiscard]] Image<const T> load(const std::byte* from) const {
     const Index row_stride = pass_.down_.axis.input_stride;
     const Index stride = pass_.across_.axis.input_stride;
-    if (pass_.from_ == pass_.working_)
-      return {reinterpret_cast<const T*>(from), row_stride, stride};
-
     const Image<T> tile = dense(0, columns_.inputs);
     const auto size = static_cast<Index>(size_of(pass_.from_));
     for (Index y = 0; y < rows_.inputs.count; ++y) {
-      if (!pass_.rows_read_[rows_.inputs.first + y]) continue;
+      if (!pass_.rows_read_.empty() && pass_.rows_read_[rows_.inputs.first + y] == 0) continue;
       for_each_run(columns_.inputs.count, stride == tile.pixel_stride, [&](Index x, Index length) {
-        convert(pass_.from_, from + (y * row_stride + x * stride) * size, pass_.working_,
-                tile.data + y * tile.row_stride + x * tile.pixel_stride, length);
+        widen_to(from + (y * row_stride + x * stride) * size, pass_.from_,
+                 tile.data + y * tile.row_stride + x * tile.pixel_stride, length);
       });
     }
     return tile.read();
@@ -181,7 +207,9 @@ class ResizePass::Tiles {
       resample_across(halfway.read(), to, rows_.outputs.count);
     } else {
       const Image<T> halfway = dense(pass_.input_tile_, columns_.outputs);
-      resample_across(from, halfway, rows_.inputs.count);
+      for_each_run_of_rows([&](Index y, Index rows) {
+        resample_across(from.from_row(y), halfway.from_row(y), rows);
+      });
       resample_down(halfway.read(), to, columns_.outputs.count);
     }
   }
@@ -245,7 +273,7 @@ ResizePass::ResizePass(const Sampling& sampling, ElementType from, ElementType t
   const Index columns = across_.sides[0].outputs.count;
   down_.cut(ceil_div(kTileSize, std::max(columns, across_.most_inputs) * pixel_size_));
   const Index rows = down_.sides[0].outputs.count;
-  down_first_ = down_.most_inputs > rows;
+  if (!down_.axis.is_identity()) choose_order();
 
   const auto tile = [&](Index height, Index width) {
     return round_up(checked_multiply(height * width, pixel_size_), kCacheLine);
@@ -254,11 +282,7 @@ ResizePass::ResizePass(const Sampling& sampling, ElementType from, ElementType t
     halfway_tile_ =
         down_first_ ? tile(rows, across_.most_inputs) : tile(down_.most_inputs, columns);
   if (to_ != working_) output_tile_ = tile(rows, columns);
-  if (from_ != working_) {
-    input_tile_ = tile(down_.most_inputs, across_.most_inputs);
-    rows_read_.assign(down_.axis.input, !down_first_);
-    for (const std::int32_t row : down_.taps.positions) rows_read_[row] = true;
-  }
+  if (from_ != working_) input_tile_ = tile(down_.most_inputs, across_.most_inputs);
 
   if (by_element_ && pixel_size_ > 1) spread_taps();
   if (working_ != ElementType::Float32) return;
@@ -293,6 +317,24 @@ void ResizePass::assign_axes(std::span<const Axis> axes) {
   const Axis& axis = across_.axis;
   by_element_ = pixel_size_ < kWholePixel && axis.input <= kMostPositions / pixel_size_ &&
                 axis.input_stride == pixel_size_ && axis.output_stride == pixel_size_;
+}
+
+void ResizePass::choose_order() {
+  const Taps& taps = down_.taps;
+  rows_read_.assign(down_.axis.input, 0);
+  for (std::size_t i = 0; i < taps.positions.size(); ++i) {
+    if (taps.weights.empty() || taps.weights[i] != 0) rows_read_[taps.positions[i]] = 1;
+  }
+
+  // The taps that each order takes, where one that gathers elements counts as several.
+  const auto cost = [&](Index rows_across, Index columns_down) {
+    constexpr double kGatherCost = 4;
+    const auto across = static_cast<double>(rows_across) * std::ssize(across_.taps.positions);
+    const auto down = static_cast<double>(columns_down) * std::ssize(taps.positions);
+    return across * (by_element_ ? kGatherCost : 1) + down;
+  };
+  down_first_ = cost(down_.axis.output, across_.most_inputs * std::ssize(across_.sides)) <
+                cost(std::ranges::count(rows_read_, 1), across_.axis.output);
 }
 
 /// Gives each element of a pixel its own taps.

@@ -2,8 +2,8 @@
 //
 // The inner axis that changes runs across an image, the outer one runs down it, and whatever lies
 // within them is a pixel. The output is cut into tiles that fit in L2, and each is resampled in one
-// direction and then the other. Resampling down is the cheaper, since it works on whole vectors in
-// any layout, so it is done on the side that has more rows.
+// direction and then the other, in the order that costs less. Resampling down works on whole
+// vectors in any layout.
 #pragma once
 
 #include <span>
@@ -68,6 +68,7 @@ class ResizePass {
   class Tiles;
 
   void assign_axes(std::span<const Axis> axes);
+  void choose_order();
   void spread_taps();
 
   Filter filter_;
@@ -80,7 +81,7 @@ class ResizePass {
   Index pixel_size_ = 1;
   bool by_element_ = false;  // pixels are small, so vectors run across the image
   bool down_first_ = false;
-  std::vector<bool> rows_read_;  // kept only if the input is converted
+  std::vector<std::uint8_t> rows_read_;  // a flag for each input row, if they are resampled
 
   // The sizes of a seat's tiles: the converted input, the halfway one, and the unconverted output.
   Index input_tile_ = 0;

@@ -7,11 +7,12 @@ namespace redshank::compute {
 namespace {
 
 double cropped_coordinate(const ResizeAxis& axis, Index o) {
-  const double share =
-      axis.output > 1 ? static_cast<double>(o) / static_cast<double>(axis.output - 1) : 0.5;
+  const auto steps = static_cast<double>(axis.output > 1 ? axis.output - 1 : 2);
+  const auto taken = static_cast<double>(axis.output > 1 ? o : 1);
+  const double corners = axis.start * (steps - taken) + axis.end * taken;
 
   // The corners were rounded to float32, which must not carry a place over an edge or a tie.
-  return as_float32(std::lerp(axis.start, axis.end, share) * static_cast<double>(axis.input - 1));
+  return as_float32(corners * static_cast<double>(axis.input - 1) / steps);
 }
 
 /// The place in the input that output `o` stands for.

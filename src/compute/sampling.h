@@ -51,11 +51,11 @@ struct ResizeAxis {
   }
 };
 
-/// Output o reads `count` inputs, of which tap t is entry t * outputs + o. Nearest has no weights.
+/// Output o reads `count` inputs in rising order. Its tap t is entry t * outputs + o.
 struct Taps {
   Index count = 1;
   std::vector<std::int32_t> positions{};
-  std::vector<double> weights{};
+  std::vector<double> weights{};  // none for Nearest
 };
 
 /// The input must not be empty, and its positions must fit in 32 bits.

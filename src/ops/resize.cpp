@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "compute/convert.h"
 #include "ops/registry.h"
@@ -210,8 +211,9 @@ class Resize final : public Operator {
     if (crops() && binding.has_input(kRoi) && binding.input(kRoi).size() > 0) {
       const SmallVector<double> roi = read_numbers(binding.constant(kRoi));
       for (const double corner : roi) {
-        if (!std::isfinite(corner))
-          fail(ErrorCode::InvalidArgument, "has {} in its roi, which must be finite.", corner);
+        if (!(std::abs(corner) <= std::numeric_limits<float>::max()))
+          fail(ErrorCode::InvalidArgument, "has {} in its roi, which must be a finite float32.",
+               corner);
       }
       for (std::size_t i = 0; i < axes.size(); ++i) {
         geometry[axes[i]].start = roi[i];

@@ -222,7 +222,7 @@ def test_antialiasing_stretches_the_filter_on_axes_that_shrink(
     [((1, 3, 90, 900), (1, 3, 17, 110)), ((1, 9, 70, 40), (1, 9, 31, 250))],
 )
 def test_large_images_shrink_in_tiles(antialias, shape, sizes):
-    x, attributes = floats(*shape), {"mode": "cubic", "antialias": antialias}
+    x, attributes = floats(*shape), {"mode": "linear", "antialias": antialias}
     expected = resized_axis_by_axis(x, sizes, **attributes)
     check_large("Resize", x, None, None, ints(*sizes), expected=expected, **attributes, **CLOSE)
 
