@@ -41,10 +41,10 @@ test: build-tests $(call needs,test)
 	ctest --test-dir build --output-on-failure --no-tests=error --parallel $(JOBS)
 	$(BIN)/pytest
 
-test-trained: build $(call needs,test export)
+test-trained: build $(call needs,test export classical)
 	$(BIN)/pytest tests/trained
 
-bench: build $(call needs,bench export)
+bench: build $(call needs,bench export classical)
 	$(BIN)/python -m bench $(ARGS)
 
 # clang-tidy takes every file in the build but nanobind's own, which lie in site-packages.

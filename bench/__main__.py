@@ -13,6 +13,7 @@ from bench.results import ERROR_LIMIT, Result
 from redshank._bench.machine import Machine, measure_machine
 from redshank._bench.method import Trial, measure, measure_warm_startup
 from redshank._bench.process import EngineError
+from redshank._bench.worker import Feed
 from redshank._cli import options
 from redshank._cli.bench import Peer, Runs
 from redshank._cli.model import load_session
@@ -23,7 +24,7 @@ Names = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="[SUITE|WORKLOAD]...",
-        help=f"Suites are {' and '.join(suites.SUITES)}. [default: {suites.DEFAULT_SUITE}]",
+        help=f"Suites are {', '.join(suites.SUITES)}. [default: {' '.join(suites.DEFAULT_SUITES)}]",
     ),
 ]
 
@@ -85,18 +86,26 @@ def bench(
 def _measure_workload(
     workload: str, machine: Machine, peers: list[str], runs: int, *, warm_cache: bool
 ) -> Result:
-    if workload == suites.CALL_OVERHEAD_WORKLOAD:
-        # OpenVINO's Python layer has another API, so its cost per call is not comparable.
+    is_ensemble = workload in suites.SUITES["trees"]
+    if is_ensemble or workload == suites.CALL_OVERHEAD_WORKLOAD:
+        # OpenVINO has no trees. Its Python layer has another API, so calls are not comparable.
         peers = [peer for peer in peers if peer != Peer.OPENVINO]
 
     model = cache.model_path(workload)
     with np.load(cache.inputs_path(model)) as archive:
-        trial = Trial(model, dict(archive), machine.threads)
+        inputs = dict(archive)
+    # The time that trees take depends on the data, so theirs is a stack of real batches.
+    feed, *others = _unstack(inputs) if is_ensemble else [inputs]
+    trial = Trial(model, feed, machine.threads, others)
 
     engines = measure(trial, peers, runs)
     warm_startup = measure_warm_startup(trial, runs) if warm_cache else None
     steps = load_session(model, machine.threads)._profile(trial.feed, 1).steps
     return Result(workload, engines, sum(step.flops for step in steps), warm_startup)
+
+
+def _unstack(stacks: Feed) -> list[Feed]:
+    return [dict(zip(stacks, batch, strict=True)) for batch in zip(*stacks.values(), strict=True)]
 
 
 def _publish(

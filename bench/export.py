@@ -7,10 +7,15 @@ import torch
 from bench.cache import model_path
 from bench.recipes import RECIPES
 from bench.recipes.recipe import export
+from bench.recipes.trees import ENSEMBLES, export_ensemble
 from bench.recipes.weights import calibrate_batch_norm, perturb_constant_parameters
 
 
 def export_workload(workload: str) -> None:
+    if workload in ENSEMBLES:
+        export_ensemble(workload, model_path(workload))
+        return
+
     torch.manual_seed(0)
     recipe = RECIPES[workload]()
     perturb_constant_parameters(recipe.module)

@@ -15,7 +15,16 @@ SUITES = {
         "lstm",
         "mlp",
     ),
-    # Shows whether gains on the first suite carry over to other architectures.
+    # Each name ends with the rows in a batch.
+    "trees": (
+        "random-forest-1",
+        "random-forest-1000",
+        "lightgbm-1",
+        "lightgbm-1000",
+        "xgboost-1",
+        "xgboost-1000",
+    ),
+    # Shows whether gains on the float32 suite carry over to other architectures.
     "extended": (
         "convnext-tiny",
         "densenet121",
@@ -33,7 +42,7 @@ SUITES = {
     ),
 }
 
-DEFAULT_SUITE = "float32"
+DEFAULT_SUITES = ("float32", "trees")
 
 # Measures the cost of a call from Python rather than of arithmetic, so it stays out of every mean.
 CALL_OVERHEAD_WORKLOAD = "mlp"
@@ -46,7 +55,7 @@ def select(names: list[str]) -> dict[str, list[str]]:
         if name not in known:
             raise ValueError(f"No suite or workload is called '{name}'. Try {', '.join(known)}.")
 
-    wanted = set(names or [DEFAULT_SUITE])
+    wanted = set(names or DEFAULT_SUITES)
     selection = {
         suite: [workload for workload in workloads if wanted & {suite, workload}]
         for suite, workloads in SUITES.items()

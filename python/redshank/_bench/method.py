@@ -56,6 +56,11 @@ class Trial:
     model: Path
     feed: Feed
     threads: int
+    other_feeds: Sequence[Feed] = ()  # To take turns with `feed`, in place of its rotations.
+
+    def feeds(self) -> list[Feed]:
+        rotations = [vary(self.feed, shift) for shift in range(1, FEED_VARIANTS)]
+        return [self.feed, *(self.other_feeds or rotations)]
 
 
 def measure(trial: Trial, peers: Sequence[str], runs: int = 1) -> dict[str, Figures]:
@@ -124,8 +129,7 @@ def _read_into_page_cache(path: Path) -> None:
 
 
 def _start(process: EngineProcess, engine: str, trial: Trial) -> tuple[str, float]:
-    feeds = [vary(trial.feed, shift) for shift in range(FEED_VARIANTS)]
-    version, seconds = process.call("start", engine, str(trial.model), trial.threads, feeds)
+    version, seconds = process.call("start", engine, str(trial.model), trial.threads, trial.feeds())
     return version, seconds
 
 

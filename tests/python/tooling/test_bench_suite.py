@@ -19,8 +19,10 @@ def result(workload, **latencies):
     return Result(workload, {engine: figures(time) for engine, time in latencies.items()}, flops=1)
 
 
-def test_the_default_is_the_twelve_float32_workloads():
-    assert {suite: len(names) for suite, names in suites.select([]).items()} == {"float32": 12}
+def test_the_default_is_the_float32_workloads_and_apart_from_them_the_trees():
+    sizes = {suite: len(names) for suite, names in suites.select([]).items()}
+
+    assert sizes == {"float32": 12, "trees": 6}
 
 
 def test_suites_and_workloads_mix_without_repeats():
@@ -71,3 +73,20 @@ def test_a_failing_workload_is_reported_and_the_others_are_timed(projection, tmp
     assert "geometric mean" in outcome.stdout
     assert list(document["failures"]) == ["resnet18"]
     assert document["suites"]["float32"]["geometric_means"]["warm_startup"]["onnxruntime"] > 0
+
+
+@pytest.mark.usefixtures("short_bursts")
+def test_trees_are_fed_a_batch_at_a_time_and_not_given_to_openvino(
+    projection, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(cache, "ROOT", tmp_path)
+    model = cache.model_path("xgboost-1")
+    model.parent.mkdir(parents=True)
+    model.write_bytes(projection.read_bytes())
+    np.savez(cache.inputs_path(model), x=np.ones((5, 1, 64), np.float32))
+
+    outcome = CliRunner().invoke(app, "xgboost-1 -o results.json", catch_exceptions=False)
+
+    workloads = json.loads(Path("results.json").read_text())["suites"]["trees"]["workloads"]
+    assert outcome.exit_code == 0
+    assert list(workloads["xgboost-1"]["engines"]) == ["redshank", "onnxruntime"]
