@@ -42,7 +42,8 @@ def _fit(estimator: Any) -> Any:
 
 @cache
 def random_forest() -> Any:
-    forest = _fit(RandomForestClassifier(TREES, random_state=0, n_jobs=-1))
+    # An odd number cannot tie. ONNX Runtime's label for a tie changes with its number of threads.
+    forest = _fit(RandomForestClassifier(TREES + 1, random_state=0, n_jobs=-1))
     return skl2onnx.to_onnx(forest, _table()[0][:1], name="forest")
 
 

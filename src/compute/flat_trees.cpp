@@ -95,11 +95,7 @@ class Flattener {
              std::ranges::count_if(std::span(trees.votes).subspan(node.first, node.count),
                                    [](Trees::Vote vote) { return vote.weight != 0; }) <= 1;
     };
-    return is_additive(trees) && std::ranges::all_of(trees.nodes, is_pure);
-  }
-
-  static bool is_additive(const Trees& trees) {
-    return trees.aggregate == Trees::Aggregate::Sum || trees.aggregate == Trees::Aggregate::Average;
+    return is_additive(trees.aggregate) && std::ranges::all_of(trees.nodes, is_pure);
   }
 
   /// Flattens the nodes under `root`, children first. A tree may be too deep for recursion.
@@ -134,7 +130,8 @@ class Flattener {
     }
 
     // Minima and maxima pass over NaN.
-    const double abstention = is_additive(trees_) ? 0 : std::numeric_limits<double>::quiet_NaN();
+    const double abstention =
+        is_additive(trees_.aggregate) ? 0 : std::numeric_limits<double>::quiet_NaN();
     if (flat_.votes.size() == first) flat_.votes.push_back({abstention, 0, false});
     flat_.votes.back().is_last = true;
     return {.threshold = to_word(first)};

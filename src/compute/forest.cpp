@@ -38,9 +38,10 @@ template <Index LaneStride, typename Key>
   for (Index left = depth; left > 0; --left) {
 #pragma GCC unroll 8
     for (Index lane = 0; lane < kLanes; ++lane) {
-      const Key* const node = words + at[lane];
-      const Key key = (keys + lane * LaneStride)[node[Flat::kColumn]];
-      at[lane] = static_cast<Key>(node[Flat::kChildren] + (node[Flat::kThreshold] < key ? 1 : 0));
+      const std::size_t node = at[lane];
+      const Key key = (keys + lane * LaneStride)[words[node + Flat::kColumn]];
+      const Key side = words[node + Flat::kThreshold] < key ? 1 : 0;
+      at[lane] = words[node + Flat::kChildren] + side;
     }
     if (left % kStepsBetweenChecks != 0) continue;
 
@@ -54,7 +55,7 @@ template <Index LaneStride, typename Key>
 /// Calls visitor(combine), where combine(total, weight) gives a target's new total.
 template <typename Visitor>
 void visit_aggregate(Aggregate aggregate, const Visitor& visitor) {
-  if (aggregate == Aggregate::Sum || aggregate == Aggregate::Average) {
+  if (is_additive(aggregate)) {
     visitor([](double total, double weight) { return total + weight; });
   } else {
     visitor([aggregate](double total, double weight) {
@@ -145,8 +146,7 @@ class KeyedForest final : public Forest {
     auto* const totals = reinterpret_cast<double*>(memory);
     auto* const keys = reinterpret_cast<Key*>(totals + padded * targets_);
 
-    const bool is_additive = aggregate_ == Aggregate::Sum || aggregate_ == Aggregate::Average;
-    std::fill_n(totals, padded * targets_, is_additive ? 0 : std::nan(""));
+    std::fill_n(totals, padded * targets_, is_additive(aggregate_) ? 0 : std::nan(""));
     std::fill_n(keys, padded * row_keys_, 0);
 
     constexpr TypeSet kTypes = sizeof(Key) == 4 ? TypeSet{ElementType::Float32, ElementType::Int32}
@@ -167,7 +167,6 @@ class KeyedForest final : public Forest {
 
   void finish_block(const Batch& batch, const Block& block) const {
     const auto trees = static_cast<double>(std::max<std::size_t>(flat_.trees.size(), 1));
-    const bool is_extreme = aggregate_ == Aggregate::Min || aggregate_ == Aggregate::Max;
 
     visit_type<kFloats>(batch.score_type, [&]<typename T>(std::type_identity<T>) {
       for (Index row = 0; row < block.rows; ++row) {
@@ -175,7 +174,7 @@ class KeyedForest final : public Forest {
         for (Index target = 0; target < targets_; ++target) {
           double total = block.totals[row * targets_ + target];
           if (aggregate_ == Aggregate::Average) total /= trees;
-          if (is_extreme && std::isnan(total)) total = 0;
+          if (!is_additive(aggregate_) && std::isnan(total)) total = 0;
           scores[target] = static_cast<T>(total + (target < std::ssize(base_) ? base_[target] : 0));
         }
       }
@@ -196,16 +195,18 @@ class KeyedForest final : public Forest {
   [[gnu::noinline]] void walk_rows(const Block& block, Combine combine) const {
     const Key* const words = flat_.words.data();
     const typename Flat::Vote* const votes = flat_.votes.data();
+    const Key* const end = block.keys + round_up(block.rows, kLanes) * row_keys_;
 
     for (const typename Flat::Tree tree : flat_.trees) {
-      for (Index row = 0; row < block.rows; row += kLanes) {
+      double* totals = block.totals;
+      for (const Key* keys = block.keys; keys != end; keys += kLanes * row_keys_) {
         Lanes at;
         at.fill(tree.root);
-        walk<1>(words, block.keys + row * row_keys_, tree.depth, at);
+        walk<1>(words, keys, tree.depth, at);
 
 #pragma GCC unroll 8
-        for (Index lane = 0; lane < kLanes; ++lane)
-          cast_votes(votes + words[at[lane]], block.totals + (row + lane) * targets_, combine);
+        for (Index lane = 0; lane < kLanes; ++lane, totals += targets_)
+          cast_votes(votes + words[at[lane]], totals, combine);
       }
     }
   }

@@ -51,4 +51,8 @@ struct Trees {
   std::vector<double> base{};  // added to the first targets, after aggregating
 };
 
+constexpr bool is_additive(Trees::Aggregate aggregate) {
+  return aggregate == Trees::Aggregate::Sum || aggregate == Trees::Aggregate::Average;
+}
+
 }  // namespace redshank::compute

@@ -455,7 +455,9 @@ class OneHotEncoder final : public Operator {
 constexpr Definition kOperators[] = {
     ml_operator("ArrayFeatureExtractor", make<ArrayFeatureExtractor>, 2),
     ml_operator("Binarizer", make<Binarizer>, 1, 1, "NaN gives 0, where ONNX Runtime fails."),
-    ml_operator("CastMap", make_cast_map),
+    ml_operator("CastMap", make_cast_map, 1, 1,
+                "Numbers become strings as in Cast, and the strings of a sparse map are padded "
+                "with \"0\"."),
     ml_operator("CategoryMapper", make_category_mapper),
     ml_operator("DictVectorizer", make_dict_vectorizer),
     ml_operator("FeatureVectorizer", make<FeatureVectorizer>, {1, kAnyNumber}),

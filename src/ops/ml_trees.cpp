@@ -184,14 +184,14 @@ class Classifier final : public Ensemble {
 
 constexpr Definition kOperators[] = {
     ml_operator("TreeEnsemble", make<Regressor, true>, 1, 1,
-                "Votes are summed in float64. NaN takes the branch that the model names even at "
-                "BRANCH_NEQ, and post_transform applies even to one target."),
+                "Votes are summed in float64, and PROBIT is exact. Unlike in ONNX Runtime, NaN "
+                "takes the branch that the model names even at BRANCH_NEQ, and post_transform "
+                "applies even to one target."),
     ml_operator("TreeEnsembleClassifier", make<Classifier>, 1, 2,
-                "As TreeEnsembleRegressor. The label is always that of the highest score; with two "
-                "classes, ONNX Runtime's may not be."),
+                "As TreeEnsembleRegressor. The label is always the first with the highest score, "
+                "where ONNX Runtime's may differ if there are two classes or the vote is tied."),
     ml_operator("TreeEnsembleRegressor", make<Regressor, false>, 1, 1,
-                "As TreeEnsemble. Features are compared exactly, where ONNX Runtime first rounds "
-                "integers to float32."),
+                "As TreeEnsemble. Integer features are compared exactly, not as float32."),
 };
 
 }  // namespace
