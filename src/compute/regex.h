@@ -12,7 +12,7 @@ class RE2;
 namespace redshank::compute {
 
 /// A regular expression over UTF-8, in RE2's syntax. A search takes time linear in the text.
-/// Thread-safe.
+/// Threads may share one, but every search takes its lock, so two are no quicker than one.
 class Regex {
  public:
   /// Throws if the pattern is not valid.

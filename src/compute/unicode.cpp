@@ -13,11 +13,21 @@ struct Character {
   std::size_t size;
 };
 
+bool is_ascii(char byte) { return static_cast<unsigned char>(byte) < 0x80; }
+
 Character decode(std::string_view text) {
+  if (is_ascii(text.front())) return {text.front(), 1};
+
   std::int32_t code = -1;
   const utf8proc_ssize_t size =
       utf8proc_iterate(reinterpret_cast<const std::uint8_t*>(text.data()), std::ssize(text), &code);
   return size > 0 ? Character{code, static_cast<std::size_t>(size)} : Character{-1, 1};
+}
+
+char ascii_with_case(char letter, LetterCase wanted) {
+  const char from = wanted == LetterCase::Lower ? 'A' : 'a';
+  const char to = wanted == LetterCase::Lower ? 'a' : 'A';
+  return letter >= from && letter < from + 26 ? static_cast<char>(letter - from + to) : letter;
 }
 
 std::int32_t with_case(std::int32_t code, LetterCase wanted) {
@@ -35,8 +45,8 @@ std::string with_case(std::string_view text, LetterCase wanted) {
   result.reserve(text.size());
   while (!text.empty()) {
     const auto [code, size] = decode(text);
-    if (code < 0) {
-      result += text.front();
+    if (size == 1) {
+      result += ascii_with_case(text.front(), wanted);
     } else {
       std::uint8_t bytes[4];
       const utf8proc_ssize_t count = utf8proc_encode_char(with_case(code, wanted), bytes);

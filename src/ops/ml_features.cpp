@@ -244,12 +244,12 @@ class Normalizer final : public Operator {
   [[nodiscard]] double norm_of(std::span<const T> row) const {
     if (norm_ == Norm::Max) return static_cast<double>(std::ranges::max(row));
 
-    double sum = 0;
-    for (const T element : row) {
-      const auto x = static_cast<double>(element);
-      sum += norm_ == Norm::L1 ? std::abs(x) : x * x;
-    }
-    return norm_ == Norm::L1 ? sum : std::sqrt(sum);
+    const auto sum_of = [&](auto term) {
+      return std::transform_reduce(row.begin(), row.end(), 0.0, std::plus(),
+                                   [=](T x) { return term(static_cast<double>(x)); });
+    };
+    if (norm_ == Norm::L1) return sum_of([](double x) { return std::abs(x); });
+    return std::sqrt(sum_of([](double x) { return x * x; }));
   }
 
   ElementType type_;

@@ -25,9 +25,6 @@ using compute::Tokens;
 
 constexpr std::string_view kMicrosoftDomain = "com.microsoft";
 
-// How many short texts are worth handing to another thread.
-constexpr Index kTextGrain = 64;
-
 Tensor tensor_of_strings(const Extents& shape, const Strings& strings) {
   return Tensor::of_strings(shape, Tokens(strings.begin(), strings.end()));
 }
@@ -41,12 +38,10 @@ Shape with_open_axis(const Inference& in) {
 
 /// The tokens of each string in `texts`, as split(text, tokens) finds them.
 template <typename Split>
-std::vector<Tokens> split_each(const Tensor& texts, Crew& crew, const Split& split) {
+std::vector<Tokens> split_each(const Tensor& texts, const Split& split) {
   const std::span strings = texts.elements<std::string_view>();
   std::vector<Tokens> rows(strings.size());
-  crew.for_ranges(texts.size(), kTextGrain, [&](Index first, Index last, int) {
-    for (Index i = first; i < last; ++i) split(strings[i], rows[i]);
-  });
+  for (std::size_t i = 0; i < rows.size(); ++i) split(strings[i], rows[i]);
   return rows;
 }
 
@@ -78,10 +73,8 @@ class RegexFullMatch final : public Operator {
   Step bind(Binding& binding) const override {
     binding.dense_output(0);
     return [this, count = binding.dense_input(0).size()](const Call& call) {
-      call.crew.for_ranges(count, kTextGrain, [&](Index first, Index last, int) {
-        for (Index i = first; i < last; ++i)
-          call.output<bool>(0)[i] = regex_.matches_whole(call.input<std::string_view>(0)[i]);
-      });
+      for (Index i = first; i < last; ++i)
+        call.output<bool>(0)[i] = regex_.matches_whole(call.input<std::string_view>(0)[i]);
     };
   }
 
@@ -174,7 +167,7 @@ class StringSplit final : public DataDependentOperator {
   void compute(const Invocation& call) const override {
     const Tensor texts = call.tensor(0);
     const std::vector<Tokens> rows =
-        split_each(texts, call.crew, [this](std::string_view text, Tokens& tokens) {
+        split_each(texts, [this](std::string_view text, Tokens& tokens) {
           delimiter_.empty() ? compute::split_at_spaces(text, most_cuts_, tokens)
                              : compute::split_at_delimiter(text, delimiter_, most_cuts_, tokens);
         });
@@ -220,8 +213,8 @@ class Tokenizer final : public DataDependentOperator {
 
   void compute(const Invocation& call) const override {
     const Tensor texts = call.tensor(0);
-    std::vector<Tokens> rows = split_each(
-        texts, call.crew, [this](std::string_view text, Tokens& tokens) { split(text, tokens); });
+    std::vector<Tokens> rows =
+        split_each(texts, [this](std::string_view text, Tokens& tokens) { split(text, tokens); });
 
     if (marks_ends_ && !std::ranges::all_of(rows, std::ranges::empty)) {
       for (Tokens& row : rows) {

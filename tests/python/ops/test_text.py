@@ -126,8 +126,8 @@ def test_tokenizer_matches_ort(mark, attributes):
     check_against_ort("Tokenizer", TEXTS, **TOKENIZER | {"mark": mark} | attributes)
 
 
-def test_tokenizer_on_enough_texts_for_several_threads():
-    texts = strings([f"{i} of many" for i in range(300)])
+def test_a_separator_cuts_nothing_where_its_match_is_empty():
+    texts = strings([f"{i} of many" for i in range(3)])
     expected = strings([text.split() for text in texts])
 
     check_operator("Tokenizer", texts, separators=[" *"], expected=expected, **TOKENIZER)
