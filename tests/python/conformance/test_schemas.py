@@ -1,13 +1,13 @@
 """The registry against onnx's schemas: every operator, at every opset, for every type."""
 
-import warnings
 from collections import defaultdict
 
 import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, defs
-from onnx.backend.test.case.node import collect_testcases
+from onnx_cases import inference_cases
+from test_conformance import KNOWN_FAILURES
 
 from tests.python.models import floats, load, make_model, node
 
@@ -41,18 +41,16 @@ def test_every_operator_is_known_at_every_opset(domain):
 
 @pytest.fixture(scope="module")
 def examples():
-    """For each operator, its schema and onnx's cases that are one node over tensors."""
-    with warnings.catch_warnings(action="ignore"):  # The cases overflow on purpose.
-        cases = collect_testcases()
-
+    """For each operator, onnx's cases that are one node over tensors."""
     found = defaultdict(list)
-    for case in cases:
+    for case in inference_cases():
         graph = case.model.graph
         is_plain = all(value.type.HasField("tensor_type") for value in [*graph.input, *graph.output])
-        if len(graph.node) != 1 or not is_plain or "_expanded" in case.name:
+        if len(graph.node) != 1 or not is_plain or graph.initializer or case.name in KNOWN_FAILURES:
             continue
         (only,) = graph.node
-        if only.domain in OLDEST_OPSET and not any(a.HasField("g") for a in only.attribute):
+        has_body = any(attribute.HasField("g") for attribute in only.attribute)
+        if only.domain in OLDEST_OPSET and not has_body and "_expanded" not in case.name:
             found[only.op_type].append(case)
     return found
 
@@ -82,34 +80,34 @@ def retyped(model, names, element_type):
 
 
 def test_no_type_that_a_schema_allows_is_refused(examples):
+    """One form of the operator must take it: there is no sum of strings, but they do scatter."""
     refused = set()
     for cases in examples.values():
-        tried = set()
+        allowed, served = set(), set()
         for model in (case.model for case in cases):
             schema = schema_of(model)
             for constraint in schema.type_constraints:
-                variable = schema.since_version, constraint.type_param_str
                 names = inputs_of_type(model, constraint.type_param_str)
-                if not names or variable in tried:
-                    continue
-                tried.add(variable)
-                for name in TENSOR_TYPES.keys() & set(constraint.allowed_type_strs):
-                    if refusal_of(retyped(model, names, TENSOR_TYPES[name])):
-                        refused.add(f"{schema.name} {constraint.type_param_str}={name}")
-    assert not refused, "\n".join(sorted(refused))
+                for name in TENSOR_TYPES.keys() & set(constraint.allowed_type_strs if names else ()):
+                    use = schema.name, constraint.type_param_str, name
+                    allowed.add(use)
+                    if use not in served and not refusal_of(retyped(model, names, TENSOR_TYPES[name])):
+                        served.add(use)
+        refused |= allowed - served
 
-
-def as_array(value):
-    return onnx.numpy_helper.to_array(value) if isinstance(value, TensorProto) else np.asarray(value)
+    assert refused == {
+        ("Col2Im", "T", "tensor(string)"),  # It adds up the blocks that overlap.
+        ("GridSample", "T1", "tensor(string)"),  # It weighs neighbours.
+        ("DequantizeLinear", "T2", "tensor(float8e8m0)"),  # Unless `output_dtype` is another.
+    }
 
 
 def test_float32_cases_give_their_answers_in_float64(examples):
-    # These are random, give an element's bits, or turn on which way float32 happened to round.
-    exempt = {"Bernoulli", "BitCast", "Cast", "CastLike", "Dropout"}
+    exempt = {"BitCast", "Cast", "CastLike"}  # The type is what they are about.
 
     checked, failures = 0, []
     for case in (case for name in examples.keys() - exempt for case in examples[name]):
-        inputs, outputs = (list(map(as_array, side)) for side in case.data_sets[0])
+        inputs, outputs = case.data_sets[0]
         feed = dict(zip((value.name for value in case.model.graph.input), inputs, strict=True))
         names = set()
         for constraint in schema_of(case.model).type_constraints:
