@@ -130,8 +130,8 @@ Tensor borrow_array(nb::handle object) {
 Tensor copy_strings(nb::handle object) {
   if (PyArray_Check(object.ptr()) == 0) return {};
   auto* const array = reinterpret_cast<PyArrayObject*>(object.ptr());
-  const int number = PyArray_TYPE(array);
-  if (number != NPY_OBJECT && number != NPY_VSTRING && !PyTypeNum_ISSTRING(number)) return {};
+  constexpr std::array<int, 4> kTextTypes{NPY_OBJECT, NPY_UNICODE, NPY_STRING, NPY_VSTRING};
+  if (std::ranges::find(kTextTypes, PyArray_TYPE(array)) == kTextTypes.end()) return {};
 
   // A copy, as str() may run code that changes the original.
   const nb::object objects = checked(PyArray_FromArray(array, PyArray_DescrFromType(NPY_OBJECT),

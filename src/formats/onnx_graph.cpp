@@ -1,6 +1,7 @@
 #include "formats/onnx_graph.h"
 
 #include <algorithm>
+#include <iterator>
 #include <unordered_map>
 #include <utility>
 
@@ -41,18 +42,21 @@ std::vector<Input> read_inputs(const StoredGraph& stored) {
   for (const auto& [name, value] : stored.initializers) initializers.emplace(name, value);
 
   std::vector<Input> inputs;
+  std::vector<Input> initialized;
   for (const std::string_view bytes : stored.inputs) {
     Input input{find_bytes(bytes, ValueInfoProto::kName), read_declaration(bytes)};
     if (const auto found = initializers.find(input.name); found != initializers.end()) {
       input.initializer = std::exchange(found->second, {});
       if (!input.initializer) continue;  // it is listed twice
       reconcile(input.info, input.initializer);
+      initialized.push_back(std::move(input));
     } else if (input.info.type == ElementType::Undefined) {
       fail(ErrorCode::InvalidGraph, "The input '{}' has no type.", input.name);
+    } else {
+      inputs.push_back(std::move(input));
     }
-    inputs.push_back(std::move(input));
   }
-  std::ranges::stable_partition(inputs, [](const Input& input) { return !input.initializer; });
+  std::ranges::move(initialized, std::back_inserter(inputs));
   return inputs;
 }
 

@@ -15,6 +15,7 @@ void Gaps::add_refused(const Node& node, const Error& error) {
 
 void Gaps::report() const {
   std::vector<std::string> items;
+  items.reserve(unknown_.size() + refused_.size());
   for (const auto& [name, count] : unknown_) {
     items.push_back(count > 1 ? text("the operator {} ({} nodes)", name, count)
                               : "the operator " + name);
