@@ -267,7 +267,7 @@ void reduce_to_extremes(bool largest, const Bundle<T>& bundle, T* out) {
 /// The kinds that are taken in float64 whatever the type.
 template <typename T>
 void reduce_as_reals(ReduceKind kind, const Bundle<T>& bundle, const T* centres, T* out) {
-  const std::plus<double> add;
+  const std::plus<> add;
   if (kind == ReduceKind::LogSum) {
     bundle.reduce(out, 0.0, add, kAs<double>,
                   [](double sum, Index) { return from_real<T>(std::log(sum)); });
@@ -300,6 +300,7 @@ void reduce_bundle(ReduceKind kind, const Bundle<T>& bundle, const T* centres, T
     bundle.reduce(out, Wrapping{0}, std::plus<Wrapping>{}, term, kAs<T>);
   };
   const auto magnitude = [](T x, Index) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8 is a number, and keeps its sign
     const auto wide = static_cast<Wrapping>(x);
     return std::is_signed_v<T> && x < T{0} ? -wide : wide;
   };
