@@ -73,7 +73,7 @@ class RegexFullMatch final : public Operator {
   Step bind(Binding& binding) const override {
     binding.dense_output(0);
     return [this, count = binding.dense_input(0).size()](const Call& call) {
-      for (Index i = first; i < last; ++i)
+      for (Index i = 0; i < count; ++i)
         call.output<bool>(0)[i] = regex_.matches_whole(call.input<std::string_view>(0)[i]);
     };
   }
