@@ -25,7 +25,7 @@ struct Format {
   int fraction_bits;
   int bias;
   std::int32_t largest;   // the code of the largest finite value
-  std::int32_t overflow;  // what a larger one becomes, unless it saturates
+  std::int32_t overflow;  // what a larger one becomes: that code, or the next
   std::int32_t nan;
   std::int32_t last_number = kExponent;  // any float32 magnitude above this becomes NaN
 
@@ -55,13 +55,16 @@ std::int32_t select(bool condition, std::int32_t a, std::int32_t b) {
 }
 
 [[gnu::always_inline]] inline std::int32_t encode(float value, const Format& format) {
-  constexpr std::int32_t kTooLarge = (kBias + 16) << kFractionBits;  // for every format
   const std::int32_t least_normal = (kBias + 1 - format.bias) << kFractionBits;
   const int dropped = kFractionBits - format.fraction_bits;
 
+  // The value that the code for an overflow would have, were it finite.
+  const std::int32_t limit =
+      (format.overflow << dropped) + ((kBias - format.bias) << kFractionBits);
+
   const auto bits = std::bit_cast<std::int32_t>(value);
   const std::int32_t absolute = bits & kMagnitude;
-  const std::int32_t magnitude = select(absolute < kTooLarge, absolute, kTooLarge);
+  const std::int32_t magnitude = select(absolute < limit, absolute, limit);
   const std::int32_t exponent =
       select(absolute < least_normal, least_normal, magnitude & kExponent);
 
@@ -71,8 +74,7 @@ std::int32_t select(bool condition, std::int32_t a, std::int32_t b) {
   const std::int32_t rounded =
       ((exponent - least_normal) >> dropped) + (std::bit_cast<std::int32_t>(sum) - power);
 
-  const std::int32_t number = select(rounded > format.largest, format.overflow, rounded);
-  const std::int32_t code = select(absolute > format.last_number, format.nan, number);
+  const std::int32_t code = select(absolute > format.last_number, format.nan, rounded);
   const std::int32_t sign = (bits >> 31) & (1 << format.sign_bit);
   return code | (format.has_one_zero() ? select(code == 0, 0, sign) : sign);
 }

@@ -48,7 +48,7 @@ std::string_view bare(std::string_view numeral) {
 bool is_too_large(std::string_view numeral) {
   const std::size_t mark = std::min(numeral.find_first_of("eE"), numeral.size());
   const std::size_t point = std::min(numeral.find('.'), mark);
-  const Index places = static_cast<Index>(point - numeral.find_first_of("123456789"));
+  const auto places = static_cast<Index>(point - numeral.find_first_of("123456789"));
   if (mark == numeral.size()) return places > 0;
 
   const std::string_view power = bare(numeral.substr(mark + 1));
@@ -61,9 +61,10 @@ bool is_too_large(std::string_view numeral) {
 template <typename T>
 std::optional<T> parse(std::string_view numeral) {
   T value{};
-  const char* const end = numeral.data() + numeral.size();
-  const auto [stop, error] = std::from_chars(numeral.data(), end, value);
-  if (stop != end || error == std::errc::invalid_argument) return std::nullopt;
+  const auto [stop, error] =
+      std::from_chars(numeral.data(), numeral.data() + numeral.size(), value);
+  if (stop != numeral.data() + numeral.size() || error == std::errc::invalid_argument)
+    return std::nullopt;
   if (error == std::errc{}) return value;
 
   if constexpr (std::is_integral_v<T>) {

@@ -74,20 +74,20 @@ std::unique_ptr<Operator> make_prelu(Setup& setup) {
 }
 
 std::unique_ptr<Operator> make_celu(Setup& setup) {
-  const float alpha = setup.attributes().get<float>("alpha", 1);
+  const auto alpha = setup.attributes().get<float>("alpha", 1);
   if (alpha == 0) fail(ErrorCode::InvalidGraph, "divides by its alpha, which is zero.");
   return make_mapping<kFloats>(setup,
                                [=](auto x) { return x < 0 ? alpha * std::expm1(x / alpha) : x; });
 }
 
 std::unique_ptr<Operator> make_thresholded_relu(Setup& setup) {
-  const float alpha = setup.attributes().get<float>("alpha", 1);
+  const auto alpha = setup.attributes().get<float>("alpha", 1);
   return make_mapping<kFloats>(setup, [=](auto x) { return x > alpha ? x : 0; });
 }
 
 std::unique_ptr<Operator> make_shrink(Setup& setup) {
-  const float bias = setup.attributes().get<float>("bias", 0);
-  const float threshold = setup.attributes().get<float>("lambd", 0.5F);
+  const auto bias = setup.attributes().get<float>("bias", 0);
+  const auto threshold = setup.attributes().get<float>("lambd", 0.5F);
   const auto shrink = [=](auto x) {
     if (x < -threshold) return x + bias;
     return x > threshold ? x - bias : 0;

@@ -83,7 +83,8 @@ class AlignParameter final : public Operator {
 
 /// Adds an AlignParameter.
 Edge* align(Expansion& parts, std::vector<Edge*> inputs, Index axis = 0) {
-  if (inputs[0]->shape && inputs[0]->shape->empty()) return inputs[0];
+  const std::optional<Shape>& shape = inputs[0]->shape;
+  if (shape && shape->empty()) return inputs[0];
   return parts.add({.op_type = "AlignParameter",
                     .domain = std::string(kInternalDomain),
                     .attributes = {{"axis", axis}},

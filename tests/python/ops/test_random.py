@@ -121,7 +121,11 @@ def runs_of(op_type, inputs, attributes, threads=2):
     """A function that runs a new session."""
     nodes, named = one_node(op_type, *inputs, **attributes)
     session = load(make_model(nodes, named), threads=threads)
-    return lambda: session.run(None, feed_of(named))[0].tobytes()
+
+    def run_again():
+        return session.run(None, feed_of(named))[0].tobytes()
+
+    return run_again
 
 
 @pytest.mark.parametrize(("op_type", "inputs", "attributes", "seed"), DRAWS)
