@@ -162,7 +162,7 @@ class Flattener {
       const std::span members = std::span(trees_.members).subspan(node.first, node.count);
       std::vector<double> sorted(members.begin(), members.end());
       std::ranges::sort(sorted);
-      sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
+      sorted.erase(std::ranges::unique(sorted).begin(), sorted.end());
       for (const double member : sorted) change_around(member);
     } else if (std::isnan(node.threshold)) {
       return;

@@ -182,6 +182,7 @@ class KeyedForest final : public Forest {
   }
 
   template <typename Combine>
+  // NOLINTNEXTLINE(readability-non-const-parameter): it is written
   static void cast_votes(const typename Flat::Vote* vote, double* totals, Combine combine) {
     for (;; ++vote) {
       totals[vote->target] = combine(totals[vote->target], vote->weight);

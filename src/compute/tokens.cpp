@@ -42,6 +42,7 @@ void split_at_delimiter(std::string_view text, std::string_view delimiter, Index
 }
 
 void split_at_spaces(std::string_view text, Index most_cuts, Tokens& tokens) {
+  const char* token_start = nullptr;
   const char* token_end = nullptr;
   while (!text.empty()) {
     const std::string_view character = first_character(text);
@@ -50,11 +51,12 @@ void split_at_spaces(std::string_view text, Index most_cuts, Tokens& tokens) {
 
     const bool is_first = token_end == nullptr;
     if (is_first || (token_end != character.data() && most_cuts > 0)) {
-      tokens.push_back(character);
+      tokens.emplace_back();
+      token_start = character.data();
       if (!is_first) --most_cuts;
     }
     token_end = text.data();
-    tokens.back() = {tokens.back().data(), token_end};
+    tokens.back() = {token_start, token_end};
   }
 }
 

@@ -89,7 +89,7 @@ class VectorModel : public Operator {
 
  protected:
   struct Row {
-    const float* similarities;
+    std::span<const float> similarities;
     std::span<float> scores;
     double* scratch;
   };
@@ -139,7 +139,8 @@ class VectorModel : public Operator {
                            rows * columns);
     for (Index row = 0; row < rows; ++row) {
       predict(call, first + row,
-              {similarities + row * count_, scores.subspan(row * columns, columns), scratch});
+              {std::span(similarities + row * count_, count_),
+               scores.subspan(row * columns, columns), scratch});
     }
     compute::transform_scores(transform_, scores, columns);
   }
@@ -161,8 +162,7 @@ class LinearRegressor final : public VectorModel {
   [[nodiscard]] Index score_count() const override { return vector_count(); }
 
   void predict(const Call& /*call*/, Index /*index*/, const Row& row) const override {
-    std::transform(intercepts_.begin(), intercepts_.end(), row.similarities, row.scores.begin(),
-                   std::plus());
+    std::ranges::transform(intercepts_, row.similarities, row.scores.begin(), std::plus());
   }
 
   Floats intercepts_;
@@ -181,8 +181,7 @@ class LinearClassifier final : public VectorModel {
 
   void predict(const Call& call, Index index, const Row& row) const override {
     const std::span own = row.scores.last(intercepts_.size());
-    std::transform(intercepts_.begin(), intercepts_.end(), row.similarities, own.begin(),
-                   std::plus());
+    std::ranges::transform(intercepts_, row.similarities, own.begin(), std::plus());
 
     if (own.size() == row.scores.size()) {
       classes_.write_best_labels(call, index, own);
@@ -226,7 +225,8 @@ class SvmRegressor final : public VectorModel {
 
   void predict(const Call& /*call*/, Index /*index*/, const Row& row) const override {
     const double score =
-        compute::weighted_sum(weights_.data(), row.similarities, vector_count()) + intercept_;
+        compute::weighted_sum(weights_.data(), row.similarities.data(), vector_count()) +
+        intercept_;
     const double sign = score > 0 ? 1 : -1;
     row.scores[0] = static_cast<float>(gives_sign_ ? sign : score);
   }
@@ -273,7 +273,7 @@ class SvmClassifier final : public VectorModel {
             ? row.scores.last(contests_)
             : std::span(reinterpret_cast<float*>(row.scratch + coupling_count()), contests_);
 
-    hold_contests(row.similarities, margins, tally);
+    hold_contests(row.similarities.data(), margins, tally);
     classes_.write_label(call, index, std::ranges::max_element(tally) - tally.begin());
 
     if (!slopes_.empty()) {

@@ -87,7 +87,7 @@ class CastMap final : public DataDependentOperator {
 
     Integers order(keys.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](Index i) { return keys[i]; });
+    std::ranges::sort(order, {}, [&](Index i) { return std::pair(keys[i], i); });
 
     const Tensor row = blank_row(type_, is_sparse_ ? length_ : std::ssize(keys));
     if (type_ == ElementType::String) std::ranges::fill(row.elements<std::string_view>(), "0");

@@ -21,7 +21,7 @@ using Aggregate = Trees::Aggregate;
 Index count_targets(const Attributes& attributes, std::string_view ids) {
   constexpr Index kMost = std::numeric_limits<std::int32_t>::max();
 
-  Index count = attributes.get<Index>("n_targets", 1);
+  auto count = attributes.get<Index>("n_targets", 1);
   if (!attributes.has("n_targets")) {
     for (const Index id : list_of<Index>(attributes, ids))
       count = std::max(count, std::min(id, kMost) + 1);
