@@ -5,6 +5,7 @@
 #   make test           run the C++ and Python tests
 #   make test-trained   compare trained models with ONNX Runtime (installs PyTorch)
 #   make bench          time the suite beside the peers (installs PyTorch); ARGS=--help for options
+#   make docs           rewrite docs/operators.md from the registry
 #   make lint           check formatting, types and layering
 #   make format         reformat the sources
 #   make clean          remove the build, but keep .venv and the exported models in .cache
@@ -15,7 +16,7 @@ PYTHON ?= python3
 JOBS ?= $(shell nproc)
 
 BIN := .venv/bin
-CXX_SOURCES = $(shell find bench examples include python src tests -name '*.cpp' -o -name '*.h')
+CXX_SOURCES = $(shell find bench examples include python src tests tools -name '*.cpp' -o -name '*.h')
 
 # Names the stamps of the given lists in requirements/.
 needs = $(patsubst %,.venv/%.installed,$(1))
@@ -25,7 +26,7 @@ install = $(BIN)/pip install --quiet --no-build-isolation --editable . \
 	--config-settings=build-dir=build \
 	$(addprefix --config-settings=cmake.define.,CMAKE_EXPORT_COMPILE_COMMANDS=ON $(1) $(CMAKE_DEFINES))
 
-.PHONY: demo build build-tests test test-trained bench lint format clean system-packages clang-tools
+.PHONY: demo build build-tests test test-trained bench docs lint format clean system-packages clang-tools
 .NOTPARALLEL: # Targets share one environment and one build, which is parallel within itself.
 
 demo: build $(call needs,demo)
@@ -46,6 +47,9 @@ test-trained: build $(call needs,test export classical)
 
 bench: build $(call needs,bench export classical)
 	$(BIN)/python -m bench $(ARGS)
+
+docs: build-tests
+	cp build/tools/operators.md docs/
 
 # clang-tidy takes every file in the build but nanobind's own, which lie in site-packages.
 lint: clang-tools build-tests $(call needs,lint)

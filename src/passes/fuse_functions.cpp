@@ -259,12 +259,16 @@ bool expand_batch_norm(Rewriter& rewriter, Node& node) {
   // A product would broadcast what a batch normalisation must refuse.
   if (node.inputs[1]->shape != Shape{(*shape)[1]}) return false;
 
+  // The product and the sum cancel a channel's mean. Past this, too few bits would be left.
+  constexpr double kMostCancelled = 256;
+
   SmallVector<double> scale = read_numbers(node.inputs[1]->constant);
   SmallVector<double> bias = read_numbers(node.inputs[2]->constant);
   const SmallVector<double> mean = read_numbers(node.inputs[3]->constant);
   const SmallVector<double> variance = read_numbers(node.inputs[4]->constant);
   for (std::size_t c = 0; c < scale.size(); ++c) {
     scale[c] /= std::sqrt(variance[c] + node.attributes.get<float>("epsilon", 1e-5F));
+    if (std::abs(mean[c] * scale[c]) > kMostCancelled) return false;
     bias[c] -= mean[c] * scale[c];
   }
 

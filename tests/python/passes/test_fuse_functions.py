@@ -163,3 +163,12 @@ def test_a_batch_norm_with_constant_statistics_is_arithmetic(shape, fed, steps):
     inputs |= {"x": floats(*shape), "variance": variance if fed else Weight(variance)}
     nodes = [node("BatchNormalization", "x scale bias mean variance", "y", epsilon=0.01)]
     check_steps(nodes, inputs, steps)
+
+
+def test_a_batch_normalisation_with_a_huge_mean_is_left_to_subtract_it_first():
+    deviations = np.float32([[-1, 0.5], [0.25, 2]])
+    statistics = {"scale": [1.1, 0.9], "bias": [0, 0], "mean": [1e5, -3e5], "variance": [1, 1]}
+    inputs = {"x": np.float32(statistics["mean"]) + deviations}
+    inputs |= {name: Weight(np.float32(values)) for name, values in statistics.items()}
+    nodes = [node("BatchNormalization", "x scale bias mean variance", "y", epsilon=0.0)]
+    check_steps(nodes, inputs, "BatchNormalization", expected=deviations * np.float32([1.1, 0.9]))
