@@ -18,7 +18,7 @@ std::vector<AxisOrder> pair_axes(std::span<const Resize::Axis> axes) {
     pairs.back().push_back(i);
   }
 
-  std::ranges::stable_sort(pairs, {}, [&](const AxisOrder& pair) {
+  std::ranges::sort(pairs, {}, [&](const AxisOrder& pair) {
     double growth = 1;
     for (const std::size_t i : pair)
       growth *= static_cast<double>(axes[i].output) / static_cast<double>(axes[i].input);

@@ -201,6 +201,12 @@ class ResizePass::Tiles {
   void resample(Image<const T> from, Image<T> to) const {
     if (pass_.down_.axis.is_identity()) {
       resample_across(from, to, rows_.outputs.count);
+    } else if (pass_.filter_ == Filter::Nearest && !pass_.by_element_) {
+      // Copying whole pixels costs no more than copying rows, so there is no halfway tile.
+      for (Index y = 0; y < rows_.outputs.count; ++y) {
+        const Index source = pass_.down_.taps.positions[rows_.outputs.first + y];
+        resample_across(from.from_row(source - rows_.inputs.first), to.from_row(y), 1);
+      }
     } else if (pass_.down_first_) {
       const Image<T> halfway = dense(pass_.input_tile_, columns_.inputs);
       resample_down(from, halfway, columns_.inputs.count);
@@ -269,9 +275,12 @@ ResizePass::ResizePass(const Sampling& sampling, ElementType from, ElementType t
     direction->taps = taps_of(sampling, axis);
   }
 
-  across_.cut(ceil_div(kTileWidth, pixel_size_));
+  // Outputs that are written in place take no room, so a tile may have more as rows multiply.
+  const Index growth =
+      to_ == working_ ? std::clamp<Index>(down_.axis.output / down_.axis.input, 1, 8) : 1;
+  across_.cut(ceil_div(kTileWidth * std::min<Index>(growth, 4), pixel_size_));
   const Index columns = across_.sides[0].outputs.count;
-  down_.cut(ceil_div(kTileSize, std::max(columns, across_.most_inputs) * pixel_size_));
+  down_.cut(ceil_div(kTileSize * growth, std::max(columns, across_.most_inputs) * pixel_size_));
   const Index rows = down_.sides[0].outputs.count;
   if (!down_.axis.is_identity()) choose_order();
 

@@ -149,16 +149,13 @@ class AffineGrid final : public Operator {
   Step bind(Binding& binding) const override {
     binding.dense_input(0);
     const Extents shape = binding.dense_output(0).shape;
-    return visit_type<kFloats>(type_, [&]<typename T>(std::type_identity<T>) -> Step {
-      return [this, shape](const Call& call) {
-        const Index row_size = shape[shape.size() - 2] * shape.back();
-        call.crew.for_ranges(checked_product(shape) / row_size, compute::grain_of(row_size),
-                             [&](Index first, Index last, int) {
-                               for (Index row = first; row < last; ++row)
-                                 write_row(shape, row, call.input<T>(0), call.output<T>(0));
-                             });
-      };
-    });
+    return [this, shape](const Call& call) {
+      if (type_ == ElementType::Float32) {
+        write_grid<float>(shape, call);
+      } else {
+        write_grid<double>(shape, call);
+      }
+    };
   }
 
  private:
@@ -190,6 +187,17 @@ class AffineGrid final : public Operator {
       for (Index x = 0; x < width; ++x)
         out[x * axes + axis] = static_cast<T>(first + step * static_cast<double>(x));
     }
+  }
+
+  template <typename T>
+  void write_grid(const Extents& shape, const Call& call) const {
+    const Index row_size = shape[shape.size() - 2] * shape.back();
+    const auto write_rows = [&](Index first, Index last, int) {
+      for (Index row = first; row < last; ++row)
+        write_row(shape, row, call.input<T>(0), call.output<T>(0));
+    };
+    call.crew.for_ranges(checked_product(shape) / row_size, compute::grain_of(row_size),
+                         write_rows);
   }
 
   ElementType type_;

@@ -21,7 +21,7 @@ std::vector<int32_t> positions_of(Index taps, Index count, double step, Index ex
 }
 
 Matrix::Elements transposed(const Matrix& matrix) {
-  return [&](Index row, Index column) { return matrix(column, row); };
+  return [&](Index i, Index j) { return matrix(j, i); };
 }
 
 TEST_P(Kernels, blend_rows_SumsWeightedRows) {
