@@ -37,9 +37,10 @@ struct Band {
   template <typename T>
   void hide(Index query, Span keys, T* scores) const {
     const Span seen = visible({query, 1}, keys);
-    T* const first = scores + (seen.first - keys.first);
-    std::fill(scores, first, -std::numeric_limits<T>::infinity());
-    std::fill(first + seen.count, scores + keys.count, -std::numeric_limits<T>::infinity());
+    const Index skipped = seen.first - keys.first;
+    constexpr T kHidden = -std::numeric_limits<T>::infinity();
+    std::fill_n(scores, skipped, kHidden);
+    std::fill(scores + skipped + seen.count, scores + keys.count, kHidden);
   }
 };
 

@@ -88,7 +88,8 @@ void list_corners(Axes window, Index pixel, Index tap, const T* offsets, Index o
     const WindowAxis& axis = window[i];
     const double place = static_cast<double>(axis.position(pixel % axis.output, tap % axis.taps)) +
                          offsets[i * offset_stride];
-    if (!(place > -1 && place < static_cast<double>(axis.input)) || axis.input == 0) {
+    const bool is_near = axis.input > 0 && place > -1 && place < static_cast<double>(axis.input);
+    if (!is_near) {
       corners.clear();
       return;
     }

@@ -100,11 +100,11 @@ class PlainEinsum {
     if (first->constant && !second->constant) std::swap(left_, right_);
 
     for (const Label label : output_) {
-      const bool on_left = left_.labels.contains(label);
-      (on_left && right_.labels.contains(label) ? stack_
-       : on_left                                ? rows_
-                                                : columns_)
-          .push_back(label);
+      if (!left_.labels.contains(label)) {
+        columns_.push_back(label);
+      } else {
+        (right_.labels.contains(label) ? stack_ : rows_).push_back(label);
+      }
     }
     for (const Label label : left_.labels) {
       if (!output_.contains(label) && right_.labels.contains(label) && !depth_.contains(label))

@@ -59,7 +59,7 @@ class MaskScores final : public Operator {
     constexpr Index kScoresPerTask = 16384;
     const Index queries = shape[2];
     const Index keys = shape[3];
-    const Index* const lengths = call.input<Index>(kLengths);
+    const auto* const lengths = call.input<Index>(kLengths);
     const bool* const keep = selects_ ? call.input<bool>(kMask) : nullptr;
     const T* const bias = selects_ ? nullptr : call.input<T>(kMask);
 
