@@ -41,7 +41,7 @@ def test_one_message_lists_everything_that_is_unsupported():
 
 
 def test_an_operator_of_too_old_an_opset_is_unsupported():
-    check_error(spell("PRelu x x y"), {"x": floats(2)}, "the operator PRelu of opset 6", opset=6)
+    check_error(spell("Tile x x y"), {"x": floats(2)}, "the operator Tile of opset 5", opset=5)
 
 
 @pytest.mark.parametrize(
