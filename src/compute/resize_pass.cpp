@@ -202,11 +202,7 @@ class ResizePass::Tiles {
     if (pass_.down_.axis.is_identity()) {
       resample_across(from, to, rows_.outputs.count);
     } else if (pass_.filter_ == Filter::Nearest && !pass_.by_element_) {
-      // Copying whole pixels costs no more than copying rows, so there is no halfway tile.
-      for (Index y = 0; y < rows_.outputs.count; ++y) {
-        const Index source = pass_.down_.taps.positions[rows_.outputs.first + y];
-        resample_across(from.from_row(source - rows_.inputs.first), to.from_row(y), 1);
-      }
+      copy_pixels(from, to);
     } else if (pass_.down_first_) {
       const Image<T> halfway = dense(pass_.input_tile_, columns_.inputs);
       resample_down(from, halfway, columns_.inputs.count);
@@ -217,6 +213,19 @@ class ResizePass::Tiles {
         resample_across(from.from_row(y), halfway.from_row(y), rows);
       });
       resample_down(halfway.read(), to, columns_.outputs.count);
+    }
+  }
+
+  /// Copying whole pixels costs no more than copying rows, so this needs no halfway tile.
+  void copy_pixels(Image<const T> from, Image<T> to) const {
+    const std::int32_t* const sources = &pass_.down_.taps.positions[rows_.outputs.first];
+    for (Index y = 0; y < rows_.outputs.count; ++y) {
+      if (y > 0 && sources[y] == sources[y - 1] && to.pixel_stride == pass_.pixel_size_) {
+        std::copy_n(to.from_row(y - 1).data, columns_.outputs.count * to.pixel_stride,
+                    to.from_row(y).data);
+      } else {
+        resample_across(from.from_row(sources[y] - rows_.inputs.first), to.from_row(y), 1);
+      }
     }
   }
 
