@@ -1,7 +1,7 @@
 """Random graphs, in which fusions, layouts, views and reuse of memory meet as nobody planned.
 
-Each runs unoptimised, optimised, and optimised with open shapes. All three must agree with each
-other and with onnx's reference. REDSHANK_RANDOM_GRAPHS gives the seeds, as "COUNT" or "FIRST:END".
+Each runs unoptimised, and optimised with fixed, open and undeclared shapes. All must agree with
+each other and with onnx's reference. REDSHANK_RANDOM_GRAPHS is "COUNT" or "FIRST:END".
 """
 
 import math
@@ -15,6 +15,7 @@ from tests.python.differential.builder import SIZES, Builder
 from tests.python.differential.operators import OPERATORS
 from tests.python.differential.patterns import PATTERNS
 from tests.python.models import Weight, assert_same, feed_of, load, make_model
+from tests.python.steps import without_shapes
 
 SEEDS = range(*map(int, os.environ.get("REDSHANK_RANDOM_GRAPHS", "1000").split(":")))
 MOST_ELEMENTS = 24_000
@@ -82,6 +83,8 @@ def check_graph(seed, rewrites):
     fixed, open_ = (make_model(g.nodes, g.inputs, outputs=outputs, dynamic=d) for d in (False, True))
     results["unoptimised"] = load(fixed, optimize=False).run(None, feed)
     results["with open shapes"] = load(open_).run(None, feed)
+    rankless = without_shapes(open_, *(name for name in feed if g.chance(0.7)))
+    results["with unknown ranks"] = load(rankless).run(None, feed)
     results["optimised"] = (session := load(fixed)).run(None, feed)
     rewrites.update(session._sess.rewrites())
 
