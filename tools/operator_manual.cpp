@@ -21,7 +21,9 @@ bool is_public(const Definition& definition) {
 
 std::string operator_table() {
   std::string table = "| Domain | Family | Operators |\n|---|---|---|\n";
-  std::map<std::pair<std::string_view, std::string_view>, std::map<std::string_view, redshank::Index>> rows;
+  std::map<std::pair<std::string_view, std::string_view>,
+           std::map<std::string_view, redshank::Index>>
+      rows;
   for (const auto& [family, operators] : redshank::ops::families()) {
     for (const Definition& definition : operators) {
       if (!is_public(definition)) continue;

@@ -124,7 +124,9 @@ def assert_same(actual, expected, *, rtol=0.0, atol=0.0, label=""):
     for got, wanted in zip(actual, map(np.asarray, expected), strict=True):
         if got.dtype.type.__module__ == "ml_dtypes":
             assert got.dtype == wanted.dtype, label
-            assert_same([got.astype(float)], [wanted.astype(float)], rtol=rtol, atol=atol, label=label)
+            assert_same(
+                [got.astype(float)], [wanted.astype(float)], rtol=rtol, atol=atol, label=label
+            )
         elif got.dtype.kind == "O":
             np.testing.assert_array_equal(got, wanted.astype(object), err_msg=label, strict=True)
         elif got.dtype.kind == "f" and (rtol or atol):

@@ -24,6 +24,18 @@ KNOWN_FAILURES = {
         for axis in (-1, 0, 1)
         for form in ("expanded", "expanded_ver18")
     },
+    **dict.fromkeys(
+        ["test_dft_inverse", "test_dft_inverse_opset19"],
+        "It expects its own rounding error of 1.9e-7, to within 1e-7, where the answer is 0.",
+    ),
+    **{
+        f"test_image_decoder_decode_jpeg_{pixels}": "It expects libjpeg's rounding, to the last bit."
+        for pixels in ("rgb", "bgr", "grayscale")
+    },
+    **{
+        f"test_image_decoder_decode_{kind}_rgb": "ImageDecoder does not decode this format."
+        for kind in ("jpeg2k", "tiff", "webp")
+    },
 }
 
 

@@ -45,7 +45,9 @@ def examples():
     found = defaultdict(list)
     for case in inference_cases():
         graph = case.model.graph
-        is_plain = all(value.type.HasField("tensor_type") for value in [*graph.input, *graph.output])
+        is_plain = all(
+            value.type.HasField("tensor_type") for value in [*graph.input, *graph.output]
+        )
         if len(graph.node) != 1 or not is_plain or graph.initializer or case.name in KNOWN_FAILURES:
             continue
         (only,) = graph.node
@@ -88,16 +90,19 @@ def test_no_type_that_a_schema_allows_is_refused(examples):
             schema = schema_of(model)
             for constraint in schema.type_constraints:
                 names = inputs_of_type(model, constraint.type_param_str)
-                for name in TENSOR_TYPES.keys() & set(constraint.allowed_type_strs if names else ()):
+                for name in TENSOR_TYPES.keys() & set(
+                    constraint.allowed_type_strs if names else ()
+                ):
                     use = schema.name, constraint.type_param_str, name
                     allowed.add(use)
-                    if use not in served and not refusal_of(retyped(model, names, TENSOR_TYPES[name])):
+                    if use not in served and not refusal_of(
+                        retyped(model, names, TENSOR_TYPES[name])
+                    ):
                         served.add(use)
         refused |= allowed - served
 
     assert refused == {
         ("Col2Im", "T", "tensor(string)"),  # It adds up the blocks that overlap.
-        ("GridSample", "T1", "tensor(string)"),  # It weighs neighbours.
         ("DequantizeLinear", "T2", "tensor(float8e8m0)"),  # Unless `output_dtype` is another.
     }
 

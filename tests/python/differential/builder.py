@@ -114,5 +114,7 @@ class Builder:
     def mean(self, x, axes, *, keep=True, op_type="ReduceMean"):
         shape = self.shape_of(x)
         gone = [axis % len(shape) for axis in axes]
-        result = [1 if axis in gone else n for axis, n in enumerate(shape) if keep or axis not in gone]
+        result = [
+            1 if axis in gone else n for axis, n in enumerate(shape) if keep or axis not in gone
+        ]
         return self.add(op_type, x, self.ints(*axes), shape=result, keepdims=int(keep))

@@ -33,7 +33,9 @@ def upsample(g, x, shape):
     elif math.prod(shape) <= 256:  # The reference is slow.
         outputs = g.choose(1, 3)
         kernel = g.operand(channels, outputs, *[2] * len(image), depth=channels)
-        g.add("ConvTranspose", x, kernel, shape=[batch, outputs, *doubled], strides=[2] * len(image))
+        g.add(
+            "ConvTranspose", x, kernel, shape=[batch, outputs, *doubled], strides=[2] * len(image)
+        )
 
 
 def pool(g, x, shape):
@@ -120,7 +122,9 @@ def cut(g, x, shape):
         return
     axis, step = g.random.randrange(len(shape)), g.choose(1, 1, 2, -1)
     first, last = sorted(g.random.randrange(shape[axis]) for _ in range(2))
-    start, end = (first, g.usually(last + 1, first)) if step > 0 else (last, first - 1 - shape[axis])
+    start, end = (
+        (first, g.usually(last + 1, first)) if step > 0 else (last, first - 1 - shape[axis])
+    )
     shape[axis] = len(range(shape[axis])[start:end:step])
     g.add("Slice", x, *(g.ints(n) for n in (start, end, axis, step)), shape=shape)
 

@@ -141,7 +141,9 @@ def _heads(g, x, heads, repeats, past):
     narrow, wide = [batch, heads, length, width], [batch, heads, length, width]
     narrow.insert(axis, 1)
     wide.insert(axis, repeats)
-    y = g.add("Expand", g.add("Unsqueeze", y, g.ints(axis), shape=narrow), g.ints(*wide), shape=wide)
+    y = g.add(
+        "Expand", g.add("Unsqueeze", y, g.ints(axis), shape=narrow), g.ints(*wide), shape=wide
+    )
     return g.reshape(y, [batch, heads * repeats, length, width])
 
 

@@ -80,7 +80,9 @@ def check_graph(seed, rewrites):
     tolerance = TOLERANCES[g.dtype] * largest
 
     feed, results = feed_of(g.inputs), {}
-    fixed, open_ = (make_model(g.nodes, g.inputs, outputs=outputs, dynamic=d) for d in (False, True))
+    fixed, open_ = (
+        make_model(g.nodes, g.inputs, outputs=outputs, dynamic=d) for d in (False, True)
+    )
     results["unoptimised"] = load(fixed, optimize=False).run(None, feed)
     results["with open shapes"] = load(open_).run(None, feed)
     rankless = without_shapes(open_, *(name for name in feed if g.chance(0.7)))

@@ -116,7 +116,9 @@ def test_branches_share_one_packing_of_a_weight(tmp_path, monkeypatch):
 
 def test_an_output_of_a_branch_shares_no_memory_with_the_input_or_the_model():
     options = {"then_branch": body([], "", "x"), "else_branch": body([], "", "w")}
-    session = load(make_model([node("If", "c", "y", **options)], {"x": X, "c": YES, "w": Weight(X)}))
+    session = load(
+        make_model([node("If", "c", "y", **options)], {"x": X, "c": YES, "w": Weight(X)})
+    )
     for condition in (YES, NO, NO):
         x = X.copy()
         (y,) = session.run(None, {"x": x, "c": condition})
@@ -224,7 +226,9 @@ def test_scan_takes_any_axis_in_either_direction(axis, backwards):
 
 
 def test_scan_of_nothing_gives_its_states_and_an_empty_stack():
-    scan = node("Scan", "s0 x", "s1 y", body=body(spell("Add s e t"), "s e", "t t"), num_scan_inputs=1)
+    scan = node(
+        "Scan", "s0 x", "s1 y", body=body(spell("Add s e t"), "s e", "t t"), num_scan_inputs=1
+    )
     state, stacked = run([scan], {"s0": X[0], "x": floats(0, 3)})
     np.testing.assert_array_equal(state, X[0])
     assert stacked.shape == (0, 3)
@@ -232,7 +236,9 @@ def test_scan_of_nothing_gives_its_states_and_an_empty_stack():
 
 def test_scan_of_opset_8_runs_each_member_of_a_batch_for_its_own_length():
     graph = body(spell("Add s e t"), "s e", "t t")
-    scan = node("Scan", "lengths zero x", "total sums", body=graph, num_scan_inputs=1, directions=[1])
+    scan = node(
+        "Scan", "lengths zero x", "total sums", body=graph, num_scan_inputs=1, directions=[1]
+    )
     x = np.array([[1, 2, 3], [4, 5, 6], [7, 8, 9]], np.float32)
     inputs = {"lengths": np.array([3, 2, 0]), "zero": np.zeros(3, np.float32), "x": x}
     expected = [np.float32([6, 9, 0]), np.float32([[3, 5, 6], [5, 9, 0], [0, 0, 0]])]
@@ -254,14 +260,20 @@ NEGATE = body(spell("Neg e r"), "e", "r")
 @pytest.mark.parametrize(
     ("broken", "message"),
     [
-        (node("If", "pair", "y", **branches("Neg x r", "Abs x r")), "one element for its condition"),
+        (
+            node("If", "pair", "y", **branches("Neg x r", "Abs x r")),
+            "one element for its condition",
+        ),
         (node("If", "c", "y", **branches("Neg x r", "Not c r")), r"one type.* tensor\(bool\)"),
         (node("If", "c", "y v", **branches("Neg x r", "Abs x r")), "to have 2 outputs, not 1"),
         (node("If", "c", "y", then_branch=body([], "", "x")), "needs the attribute 'else_branch'"),
         (node("If", "c", "y", **branches("Neg x r", "Nonesuch x r")), "the operator Nonesuch"),
         (node("Loop", "n _ x", "y", body=body([], "i", "c x")), "to have 3 inputs, not 1"),
         (node("Loop", "n _ x", "y", body=body([], "i go s", "go")), "too few outputs"),
-        (node("Loop", "n _ x", "y", body=body([], "i go s", "go i")), r"one type.* tensor\(int64\)"),
+        (
+            node("Loop", "n _ x", "y", body=body([], "i go s", "go i")),
+            r"one type.* tensor\(int64\)",
+        ),
         (node("Loop", "n _ x", "y", body=body([], "i go s", "s s")), "needs values of one type"),
         (node("Loop", "n _ _ x", "y", body=body([], "i go a b", "go a b")), "without input 2"),
         (node("Scan", "x", "y", body=NEGATE, num_scan_inputs=2), "cannot scan 2 of 1 inputs"),

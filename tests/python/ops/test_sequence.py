@@ -41,7 +41,9 @@ def test_a_sequence_is_edited_by_position(text, position, expected):
 
 
 def test_editing_a_sequence_leaves_the_original():
-    nodes = spell("SequenceConstruct a b s; SequenceErase s t; SequenceLength s m; SequenceLength t n")
+    nodes = spell(
+        "SequenceConstruct a b s; SequenceErase s t; SequenceLength s m; SequenceLength t n"
+    )
     check(nodes, ABC, outputs=["m", "n"], expected=[np.int64(2), np.int64(1)])
 
 
