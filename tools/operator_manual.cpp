@@ -42,13 +42,20 @@ std::string operator_table() {
   return table;
 }
 
+/// The name, with the domain if a standard operator has that name too.
+std::string distinct_name(const Definition& definition) {
+  const Definition* const standard = redshank::ops::find_definition("", definition.name);
+  if (standard == nullptr || standard == &definition) return std::string(definition.name);
+  return text("{} ({})", definition.name, definition.domain);
+}
+
 std::string note_table() {
   // Operators that have one note share a row.
-  std::map<std::string_view, std::vector<std::string_view>> operators_with;
+  std::map<std::string_view, std::vector<std::string>> operators_with;
   for (const auto& [family, operators] : redshank::ops::families()) {
     for (const Definition& definition : operators) {
       if (is_public(definition) && !definition.note.empty())
-        operators_with[definition.note].push_back(definition.name);
+        operators_with[definition.note].push_back(distinct_name(definition));
     }
   }
 
@@ -56,7 +63,7 @@ std::string note_table() {
   for (auto& [note, names] : operators_with) {
     std::ranges::sort(names);
     std::string list;
-    for (const std::string_view name : names) list += text("{}{}", list.empty() ? "" : ", ", name);
+    for (const std::string& name : names) list += text("{}{}", list.empty() ? "" : ", ", name);
     rows[list] = note;
   }
 

@@ -9,6 +9,8 @@
 #include "compute/scalar.h"
 #include "ops/composite.h"
 #include "ops/elementwise.h"
+#include "ops/gelu_variants.h"
+#include "ops/microsoft.h"
 #include "ops/old_broadcast.h"
 #include "ops/pointwise.h"
 #include "ops/registry.h"
@@ -181,6 +183,11 @@ constexpr Definition kOperators[] = {
     {.name = "Shrink", .make = make_shrink},
     {.name = "Softsign", .make = make<Softsign>},
     {.name = "ThresholdedRelu", .make = make_thresholded_relu},
+
+    {.name = "BiasGelu", .make = make_exact_gelu, .inputs = 2, .domain = kMicrosoftDomain},
+    {.name = "FastGelu", .make = make_fast_gelu, .inputs = {1, 2}, .domain = kMicrosoftDomain},
+    {.name = "Gelu", .make = make_exact_gelu, .domain = kMicrosoftDomain},
+    {.name = "QuickGelu", .make = make_quick_gelu, .domain = kMicrosoftDomain},
 };
 
 }  // namespace

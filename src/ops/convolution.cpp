@@ -10,6 +10,8 @@
 #include "compute/weight_store.h"
 #include "ops/epilogue.h"
 #include "ops/filters.h"
+#include "ops/fused_products.h"
+#include "ops/microsoft.h"
 #include "ops/registry.h"
 #include "ops/unfolding.h"
 #include "ops/window.h"
@@ -307,6 +309,7 @@ constexpr Definition kOperators[] = {
      .inputs = {2, 3},
      .domain = kInternalDomain},
     {.name = "DeformConv", .make = make_deform_conv, .inputs = {3, 5}},
+    {.name = "FusedConv", .make = make_fused_conv, .inputs = {2, 4}, .domain = kMicrosoftDomain},
 };
 
 }  // namespace

@@ -7,11 +7,16 @@ namespace {
 
 class SplitHeads final : public Operator {
  public:
-  explicit SplitHeads(Setup& setup) : heads_(setup.attributes().get<Index>("heads")) {
+  explicit SplitHeads(Setup& setup)
+      : heads_(setup.attributes().get<Index>("heads")),
+        side_by_side_(setup.attributes().flag("side_by_side")) {
     setup.output(0, setup.type(0));
   }
 
-  void infer(Inference& in) const override { in.output(0, shape_by_heads(in, 0, heads_)); }
+  void infer(Inference& in) const override {
+    if (side_by_side_) in.require_rank(0, 3);
+    in.output(0, shape_by_heads(in, 0, heads_));
+  }
 
   Step bind(Binding& binding) const override {
     binding.view(0, layout_by_heads(binding.input(0), heads_).strides);
@@ -20,6 +25,7 @@ class SplitHeads final : public Operator {
 
  private:
   Index heads_;
+  bool side_by_side_;
 };
 
 class JoinHeads final : public Operator {

@@ -17,7 +17,8 @@ Layout layout_by_heads(const Layout& layout, Index heads);
 /// input `shared`.
 void check_head_groups(const Inference& in, std::size_t queries, std::size_t shared);
 
-/// A view of the input in the first form, given the attribute `heads`.
+/// A view of the input in the first form, given the attribute `heads`. With `side_by_side`, the
+/// input must be in the second.
 std::unique_ptr<Operator> make_split_heads(Setup& setup);
 
 /// Input 0, from the first form to the form of input 1.

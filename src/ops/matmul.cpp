@@ -9,6 +9,8 @@
 #include "compute/weight_store.h"
 #include "ops/composite.h"
 #include "ops/epilogue.h"
+#include "ops/fused_products.h"
+#include "ops/microsoft.h"
 #include "ops/registry.h"
 #include "value/tensor.h"
 
@@ -243,6 +245,14 @@ class Linear final : public Operator {
 };
 
 constexpr Definition kOperators[] = {
+    {.name = "FusedGemm", .make = make_fused_gemm, .inputs = {2, 3}, .domain = kMicrosoftDomain},
+    {.name = "FusedMatMul",
+     .make = make_fused_matmul,
+     .inputs = 2,
+     .domain = kMicrosoftDomain,
+     .note = "`transBatchA` and `transBatchB` need their input's rank to be known at load. "
+             "`transA` also applies when B is a vector, where ONNX Runtime reads A as if it were "
+             "stored the other way."},
     {.name = "Gemm",
      .make = make<Gemm>,
      .inputs = {2, 3},

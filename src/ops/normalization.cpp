@@ -8,8 +8,11 @@
 #include "compute/normalize.h"
 #include "compute/softmax.h"
 #include "ops/lines.h"
+#include "ops/microsoft.h"
 #include "ops/normalization_parts.h"
 #include "ops/registry.h"
+#include "ops/summed_normalization.h"
+#include "ops/token_indices.h"
 
 namespace redshank::ops {
 namespace {
@@ -413,6 +416,23 @@ constexpr Definition kOperators[] = {
     {.name = "MeanVarianceNormalization", .make = make_mean_variance_normalization},
     {.name = "RMSNormalization", .make = make_rms_normalization, .inputs = 2, .note = kStash},
     {.name = "Softmax", .make = make<Softmax, false>, .upgrade = SoftmaxAxes::upgrade},
+
+    {.name = "EmbedLayerNormalization",
+     .make = make_embed_layer_normalization,
+     .inputs = {1, 9},
+     .outputs = {1, 3},
+     .domain = kMicrosoftDomain},
+    {.name = "SkipLayerNormalization",
+     .make = make_skip_layer_normalization,
+     .inputs = {3, 5},
+     .outputs = {1, 4},
+     .domain = kMicrosoftDomain,
+     .widening = Widening::Never},
+    {.name = "TokenIndices",
+     .make = make_token_indices,
+     .inputs = {1, 4},
+     .outputs = 4,
+     .domain = kInternalDomain},
 };
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "compute/tokens.h"
 #include "compute/unicode.h"
 #include "ops/data_dependent.h"
+#include "ops/microsoft.h"
 #include "ops/registry.h"
 #include "ops/tables.h"
 #include "value/tensor.h"
@@ -22,8 +23,6 @@ using compute::LetterCase;
 using compute::NGrams;
 using compute::Regex;
 using compute::Tokens;
-
-constexpr std::string_view kMicrosoftDomain = "com.microsoft";
 
 Tensor tensor_of_strings(const Extents& shape, const Strings& strings) {
   return Tensor::of_strings(shape, Tokens(strings.begin(), strings.end()));

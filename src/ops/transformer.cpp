@@ -4,10 +4,13 @@
 #include "compute/convert.h"
 #include "compute/grouped_matmul.h"
 #include "compute/rotation.h"
+#include "ops/fused_attention.h"
 #include "ops/heads.h"
+#include "ops/key_bias.h"
 #include "ops/linear_attention.h"
 #include "ops/masking.h"
 #include "ops/matmul.h"
+#include "ops/microsoft.h"
 #include "ops/registry.h"
 #include "ops/standard_attention.h"
 
@@ -225,6 +228,26 @@ constexpr Definition kOperators[] = {
      .widening = Widening::Never},
     {.name = "RotaryEmbedding", .make = make<RotaryEmbedding>, .inputs = {3, 4}},
     {.name = "SplitHeads", .make = make_split_heads, .domain = kInternalDomain},
+
+    {.name = "Attention",
+     .make = make_projected_attention,
+     .inputs = {2, 7},
+     .outputs = {1, 2},
+     .domain = kMicrosoftDomain,
+     .note = "`do_rotary`, `past_present_share_buffer` and a mask of rank 4 are refused. A query "
+             "whose keys are all hidden gives zeros if `mask_filter_value` is minus infinity, "
+             "where ONNX Runtime gives NaN. With `unidirectional`, no `mask_filter_value` lets a "
+             "query see later keys."},
+    {.name = "KeyBias", .make = make_key_bias, .inputs = {2, 4}, .domain = kInternalDomain},
+    {.name = "MultiHeadAttention",
+     .make = make_multi_head_attention,
+     .inputs = {1, 10},
+     .outputs = {1, 4},
+     .domain = kMicrosoftDomain,
+     .note =
+         "Packed inputs are refused, as by ONNX Runtime on the CPU. So are `past_sequence_length`, "
+         "`cache_indirection`, the output `qk`, and a `bias` where the rank of the keys or values "
+         "is unknown at load. Masks are read as by Attention of `com.microsoft`."},
 };
 
 }  // namespace

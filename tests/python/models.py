@@ -16,7 +16,8 @@ from onnx.reference import ReferenceEvaluator
 import redshank
 
 OPSET = 21
-OTHER_OPSETS = {"ai.onnx.ml": 5, "ai.onnx.preview": 1}
+MICROSOFT = "com.microsoft"
+OTHER_OPSETS = {"ai.onnx.ml": 5, "ai.onnx.preview": 1, MICROSOFT: 1}
 
 FLOATS = [np.float32, np.float64]
 SIGNED = [np.int8, np.int16, np.int32, np.int64]

@@ -2,18 +2,12 @@ import numpy as np
 import pytest
 
 from tests.python import models
-from tests.python.models import check_operator, check_operator_error, one_node
+from tests.python.models import MICROSOFT, check_operator, check_operator_error, one_node
 from tests.python.ops.classical import f32, strings
 from tests.python.peer import peer_result
 
-MICROSOFT = "com.microsoft"
 TOKENIZER = {"domain": MICROSOFT, "mark": 0, "mincharnum": 1, "pad_value": "#"}
 TEXTS = strings([["The tide,  it turns;", ""], ["é ab,éé\nabc", "a"]])
-
-
-@pytest.fixture(autouse=True)
-def _import_microsoft_operators(monkeypatch):
-    monkeypatch.setitem(models.OTHER_OPSETS, MICROSOFT, 1)
 
 
 def check_against_ort(op_type, x, **attributes):

@@ -1,0 +1,130 @@
+#include "ops/summed_normalization.h"
+
+#include "ops/composite.h"
+#include "ops/token_indices.h"
+
+namespace redshank::ops {
+namespace {
+
+float read_epsilon(const Setup& setup) { return setup.attributes().get<float>("epsilon", 1e-12F); }
+
+class SkipLayerNormalization final : public CompositeOperator {
+ public:
+  // Narrow types are left to the parts, as the statistics stay float32 and the sum does not.
+  explicit SkipLayerNormalization(Setup& setup) : epsilon_(read_epsilon(setup)) {
+    const ElementType type = setup.common_type(kInput, kBias + 1, {kFloats, kNarrowFloats});
+    for (const std::size_t i : {kNormalized, kSum}) setup.output(i, type);
+    for (const std::size_t i : {kMean, kInverseDeviation}) setup.output(i, ElementType::Float32);
+  }
+
+  void infer(Inference& in) const override {
+    in.require_rank(kInput, 2, 3);
+    in.require_rank(kSkip, 2, in.rank(kInput));
+    const Shape& shape = in.shape(kInput);
+
+    // The members of the batch may share one skip.
+    Shape skip(shape.slice(shape.size() - in.rank(kSkip)));
+    if (skip.size() == 3 && !differ(in.shape(kSkip)[0], 1)) skip[0] = 1;
+    in.require_shape(kSkip, skip);
+    for (const std::size_t i : {kGamma, kBeta, kBias}) in.require_shape(i, {shape.back()});
+  }
+
+  void expand(Expansion& parts) const override {
+    // In this order, both terms join the epilogue of a product that makes the input.
+    Edge* sum = parts.input(kInput);
+    for (const std::size_t term : {kBias, kSkip}) {
+      if (parts.input(term) != nullptr) sum = parts.add("Add", {sum, parts.input(term)});
+    }
+    parts.output(kSum, sum);
+
+    const bool gives_statistics = parts.has_output(kMean) || parts.has_output(kInverseDeviation);
+    const std::vector<Edge*> results =
+        parts.add({.op_type = "LayerNormalization",
+                   .attributes = {{"epsilon", epsilon_}},
+                   .inputs = {sum, parts.input(kGamma), parts.input(kBeta)}},
+                  gives_statistics ? 3 : 1);
+    for (std::size_t i = 0; i < results.size(); ++i) parts.output(i, results[i]);
+  }
+
+ private:
+  enum Input : std::size_t { kInput, kSkip, kGamma, kBeta, kBias };
+  enum Output : std::size_t { kNormalized, kMean, kInverseDeviation, kSum };
+
+  float epsilon_;
+};
+
+class EmbedLayerNormalization final : public CompositeOperator {
+ public:
+  explicit EmbedLayerNormalization(Setup& setup) : epsilon_(read_epsilon(setup)) {
+    for (const std::size_t i : {kWords, kPositions, kGamma, kBeta}) {
+      if (!setup.has_input(i)) fail(ErrorCode::InvalidGraph, "cannot do without input {}.", i);
+    }
+    if (setup.has_input(kSegmentIds) != setup.has_input(kSegments))
+      fail(ErrorCode::InvalidGraph, "needs both segment_ids and segment_embedding, or neither.");
+    for (const std::size_t i : {kWordIds, kSegmentIds, kMask, kPositionIds}) {
+      if (setup.has_input(i)) setup.type(i, ElementType::Int32);
+    }
+
+    const ElementType type = setup.common_type(kWords, kMask, kFloats);
+    for (const std::size_t i : {kNormalized, kSum}) setup.output(i, type);
+    setup.output(kLengths, ElementType::Int32);
+  }
+
+  void infer(Inference& in) const override {
+    in.require_rank(kWords, 2);
+    const Dim width = in.shape(kWords)[1];
+    for (const std::size_t i : {kPositions, kSegments})
+      in.require_shape(i, {Dim::unknown(), width});
+    for (const std::size_t i : {kGamma, kBeta}) in.require_shape(i, {width});
+  }
+
+  void expand(Expansion& parts) const override {
+    const TokenIndices indices = add_token_indices(parts,
+                                                   {.words = parts.input(kWordIds),
+                                                    .segments = parts.input(kSegmentIds),
+                                                    .positions = parts.input(kPositionIds)},
+                                                   parts.input(kMask));
+    const auto rows = [&](Input table, Edge* ids) {
+      return parts.add("Gather", {parts.input(table), ids});
+    };
+
+    Edge* sum = parts.add(
+        "Add", {rows(kWords, indices.ids.words), rows(kPositions, indices.ids.positions)});
+    if (parts.input(kSegments) != nullptr)
+      sum = parts.add("Add", {sum, rows(kSegments, indices.ids.segments)});
+
+    parts.output(kNormalized,
+                 parts.add("LayerNormalization", {sum, parts.input(kGamma), parts.input(kBeta)},
+                           {{"epsilon", epsilon_}}));
+    parts.output(kLengths, indices.lengths);
+    parts.output(kSum, sum);
+  }
+
+ private:
+  enum Input : std::size_t {
+    kWordIds,
+    kSegmentIds,
+    kWords,
+    kPositions,
+    kSegments,
+    kGamma,
+    kBeta,
+    kMask,
+    kPositionIds
+  };
+  enum Output : std::size_t { kNormalized, kLengths, kSum };
+
+  float epsilon_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_skip_layer_normalization(Setup& setup) {
+  return make<SkipLayerNormalization>(setup);
+}
+
+std::unique_ptr<Operator> make_embed_layer_normalization(Setup& setup) {
+  return make<EmbedLayerNormalization>(setup);
+}
+
+}  // namespace redshank::ops
