@@ -1,6 +1,7 @@
 #include "graph/graph.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace redshank {
 
@@ -102,7 +103,8 @@ void Graph::set_output(Node& node, std::size_t index, Edge* edge) {
 
 void Graph::replace_uses(Edge* old, Edge* replacement) {
   for (Node* consumer : std::exchange(old->consumers, {})) {
-    *std::find(consumer->inputs.rbegin(), consumer->inputs.rend(), old) = replacement;
+    // From the end, where a node that is still gaining inputs has its newest.
+    *std::ranges::find(consumer->inputs | std::views::reverse, old) = replacement;
     replacement->consumers.push_back(consumer);
   }
   if (old->output_uses > 0) {

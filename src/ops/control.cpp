@@ -72,7 +72,8 @@ class Stacked {
 class If final : public DataDependentOperator {
  public:
   explicit If(Setup& setup)
-      : has_body_{setup.attributes().has("else_branch"), setup.attributes().has("then_branch")},
+      : has_then_(setup.attributes().has("then_branch")),
+        has_else_(setup.attributes().has("else_branch")),
         error_(setup.attributes().get<std::string>(kBranchError, "")) {
     setup.type(0, ElementType::Bool);
     const std::vector<Body> branches = setup.node().bodies();
@@ -86,13 +87,14 @@ class If final : public DataDependentOperator {
 
   void compute(const Invocation& call) const override {
     const bool condition = single(call.inputs[0], "condition") != 0;
-    if (!has_body_[condition ? 1 : 0]) throw Error(ErrorCode::InvalidArgument, error_);
+    if (!(condition ? has_then_ : has_else_)) throw Error(ErrorCode::InvalidArgument, error_);
     (condition ? call.bodies.back() : call.bodies.front())
         ->run(call.inputs.subspan(1), call.outputs);
   }
 
  private:
-  bool has_body_[2];
+  bool has_then_;
+  bool has_else_;
   std::string error_;
 };
 

@@ -195,7 +195,7 @@ class SplitToSequence final : public DataDependentOperator {
  private:
   /// A scalar is the length of every part but the last, and a vector lists them all.
   static Extents lengths_of(const Tensor& split, Index extent) {
-    const Extents given = split ? read_integers(split) : Extents{1};
+    Extents given = split ? read_integers(split) : Extents{1};
     const auto refuse = [&] {
       fail(ErrorCode::InvalidArgument, "cannot split {} positions into parts of {}.", extent,
            to_string(given));

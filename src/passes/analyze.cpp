@@ -57,7 +57,8 @@ void Analysis::expand(Node& node, const ops::CompositeOperator& composite) {
   ops::on_behalf_of(node, [&] {
     Parts parts(*this, node, &node);
     composite.expand(parts);
-    if (std::ranges::any_of(node.outputs, [](Edge* edge) { return edge && edge->is_used(); })) {
+    if (std::ranges::any_of(node.outputs,
+                            [](Edge* edge) { return edge != nullptr && edge->is_used(); })) {
       fail(ErrorCode::InvalidGraph, "has an output that it does not give with these inputs.");
     }
   });

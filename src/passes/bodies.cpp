@@ -304,8 +304,8 @@ bool is_control_flow(const Node& node) {
 }
 
 void check_bodies(const Node& node) {
-  const bool takes_two = node.is("If") || node.domain == ops::kPreviewDomain;
-  const std::size_t most = takes_two ? 2 : is_control_flow(node) ? 1 : 0;
+  std::size_t most = is_control_flow(node) ? 1 : 0;
+  if (node.is("If") || node.domain == ops::kPreviewDomain) most = 2;
   if (node.bodies().size() > most)
     fail(ErrorCode::InvalidGraph, "has a graph as an attribute that it does not take.");
 }

@@ -214,9 +214,12 @@ void Executor::run_data_dependent(std::size_t index) {
   poll();
   ops::on_behalf_of(node, [&] {
     // A body's steps are timed one by one.
-    if (context_.stopwatch == nullptr || !bodies.empty()) return compute();
-    context_.stopwatch->time_step(
-        {.name = node.name, .op_type = node.op_type, .algorithm = "not planned"}, compute);
+    if (context_.stopwatch != nullptr && bodies.empty()) {
+      context_.stopwatch->time_step(
+          {.name = node.name, .op_type = node.op_type, .algorithm = "not planned"}, compute);
+    } else {
+      compute();
+    }
   });
 }
 

@@ -27,7 +27,7 @@ Value detach(const Value& value, bool shared, Crew& crew) {
   }
   if (!value) return {};
 
-  Tuple& tuple = Handles::get<Tuple>(value);
+  auto& tuple = Handles::get<Tuple>(value);
   shared |= tuple.is_shared();
   if (value.is_map() && !shared) return value;
 
