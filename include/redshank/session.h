@@ -84,6 +84,7 @@ class Session {
 
  private:
   friend struct SessionState;
+  explicit Session(std::unique_ptr<const SessionState> state) noexcept;
 
   std::unique_ptr<const SessionState> state_;
 };

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "base/mapped_file.h"
@@ -20,6 +22,9 @@ struct OverridableGraph {
   std::size_t constant_bytes = 0;
 };
 
+/// What inputs and outputs stand for, by name, where the model says.
+using Denotations = std::map<std::string, std::string, std::less<>>;
+
 /// What a reader makes of a model's files. Large constants are views of those files.
 struct Model {
   Graph graph;
@@ -28,6 +33,7 @@ struct Model {
   std::vector<ValueInfo> inputs;
   std::vector<ValueInfo> outputs;
   ModelMetadata metadata;
+  Denotations denotations;
 
   /// Absent unless a run may replace an initializer.
   std::optional<OverridableGraph> overridable;

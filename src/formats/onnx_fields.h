@@ -122,6 +122,7 @@ struct TypeProto {
     kTensor = 1,
     kSequence = 4,
     kMap = 5,
+    kDenotation = 6,
     kOpaque = 7,
     kSparseTensor = 8,
     kOptional = 9,
@@ -146,7 +147,7 @@ struct TensorShapeProto {
 };
 
 struct DimensionProto {
-  enum : std::uint32_t { kValue = 1, kParam = 2 };
+  enum : std::uint32_t { kValue = 1, kParam = 2, kDenotation = 3 };
 };
 
 }  // namespace redshank::formats

@@ -37,14 +37,15 @@ void reconcile(ValueInfo& info, const Tensor& initializer) {
 }
 
 /// Those without an initializer come first.
-std::vector<Input> read_inputs(const StoredGraph& stored) {
+std::vector<Input> read_inputs(const StoredGraph& stored, const Amendments& amendments) {
   std::unordered_map<std::string_view, Tensor> initializers;
   for (const auto& [name, value] : stored.initializers) initializers.emplace(name, value);
 
   std::vector<Input> inputs;
   std::vector<Input> initialized;
   for (const std::string_view bytes : stored.inputs) {
-    Input input{find_bytes(bytes, ValueInfoProto::kName), read_declaration(bytes)};
+    Input input{find_bytes(bytes, ValueInfoProto::kName),
+                read_input_declaration(bytes, amendments)};
     if (const auto found = initializers.find(input.name); found != initializers.end()) {
       input.initializer = std::exchange(found->second, {});
       if (!input.initializer) continue;  // it is listed twice
@@ -87,10 +88,18 @@ Graph build(const StoredGraph& stored, std::span<const Input> inputs, const Opse
   return graph;
 }
 
+void note_denotations(std::span<const std::string_view> declarations, Denotations& denotations) {
+  for (const std::string_view bytes : declarations) {
+    const std::string_view denotation = read_denotation(bytes);
+    if (!denotation.empty())
+      denotations.emplace(find_bytes(bytes, ValueInfoProto::kName), denotation);
+  }
+}
+
 OverridableGraph read_overridable(const MainGraph& main, Source& source) {
   Reading reading{source, main.functions, Ownership::Copy};
   const StoredGraph stored = read_parts(main.bytes, reading);
-  const std::vector<Input> inputs = read_inputs(stored);
+  const std::vector<Input> inputs = read_inputs(stored, source.amendments());
 
   OverridableGraph overridable{.graph = build(stored, inputs, main.opsets, reading)};
   overridable.constant_bytes = reading.constant_bytes;
@@ -112,7 +121,7 @@ StoredGraph read_parts(std::string_view bytes, const Reading& reading) {
       case bytes_field(GraphProto::kOutput): stored.outputs.push_back(get_bytes(message)); break;
       case bytes_field(GraphProto::kInitializer):
         stored.initializers.push_back(
-            read_tensor(get_bytes(message), reading.source, reading.ownership));
+            read_initializer(get_bytes(message), reading.source, reading.ownership));
         break;
       case bytes_field(GraphProto::kSparseInitializer):
         stored.initializers.push_back(read_sparse_tensor(get_bytes(message), reading.source));
@@ -126,7 +135,7 @@ StoredGraph read_parts(std::string_view bytes, const Reading& reading) {
 void read_graph(const MainGraph& main, Source& source, Model& model) {
   Reading reading{source, main.functions, Ownership::ViewIfLarge};
   const StoredGraph stored = read_parts(main.bytes, reading);
-  std::vector<Input> inputs = read_inputs(stored);
+  std::vector<Input> inputs = read_inputs(stored, source.amendments());
   const bool lists_initializers =
       std::erase_if(inputs, [](const Input& input) { return bool{input.initializer}; }) > 0;
 
@@ -136,6 +145,8 @@ void read_graph(const MainGraph& main, Source& source, Model& model) {
   for (const std::string_view output : stored.outputs) {
     model.outputs.push_back(read_declaration(output));
   }
+  note_denotations(stored.inputs, model.denotations);
+  note_denotations(stored.outputs, model.denotations);
   model.metadata.graph_name = find_bytes(main.bytes, GraphProto::kName);
   model.metadata.graph_description = find_bytes(main.bytes, GraphProto::kDocString);
 

@@ -104,6 +104,7 @@ Model read_model(Source source) {
   } catch (const protozero::exception&) {
     fail_to_parse(source, "is damaged: its graph is malformed.");
   }
+  source.check_replacements();
 
   // Each fault mapped the pages around it too, so parsing has brought in much of the weights.
   model.files = source.files();
@@ -113,9 +114,13 @@ Model read_model(Source source) {
 
 }  // namespace
 
-Model read_onnx(const std::filesystem::path& path) { return read_model(Source(path)); }
+Model read_onnx(const std::filesystem::path& path, const Amendments& amendments) {
+  return read_model(Source(path, amendments));
+}
 
-Model read_onnx(std::span<const std::byte> bytes) { return read_model(Source(bytes)); }
+Model read_onnx(std::span<const std::byte> bytes, const Amendments& amendments) {
+  return read_model(Source(bytes, amendments));
+}
 
 std::pair<std::string, Tensor> read_onnx_tensor(const std::filesystem::path& path) {
   Source source(path);

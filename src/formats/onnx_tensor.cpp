@@ -289,4 +289,17 @@ StoredTensor read_tensor(std::string_view bytes, Source& source, Ownership owner
   return {header.name, read_elements(header, bytes, source, ownership)};
 }
 
+StoredTensor read_initializer(std::string_view bytes, Source& source, Ownership ownership) {
+  const Header header = read_header(bytes);
+  const Amendments::Initializer* const given = source.replacement(header.name);
+  if (given == nullptr) return {header.name, read_elements(header, bytes, source, ownership)};
+
+  if (given->type != header.type || !std::ranges::equal(given->shape, header.shape)) {
+    fail(ErrorCode::InvalidArgument, "{} cannot be replaced by one that is {} {}.", header.label(),
+         to_string(given->type), to_string(given->shape));
+  }
+  const std::string_view elements(static_cast<const char*>(given->data), header.stored_size());
+  return {header.name, from_plain_bytes(header, {Storage::borrow({}), elements}, ownership)};
+}
+
 }  // namespace redshank::formats

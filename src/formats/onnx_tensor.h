@@ -25,4 +25,7 @@ Index count_elements(std::string_view name, ElementType type, std::span<const In
 /// Reads a TensorProto that lies in `source`.
 StoredTensor read_tensor(std::string_view bytes, Source& source, Ownership ownership);
 
+/// The same for an initializer, whose elements the caller may have replaced.
+StoredTensor read_initializer(std::string_view bytes, Source& source, Ownership ownership);
+
 }  // namespace redshank::formats

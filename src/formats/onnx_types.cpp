@@ -1,5 +1,8 @@
 #include "formats/onnx_types.h"
 
+#include <algorithm>
+#include <cctype>
+
 #include "base/element_types.h"
 #include "formats/onnx_fields.h"
 #include "formats/protobuf.h"
@@ -97,6 +100,19 @@ ValueInfo describe(std::string_view type, std::string_view name) {
   return info;
 }
 
+/// The size that the caller gives to an axis, if any.
+std::optional<std::int64_t> size_given(const Dimension& dimension, std::string_view denotation,
+                                       const Amendments& amendments) {
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  for (const auto& [wanted, size] : amendments.sizes_by_denotation) {
+    if (!denotation.empty() && std::ranges::equal(wanted, denotation, {}, lower, lower))
+      return size;
+  }
+  const auto named = amendments.sizes_by_name.find(dimension.name);
+  if (dimension.name.empty() || named == amendments.sizes_by_name.end()) return std::nullopt;
+  return named->second;
+}
+
 }  // namespace
 
 ElementType to_element_type(std::int32_t data_type, std::string_view name) {
@@ -110,6 +126,33 @@ ElementType to_element_type(std::int32_t data_type, std::string_view name) {
 ValueInfo read_declaration(std::string_view bytes) {
   return describe(find_bytes(bytes, ValueInfoProto::kType),
                   find_bytes(bytes, ValueInfoProto::kName));
+}
+
+ValueInfo read_input_declaration(std::string_view bytes, const Amendments& amendments) {
+  ValueInfo info = read_declaration(bytes);
+  if (!info.shape || !info.containers.empty()) return info;
+
+  const std::string_view tensor =
+      find_bytes(find_bytes(bytes, ValueInfoProto::kType), TypeProto::kTensor);
+  const std::vector<std::string_view> axes =
+      find_all(find_bytes(tensor, TensorTypeProto::kShape), TensorShapeProto::kDim);
+  for (std::size_t axis = 0; axis < std::min(axes.size(), info.shape->size()); ++axis) {
+    Dimension& dimension = (*info.shape)[axis];
+    const std::optional<std::int64_t> size =
+        size_given(dimension, find_bytes(axes[axis], DimensionProto::kDenotation), amendments);
+    if (!size) continue;
+    if (dimension.size && *dimension.size != *size) {
+      fail(ErrorCode::InvalidArgument,
+           "Axis {} of input '{}' is {}, and cannot be overridden with {}.", axis, info.name,
+           *dimension.size, *size);
+    }
+    dimension = {.size = size};
+  }
+  return info;
+}
+
+std::string_view read_denotation(std::string_view bytes) {
+  return find_bytes(find_bytes(bytes, ValueInfoProto::kType), TypeProto::kDenotation);
 }
 
 std::optional<Shape> shape_of(const ValueInfo& info) {

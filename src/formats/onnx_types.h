@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "formats/amendments.h"
 #include "graph/dim.h"
 #include "graph/value_type.h"
 #include "redshank/description.h"
@@ -17,6 +18,12 @@ ElementType to_element_type(std::int32_t data_type, std::string_view name);
 
 /// Reads a ValueInfoProto.
 ValueInfo read_declaration(std::string_view bytes);
+
+/// The same for an input of the model, whose sizes the caller may have fixed.
+ValueInfo read_input_declaration(std::string_view bytes, const Amendments& amendments);
+
+/// What a ValueInfoProto says that its value stands for, such as "IMAGE". It is usually empty.
+std::string_view read_denotation(std::string_view bytes);
 
 /// The declared shape, in which every size that may vary is unknown.
 std::optional<Shape> shape_of(const ValueInfo& info);

@@ -15,6 +15,10 @@ std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+Source::Region borrow(std::span<const std::byte> bytes) {
+  return {Storage::borrow({}), as_text(bytes)};
+}
+
 bool is_within(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
@@ -74,21 +78,44 @@ fs::path locate(const fs::path& model, std::string_view location) {
 
 }  // namespace
 
-Source::Source(const fs::path& path) : path_(path), main_(map_file(path)) {}
+Source::Source(const fs::path& path, Amendments amendments)
+    : amendments_(std::move(amendments)), path_(path), main_(map_file(path)) {}
 
-Source::Source(std::span<const std::byte> bytes) : main_{Storage::borrow({}), as_text(bytes)} {}
+Source::Source(std::span<const std::byte> bytes, Amendments amendments)
+    : amendments_(std::move(amendments)), main_(borrow(bytes)) {}
 
 std::string Source::subject() const { return path_ ? path_->filename().string() : "The buffer"; }
 
 const Source::Region& Source::external(std::string_view location) {
   if (const auto found = external_.find(location); found != external_.end()) return found->second;
-  if (!path_) {
+  if (const auto given = amendments_.files.find(fs::path(location).lexically_normal());
+      given != amendments_.files.end()) {
+    return external_.emplace(location, borrow(given->second)).first->second;
+  }
+
+  if (!path_ && amendments_.folder.empty()) {
     fail(
         ErrorCode::InvalidArgument,
         "The model keeps weights in the external data '{}'. Load it from its path, not from bytes.",
         location);
   }
-  return external_.emplace(location, map_file(locate(*path_, location))).first->second;
+  const fs::path model = path_.value_or(amendments_.folder / "");
+  return external_.emplace(location, map_file(locate(model, location))).first->second;
+}
+
+const Amendments::Initializer* Source::replacement(std::string_view name) {
+  const auto found = amendments_.initializers.find(name);
+  if (found == amendments_.initializers.end()) return nullptr;
+  replaced_.insert(found->first);
+  return &found->second;
+}
+
+void Source::check_replacements() const {
+  for (const auto& [name, initializer] : amendments_.initializers) {
+    if (initializer.must_be_used && !replaced_.contains(name)) {
+      fail(ErrorCode::Fail, "The model has no initializer called '{}' to replace.", name);
+    }
+  }
 }
 
 Source::Region Source::map_file(const fs::path& path) {

@@ -34,19 +34,22 @@ void refine(ValueInfo& output, const Edge& fact) {
 
 /// `origin` is a path or the model's bytes.
 template <typename Origin>
-std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOptions& options) {
+std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOptions& options,
+                                         const formats::Amendments& amendments) {
   const StandardFloatMode float_mode;
   const int threads = checked_thread_count(options.threads);
   Crew crew(threads);
 
-  formats::Model model = formats::read_onnx(origin);
+  formats::Model model = formats::read_onnx(origin, amendments);
   passes::Rewrites rewrites = passes::compile(model.graph, options.optimize, crew);
   for (std::size_t i = 0; i < model.outputs.size(); ++i) {
     refine(model.outputs[i], *model.graph.outputs()[i]);
   }
 
   const auto store = std::make_shared<compute::WeightStore>(model.constant_bytes);
-  const std::optional<WeightCache> cache = WeightCache::find(origin, model, options, crew);
+  // The cache knows a model by its files, which do not tell what an amended one holds.
+  const std::optional<WeightCache> cache =
+      !amendments.empty() ? std::nullopt : WeightCache::find(origin, model, options, crew);
   if (cache) cache->load(*store, crew);
 
   auto state = std::make_unique<SessionState>(
@@ -75,6 +78,7 @@ SessionState::SessionState(formats::Model model, std::shared_ptr<compute::Weight
     : inputs("input", std::move(model.inputs)),
       outputs("output", std::move(model.outputs)),
       metadata(std::move(model.metadata)),
+      denotations(std::move(model.denotations)),
       program(std::move(model.graph), std::move(store), options) {
   if (model.overridable) {
     overrides = std::make_unique<Overrides>(std::move(*model.overridable), optimize, options);
@@ -91,16 +95,37 @@ void SessionState::run(std::span<const NamedValue> given, std::span<Value> resul
   }
 }
 
-Session::Session(const std::filesystem::path& path, const SessionOptions& options) {
+void SessionState::run_into(std::span<const NamedValue> given, std::span<NamedValue> wanted,
+                            const runtime::RunControl& control) const {
+  std::vector<Value> results = arrange_outputs(outputs, wanted);
+  run(given, results, control);
+
+  for (auto& [name, value] : wanted) {
+    if (!value) value = results[outputs.find(name)];
+  }
+}
+
+Session SessionState::open(const std::filesystem::path& path, const SessionOptions& options,
+                           const formats::Amendments& amendments) {
   try {
-    state_ = load(path, options);
+    return Session(load(path, options, amendments));
   } catch (const Error& error) {
     fail(error.code(), "Load model from {} failed: {}", path.c_str(), error.what());
   }
 }
 
+Session SessionState::open(std::span<const std::byte> bytes, const SessionOptions& options,
+                           const formats::Amendments& amendments) {
+  return Session(load(bytes, options, amendments));
+}
+
+Session::Session(const std::filesystem::path& path, const SessionOptions& options)
+    : Session(SessionState::open(path, options, {})) {}
+
 Session::Session(std::span<const std::byte> bytes, const SessionOptions& options)
-    : state_(load(bytes, options)) {}
+    : Session(SessionState::open(bytes, options, {})) {}
+
+Session::Session(std::unique_ptr<const SessionState> state) noexcept : state_(std::move(state)) {}
 
 Session::Session(Session&& other) noexcept = default;
 Session& Session::operator=(Session&& other) noexcept = default;
@@ -134,12 +159,7 @@ std::vector<Value> Session::run(const std::vector<NamedValue>& inputs,
 
 void Session::run_into(std::span<const NamedValue> inputs, std::span<NamedValue> outputs,
                        const RunOptions& options) const {
-  std::vector<Value> results = arrange_outputs(state_->outputs, outputs);
-  state_->run(inputs, results, {.terminate = &options.terminate});
-
-  for (auto& [name, value] : outputs) {
-    if (!value) value = results[state_->outputs.find(name)];
-  }
+  state_->run_into(inputs, outputs, {.terminate = &options.terminate});
 }
 
 }  // namespace redshank

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "formats/amendments.h"
 #include "formats/model.h"
 #include "passes/compile.h"
 #include "redshank/session.h"
@@ -20,15 +21,26 @@ struct SessionState {
   SessionState(formats::Model model, std::shared_ptr<compute::WeightStore> store, bool optimize,
                const runtime::ProgramOptions& options);
 
+  // Session's constructors, for a model that is amended as it is read.
+  static Session open(const std::filesystem::path& path, const SessionOptions& options,
+                      const formats::Amendments& amendments);
+  static Session open(std::span<const std::byte> bytes, const SessionOptions& options,
+                      const formats::Amendments& amendments);
+
   static const SessionState& of(const Session& session) { return *session.state_; }
 
   /// Runs the program that suits the given inputs. `results` is as for Program::run().
   void run(std::span<const NamedValue> given, std::span<Value> results,
            const runtime::RunControl& control) const;
 
+  /// As Session::run_into().
+  void run_into(std::span<const NamedValue> given, std::span<NamedValue> wanted,
+                const runtime::RunControl& control) const;
+
   Ports inputs;
   Ports outputs;
   ModelMetadata metadata;
+  formats::Denotations denotations;
   passes::Rewrites rewrites;
   runtime::Program program;
   std::unique_ptr<Overrides> overrides;  // null unless a run may replace an initializer

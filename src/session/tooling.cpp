@@ -21,6 +21,22 @@ double total_seconds(const runtime::Profile& profile) {
 
 }  // namespace
 
+Session load(const std::filesystem::path& path, const SessionOptions& options,
+             const formats::Amendments& amendments) {
+  return SessionState::open(path, options, amendments);
+}
+
+Session load(std::span<const std::byte> bytes, const SessionOptions& options,
+             const formats::Amendments& amendments) {
+  return SessionState::open(bytes, options, amendments);
+}
+
+std::string_view denotation(const Session& session, std::string_view name) {
+  const formats::Denotations& denotations = SessionState::of(session).denotations;
+  const auto found = denotations.find(name);
+  return found != denotations.end() ? found->second : std::string_view();
+}
+
 runtime::Profile profile(const Session& session, std::span<const NamedValue> inputs, int runs) {
   if (runs < 1) fail(ErrorCode::InvalidArgument, "A profile needs at least one run, not {}.", runs);
   const SessionState& state = SessionState::of(session);

@@ -1,4 +1,5 @@
-// What the library exports for Redshank's own command line. None of it is promised to stay.
+// What the library exports for Redshank's own command line and C ABI. None of it is promised to
+// stay.
 #pragma once
 
 #include <filesystem>
@@ -8,10 +9,20 @@
 #include <string_view>
 #include <utility>
 
+#include "formats/amendments.h"
 #include "redshank/session.h"
 #include "runtime/profile.h"
 
 namespace redshank::tooling {
+
+// Session's constructors, for a model that is amended as it is read.
+REDSHANK_API Session load(const std::filesystem::path& path, const SessionOptions& options,
+                          const formats::Amendments& amendments);
+REDSHANK_API Session load(std::span<const std::byte> bytes, const SessionOptions& options,
+                          const formats::Amendments& amendments);
+
+/// What the model says that an input or output stands for, such as "IMAGE". It is usually empty.
+REDSHANK_API std::string_view denotation(const Session& session, std::string_view name);
 
 /// Runs once to warm up and then `runs` times, and returns the profile of the median run.
 REDSHANK_API runtime::Profile profile(const Session& session, std::span<const NamedValue> inputs,
