@@ -20,8 +20,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 find_package(Threads REQUIRED)
 
-# These three are compiled in from their headers, so the library needs no system package to run.
+# These four are compiled in from their headers, so the library needs no system package to run.
 find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
+find_path(JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_message.hpp REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
@@ -36,7 +37,8 @@ pkg_check_modules(RE2 REQUIRED re2)
 add_library(redshank_settings INTERFACE)
 target_include_directories(redshank_settings INTERFACE include src)
 target_include_directories(redshank_settings SYSTEM INTERFACE
-  ${FMT_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR})
+  ${FMT_INCLUDE_DIR} ${JSON_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR}
+  ${UTF8PROC_INCLUDE_DIR})
 target_compile_options(redshank_settings INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off -fno-math-errno
   $<$<BOOL:${REDSHANK_WERROR}>:-Werror>)
@@ -44,7 +46,8 @@ target_compile_options(redshank_settings INTERFACE
 include(cmake/kernels.cmake)
 
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cpp)
-list(REMOVE_ITEM engine_sources ${REDSHANK_KERNEL_SOURCES})
+file(GLOB ort_sources CONFIGURE_DEPENDS src/ort/*.cpp)
+list(REMOVE_ITEM engine_sources ${REDSHANK_KERNEL_SOURCES} ${ort_sources})
 
 # The tests link these objects, to reach what the library hides.
 add_library(redshank_engine OBJECT ${engine_sources})
@@ -69,6 +72,7 @@ target_link_options(redshank PRIVATE LINKER:-z,nodelete LINKER:--no-undefined)
 # The cache of packed weights tells one build from another by this.
 target_link_options(redshank PRIVATE LINKER:--build-id)
 
+include(cmake/ort.cmake)
 include(cmake/install.cmake)
 
 if(REDSHANK_BUILD_PYTHON)

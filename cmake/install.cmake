@@ -1,4 +1,4 @@
-# What `cmake --install` installs: the headers, the library and a package for find_package(redshank).
+# What `cmake --install` installs: the headers, the libraries and a package for find_package(redshank).
 
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
@@ -19,6 +19,8 @@ set(version_file ${PROJECT_BINARY_DIR}/redshank-config-version.cmake)
 write_basic_package_version_file(${version_file} COMPATIBILITY AnyNewerVersion)
 
 install(TARGETS redshank EXPORT redshank INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+# In a folder that the loader does not search, so that it shadows no installed ONNX Runtime.
+install(TARGETS redshank_ort LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/redshank)
 install(DIRECTORY include/redshank TYPE INCLUDE)
 install(EXPORT redshank NAMESPACE redshank:: FILE redshank-config.cmake DESTINATION ${package_dir})
 install(FILES ${version_file} DESTINATION ${package_dir})

@@ -3,12 +3,25 @@ find_package(benchmark REQUIRED)
 include(GoogleTest)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
+file(GLOB ort_test_sources CONFIGURE_DEPENDS ort/*_test.cpp)
+list(REMOVE_ITEM test_sources ${ort_test_sources})
 add_executable(redshank_tests ${test_sources} kernels/fixture.cpp)
 target_include_directories(redshank_tests PRIVATE .)
 target_link_libraries(redshank_tests PRIVATE redshank_engine GTest::gmock_main)
 # The tests take longer to optimise than to run.
 target_compile_options(redshank_tests PRIVATE -O0)
 gtest_discover_tests(redshank_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+
+# These call the built library through its table, as a client does.
+add_executable(redshank_ort_tests ${ort_test_sources})
+target_include_directories(redshank_ort_tests PRIVATE .)
+target_link_libraries(redshank_ort_tests PRIVATE redshank_ort redshank_settings GTest::gmock_main)
+target_compile_options(redshank_ort_tests PRIVATE -O0)
+target_compile_definitions(redshank_ort_tests PRIVATE REDSHANK_DOCS="${PROJECT_SOURCE_DIR}/docs")
+gtest_discover_tests(redshank_ort_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+add_test(NAME OrtLibrary.ExportsOnlyItsEntryPoints
+  COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:redshank_ort>
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/ort/check_exports.cmake)
 
 # Runs ONNX test folders. tests/python/conformance tests it.
 add_executable(redshank_runner runner/compare.cpp runner/main.cpp runner/read.cpp)

@@ -10,5 +10,7 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${keep_symbols}
   arrays.cpp module.cpp names.cpp values.cpp)
 target_link_libraries(_core PRIVATE redshank redshank_settings Python::NumPy)
 set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN)
+add_dependencies(_core redshank_ort)
 
 install(TARGETS _core redshank LIBRARY DESTINATION redshank COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS redshank_ort LIBRARY DESTINATION redshank/ort COMPONENT python EXCLUDE_FROM_ALL)

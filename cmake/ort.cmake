@@ -1,0 +1,26 @@
+# ONNX Runtime's C ABI, as a library of its own. Were it part of the engine, loading Redshank would
+# capture every client of the real ONNX Runtime in the process.
+
+# The engine hides its functions for messages, so they are compiled in here too.
+add_library(redshank_ort SHARED ${ort_sources} src/base/error.cpp src/base/text.cpp)
+target_link_libraries(redshank_ort PRIVATE redshank redshank_settings Threads::Threads)
+target_compile_options(redshank_ort PRIVATE $<$<CONFIG:Release>:-O2>)
+set_target_properties(redshank_ort PROPERTIES
+  OUTPUT_NAME onnxruntime SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ort INSTALL_RPATH $ORIGIN/..)
+
+# A client asks the loader for the tag of the very release that it was linked to. With every tag
+# defined but empty, and the exports left without a version, any client is satisfied in silence.
+# `local: *` would hide the exports too, so the pattern takes only C++ names.
+set(tags "REDSHANK { local: _Z*; };\n")
+foreach(minor RANGE 40)
+  foreach(patch RANGE 5)
+    string(APPEND tags "VERS_1.${minor}.${patch} {};\n")
+  endforeach()
+endforeach()
+set(tags_file ${PROJECT_BINARY_DIR}/ort_tags.map)
+file(CONFIGURE OUTPUT ${tags_file} CONTENT "${tags}")
+set_property(TARGET redshank_ort APPEND PROPERTY LINK_DEPENDS ${tags_file})
+
+# The thread of asynchronous runs may outlive its session, so its code must never be unloaded.
+target_link_options(redshank_ort PRIVATE
+  LINKER:--version-script=${tags_file} LINKER:-z,nodelete LINKER:--no-undefined)

@@ -1,0 +1,142 @@
+#include "ort/memory.h"
+
+#include <cstdlib>
+#include <new>
+
+#include "ort/served.h"
+
+namespace redshank::ort {
+namespace {
+
+/// What ONNX Runtime aligns to, and so what clients may count on.
+constexpr std::size_t kAlignment = 64;
+
+void* allocate_aligned(OrtAllocator* /*self*/, std::size_t size) {
+  void* memory = nullptr;
+  return size > 0 && posix_memalign(&memory, kAlignment, size) == 0 ? memory : nullptr;
+}
+
+struct CpuAllocator : OrtAllocator {
+  explicit CpuAllocator(OrtMemoryInfo description)
+      : OrtAllocator{.version = kApiVersion,
+                     .Alloc = allocate_aligned,
+                     .Free = [](OrtAllocator*, void* memory) { std::free(memory); },
+                     .Info =
+                         [](const OrtAllocator* self) {
+                           return &static_cast<const CpuAllocator*>(self)->info;
+                         },
+                     .Reserve = allocate_aligned},
+        info(std::move(description)) {}
+
+  OrtMemoryInfo info;
+};
+
+CpuAllocator& default_allocator() {
+  // Never destroyed, as clients free their names from static destructors.
+  static auto* const allocator = new CpuAllocator(OrtMemoryInfo{});
+  return *allocator;
+}
+
+}  // namespace
+
+const OrtMemoryInfo& cpu_memory() { return default_allocator().info; }
+
+void check_is_on_cpu(const OrtMemoryInfo& memory) {
+  if (memory.device_type != OrtMemoryInfoDeviceType_CPU &&
+      memory.device_memory_type != OrtDeviceMemoryType_HOST_ACCESSIBLE) {
+    fail(ErrorCode::InvalidArgument, "Redshank runs on the CPU, and cannot use '{}' memory.",
+         memory.name);
+  }
+}
+
+bool is_ours(const OrtAllocator& allocator) { return allocator.Alloc == allocate_aligned; }
+
+void* allocate_bytes(OrtAllocator& allocator, std::size_t size) {
+  if (size == 0) return nullptr;
+  void* const memory = allocator.Alloc(&allocator, size);
+  if (memory == nullptr) throw std::bad_alloc();
+  return memory;
+}
+
+Allocation<char> copy_string(OrtAllocator& allocator, std::string_view string) {
+  Allocation<char> copy = allocate<char>(allocator, string.size() + 1);
+  copy[string.copy(copy.get(), string.size())] = '\0';
+  return copy;
+}
+
+void CreateMemoryInfo(std::string_view name, OrtAllocatorType allocator_type, int id,
+                      OrtMemType memory_type, OrtMemoryInfo*& out) {
+  out = new OrtMemoryInfo{
+      .name = std::string(name),
+      .allocator_type = allocator_type,
+      .memory_type = memory_type,
+      .device_type = name == "Cpu" ? OrtMemoryInfoDeviceType_CPU : OrtMemoryInfoDeviceType_GPU,
+      .device_memory_type = name.ends_with("Pinned") ? OrtDeviceMemoryType_HOST_ACCESSIBLE
+                                                     : OrtDeviceMemoryType_DEFAULT,
+      .id = id};
+}
+
+void CreateCpuMemoryInfo(OrtAllocatorType allocator_type, OrtMemType memory_type,
+                         OrtMemoryInfo*& out) {
+  CreateMemoryInfo("Cpu", allocator_type, 0, memory_type, out);
+}
+
+void CreateMemoryInfo_V2(std::string_view name, OrtMemoryInfoDeviceType device_type,
+                         std::uint32_t vendor, std::int32_t id, OrtDeviceMemoryType memory_type,
+                         std::size_t /*alignment*/, OrtAllocatorType allocator_type,
+                         OrtMemoryInfo*& out) {
+  out = new OrtMemoryInfo{.name = std::string(name),
+                          .allocator_type = allocator_type,
+                          .memory_type = memory_type == OrtDeviceMemoryType_DEFAULT
+                                             ? OrtMemTypeDefault
+                                             : OrtMemTypeCPUOutput,
+                          .device_type = device_type,
+                          .device_memory_type = memory_type,
+                          .vendor = vendor,
+                          .id = id};
+}
+
+void ReleaseMemoryInfo(OrtMemoryInfo* info) { delete info; }
+
+void CompareMemoryInfo(const OrtMemoryInfo& a, const OrtMemoryInfo& b, int& out) {
+  out = a == b ? 0 : -1;
+}
+
+void MemoryInfoGetName(const OrtMemoryInfo& info, const char*& out) { out = info.name.c_str(); }
+void MemoryInfoGetId(const OrtMemoryInfo& info, int& out) { out = info.id; }
+void MemoryInfoGetMemType(const OrtMemoryInfo& info, OrtMemType& out) { out = info.memory_type; }
+void MemoryInfoGetType(const OrtMemoryInfo& info, OrtAllocatorType& out) {
+  out = info.allocator_type;
+}
+void MemoryInfoGetDeviceType(const OrtMemoryInfo& info, OrtMemoryInfoDeviceType& out) {
+  out = info.device_type;
+}
+OrtDeviceMemoryType MemoryInfoGetDeviceMemType(const OrtMemoryInfo& info) {
+  return info.device_memory_type;
+}
+std::uint32_t MemoryInfoGetVendorId(const OrtMemoryInfo& info) { return info.vendor; }
+
+void GetAllocatorWithDefaultOptions(OrtAllocator*& out) { out = &default_allocator(); }
+
+void CreateAllocator(const OrtSession& /*session*/, const OrtMemoryInfo& info, OrtAllocator*& out) {
+  check_is_on_cpu(info);
+  out = new CpuAllocator(info);
+}
+
+void ReleaseAllocator(OrtAllocator* allocator) {
+  if (allocator != nullptr && is_ours(*allocator) && allocator != &default_allocator()) {
+    delete static_cast<CpuAllocator*>(allocator);
+  }
+}
+
+void AllocatorAlloc(OrtAllocator& allocator, std::size_t size, void*& out) {
+  out = allocate_bytes(allocator, size);
+}
+
+void AllocatorFree(OrtAllocator& allocator, void* memory) { allocator.Free(&allocator, memory); }
+
+void AllocatorGetInfo(const OrtAllocator& allocator, const OrtMemoryInfo*& out) {
+  out = allocator.Info(&allocator);
+}
+
+}  // namespace redshank::ort

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/amendments.h"
+#include "ort/environment.h"
+#include "ort/key_values.h"
+#include "redshank/session.h"
+
+namespace redshank::ort {
+
+struct OrtSessionOptions {
+  SessionOptions engine;
+  formats::Amendments amendments;
+  std::vector<Tensor> initializers;  // keep alive what the amendments point into
+  Entries config;
+  bool shares_threads = false;  // takes its number of threads from the environment
+  std::optional<std::string> profile_prefix;
+
+  // Each falls back on the environment's.
+  std::optional<LogSink> log_sink;
+  std::string log_id;
+  int log_severity = -1;
+
+  // Hints that are kept only to be read back.
+  ExecutionMode execution_mode = ORT_SEQUENTIAL;
+  bool memory_pattern = true;
+};
+
+struct OrtRunOptions {
+  RunOptions engine;
+  Entries config;
+  std::optional<std::string> profile_prefix;
+  std::string tag;
+  int log_severity = -1;
+  int log_verbosity = 0;
+};
+
+}  // namespace redshank::ort

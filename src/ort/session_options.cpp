@@ -1,0 +1,165 @@
+#include <algorithm>
+#include <cstring>
+
+#include "ort/options.h"
+#include "ort/served.h"
+#include "ort/value.h"
+
+namespace redshank::ort {
+namespace {
+
+constexpr std::string_view kOwnPrefix = "redshank.";
+constexpr std::string_view kWinogradKey = "redshank.winograd";
+constexpr std::string_view kFolderKey = "session.model_external_initializers_file_folder_path";
+
+/// Makes a config entry take effect. ONNX Runtime's other entries tune what Redshank does not have.
+void apply_entry(OrtSessionOptions& options, std::string_view key, std::string_view value) {
+  if (key == kFolderKey) {
+    options.amendments.folder = value;
+  } else if (key == kWinogradKey) {
+    if (value != "0" && value != "1") {
+      fail(ErrorCode::InvalidArgument, "The option '{}' must be '0' or '1', not '{}'.", key, value);
+    }
+    options.engine.winograd = value == "1";
+  } else if (key.starts_with(kOwnPrefix)) {
+    fail(ErrorCode::InvalidArgument, "Redshank has no option called '{}'. It has '{}'.", key,
+         kWinogradKey);
+  }
+}
+
+std::int64_t checked_size(std::string_view axis, std::int64_t size) {
+  if (size < 0) fail(ErrorCode::InvalidArgument, "The size of '{}' cannot be {}.", axis, size);
+  return size;
+}
+
+void replace_initializer(OrtSessionOptions& options, std::string_view name, const OrtValue& value,
+                         bool must_be_used) {
+  const Tensor tensor = value.tensor();
+  if (tensor.type() == ElementType::String) {
+    fail(ErrorCode::InvalidArgument, "The initializer '{}' cannot be replaced by strings.", name);
+  }
+  const formats::Amendments::Initializer initializer{
+      tensor.type(), {tensor.shape().begin(), tensor.shape().end()}, tensor.data(), must_be_used};
+  if (!options.amendments.initializers.emplace(name, initializer).second) {
+    fail(ErrorCode::InvalidArgument, "An initializer called '{}' has already been added.", name);
+  }
+  options.initializers.push_back(tensor);
+}
+
+}  // namespace
+
+void CreateSessionOptions(OrtSessionOptions*& out) { out = new OrtSessionOptions; }
+void CloneSessionOptions(const OrtSessionOptions& options, OrtSessionOptions*& out) {
+  out = new OrtSessionOptions(options);
+}
+void ReleaseSessionOptions(OrtSessionOptions* options) { delete options; }
+
+void SetIntraOpNumThreads(OrtSessionOptions& options, int count) { options.engine.threads = count; }
+void DisablePerSessionThreads(OrtSessionOptions& options) { options.shares_threads = true; }
+
+void SetSessionGraphOptimizationLevel(OrtSessionOptions& options, GraphOptimizationLevel level) {
+  if ((level < ORT_DISABLE_ALL || level > ORT_ENABLE_LAYOUT) && level != ORT_ENABLE_ALL) {
+    fail(ErrorCode::InvalidArgument, "The optimisation level must be 0, 1, 2, 3 or 99, not {}.",
+         int{level});
+  }
+  options.engine.optimize = level != ORT_DISABLE_ALL;
+}
+
+void SetSessionExecutionMode(OrtSessionOptions& options, ExecutionMode mode) {
+  if (mode != ORT_SEQUENTIAL && mode != ORT_PARALLEL) {
+    fail(ErrorCode::InvalidArgument, "The execution mode must be 0 or 1, not {}.", int{mode});
+  }
+  options.execution_mode = mode;
+}
+
+void GetSessionExecutionMode(const OrtSessionOptions& options, ExecutionMode& out) {
+  out = options.execution_mode;
+}
+
+void EnableMemPattern(OrtSessionOptions& options) { options.memory_pattern = true; }
+void DisableMemPattern(OrtSessionOptions& options) { options.memory_pattern = false; }
+void GetMemPatternEnabled(const OrtSessionOptions& options, int& out) {
+  out = options.memory_pattern ? 1 : 0;
+}
+
+void EnableProfiling(OrtSessionOptions& options, std::string_view prefix) {
+  options.profile_prefix = prefix;
+}
+void DisableProfiling(OrtSessionOptions& options) { options.profile_prefix.reset(); }
+
+void SetSessionLogId(OrtSessionOptions& options, std::string_view id) { options.log_id = id; }
+void SetSessionLogSeverityLevel(OrtSessionOptions& options, int level) {
+  options.log_severity = level;
+}
+void SetUserLoggingFunction(OrtSessionOptions& options, OrtLoggingFunction function,
+                            void* context) {
+  options.log_sink = function != nullptr ? std::optional(LogSink{function, context}) : std::nullopt;
+}
+
+void AddSessionConfigEntry(OrtSessionOptions& options, std::string_view key,
+                           std::string_view value) {
+  if (key.empty()) fail(ErrorCode::InvalidArgument, "The key of a config entry cannot be empty.");
+  apply_entry(options, key, value);
+  options.config[std::string(key)] = value;
+}
+
+void HasSessionConfigEntry(const OrtSessionOptions& options, std::string_view key, int& out) {
+  out = options.config.contains(key) ? 1 : 0;
+}
+
+/// With no buffer, this gives only the size that one needs.
+void GetSessionConfigEntry(const OrtSessionOptions& options, std::string_view key, char* buffer,
+                           std::size_t& size) {
+  const char* const value = find_entry(options.config, key);
+  if (value == nullptr) fail(ErrorCode::InvalidArgument, "There is no config entry '{}'.", key);
+
+  const std::size_t room = std::exchange(size, std::strlen(value) + 1);
+  if (buffer == nullptr) return;
+  if (room < size) {
+    fail(ErrorCode::InvalidArgument, "The config entry '{}' needs {} bytes, but the buffer has {}.",
+         key, size, room);
+  }
+  std::copy_n(value, size, buffer);
+}
+
+void GetSessionOptionsConfigEntries(const OrtSessionOptions& options, OrtKeyValuePairs*& out) {
+  out = new OrtKeyValuePairs(options.config);
+}
+
+void AddFreeDimensionOverride(OrtSessionOptions& options, std::string_view denotation,
+                              std::int64_t size) {
+  options.amendments.sizes_by_denotation[std::string(denotation)] = checked_size(denotation, size);
+}
+
+void AddFreeDimensionOverrideByName(OrtSessionOptions& options, std::string_view name,
+                                    std::int64_t size) {
+  options.amendments.sizes_by_name[std::string(name)] = checked_size(name, size);
+}
+
+/// One set of options may serve several models, so the name need not be in this one.
+void AddInitializer(OrtSessionOptions& options, std::string_view name, const OrtValue& value) {
+  replace_initializer(options, name, value, false);
+}
+
+void AddExternalInitializers(OrtSessionOptions& options, const char* const* names,
+                             const OrtValue* const* values, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) {
+    replace_initializer(options, entry_of("names", names, i), *entry_of("initializers", values, i),
+                        true);
+  }
+}
+
+void AddExternalInitializersFromFilesInMemory(OrtSessionOptions& options, const char* const* names,
+                                              char* const* buffers, const std::size_t* sizes,
+                                              std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::filesystem::path name = entry_of("file names", names, i);
+    const std::span contents(entry_of("files", buffers, i), array_of("sizes", sizes, count)[i]);
+    if (!options.amendments.files.emplace(name.lexically_normal(), std::as_bytes(contents))
+             .second) {
+      fail(ErrorCode::InvalidArgument, "A file called '{}' has already been added.", name.c_str());
+    }
+  }
+}
+
+}  // namespace redshank::ort

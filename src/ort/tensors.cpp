@@ -1,0 +1,128 @@
+// Making tensors, and reaching their elements.
+
+#include <algorithm>
+
+#include "ort/elements.h"
+#include "ort/served.h"
+#include "ort/value.h"
+
+namespace redshank::ort {
+namespace {
+
+/// A tensor over the client's buffer, which must be large enough.
+Tensor borrow(void* data, std::size_t size, Tensor::Sizes shape, ElementType type) {
+  if (type == ElementType::String) {
+    fail(ErrorCode::InvalidArgument,
+         "A tensor of strings cannot use the caller's memory. Use CreateTensorAsOrtValue.");
+  }
+  if (const std::size_t needed = client_size(type, shape); size < needed) {
+    fail(ErrorCode::InvalidArgument, "not enough space: expected {}, got {}. The tensor is {} {}.",
+         needed, size, to_string(type), to_string(shape));
+  }
+  return Tensor::borrow(type, shape, data);
+}
+
+}  // namespace
+
+OrtValue OrtValue::of(Value result) {
+  if (result.is_tensor() && !is_plain(result.tensor().type()))
+    return {copy_for_client(result.tensor())};
+  return {std::move(result)};
+}
+
+Value OrtValue::for_engine() const {
+  if (held.is_tensor() && !is_plain(held.tensor().type())) return copy_for_engine(held.tensor());
+  return held;
+}
+
+Tensor OrtValue::tensor() const { return held.tensor(); }
+
+void CreateTensorAsOrtValue(OrtAllocator& allocator, const std::int64_t* extents, std::size_t rank,
+                            ONNXTensorElementDataType number, OrtValue*& out) {
+  const Tensor::Sizes shape = array_of("sizes", extents, rank);
+  const ElementType type = to_element_type(number);
+  const OrtMemoryInfo* const described = allocator.Info(&allocator);
+  const OrtMemoryInfo& memory = described != nullptr ? *described : cpu_memory();
+  check_is_on_cpu(memory);
+
+  // The engine's memory serves as well as our allocators', and lets the tensor outlive them.
+  if (is_ours(allocator) || type == ElementType::String) {
+    out = new OrtValue{allocate_for_client(type, shape), memory};
+    return;
+  }
+  const std::shared_ptr<void> data = allocate<std::byte>(allocator, client_size(type, shape));
+  out = new OrtValue{Tensor::borrow(type, shape, data.get(), {}, data), memory};
+}
+
+void CreateTensorWithDataAsOrtValue(const OrtMemoryInfo& memory, void* data, std::size_t size,
+                                    const std::int64_t* extents, std::size_t rank,
+                                    ONNXTensorElementDataType number, OrtValue*& out) {
+  check_is_on_cpu(memory);
+  out = new OrtValue{borrow(data, size, array_of("sizes", extents, rank), to_element_type(number)),
+                     memory};
+}
+
+void CreateTensorWithDataAndDeleterAsOrtValue(OrtAllocator& deleter, void* data, std::size_t size,
+                                              const std::int64_t* extents, std::size_t rank,
+                                              ONNXTensorElementDataType number, OrtValue*& out) {
+  // The memory stays the client's until nothing more can fail.
+  const Tensor view = borrow(data, size, array_of("sizes", extents, rank), to_element_type(number));
+  const auto owner = std::make_shared<Allocation<std::byte>>(nullptr, GiveBack{&deleter});
+  out = new OrtValue{Tensor::borrow(view.type(), view.shape(), data, {}, owner)};
+  owner->reset(static_cast<std::byte*>(data));
+}
+
+void ReleaseValue(OrtValue* value) { delete value; }
+
+void HasValue(const OrtValue& value, int& out) { out = value.held ? 1 : 0; }
+void IsTensor(const OrtValue& value, int& out) { out = value.held.is_tensor() ? 1 : 0; }
+void IsSparseTensor(const OrtValue& /*value*/, int& out) { out = 0; }
+
+void GetTensorMutableData(OrtValue& value, void*& out) { out = value.tensor().data(); }
+void GetTensorData(const OrtValue& value, const void*& out) { out = value.tensor().data(); }
+
+void GetTensorSizeInBytes(const OrtValue& value, std::size_t& out) {
+  const Tensor tensor = value.tensor();
+  if (tensor.type() == ElementType::String) {
+    fail(ErrorCode::InvalidArgument,
+         "A tensor of strings has no size in bytes. Use GetStringTensorDataLength.");
+  }
+  out = client_size(tensor.type(), tensor.shape());
+}
+
+void GetTensorElementTypeAndShapeDataReference(const OrtValue& value,
+                                               ONNXTensorElementDataType& type,
+                                               const std::int64_t*& extents, std::size_t& rank) {
+  const Tensor tensor = value.tensor();
+  type = to_number(tensor.type());
+  rank = tensor.shape().size();
+  extents = rank > 0 ? tensor.shape().data() : nullptr;
+}
+
+void GetTensorMemoryInfo(const OrtValue& value, const OrtMemoryInfo*& out) {
+  out = value.memory ? &*value.memory : &cpu_memory();
+}
+
+void TensorAt(OrtValue& value, const std::int64_t* indices, std::size_t count, void*& out) {
+  const Tensor tensor = value.tensor();
+  if (!is_plain(tensor.type())) {
+    fail(ErrorCode::InvalidArgument, "TensorAt cannot point to an element of {}.",
+         to_string(tensor.type()));
+  }
+
+  const Tensor::Sizes location = array_of("indices", indices, count);
+  const auto is_within = [](std::int64_t index, std::int64_t size) {
+    return index >= 0 && index < size;
+  };
+  if (!std::ranges::equal(location, tensor.shape(), is_within)) {
+    fail(ErrorCode::InvalidArgument, "A tensor of shape {} has no element at {}.",
+         to_string(tensor.shape()), to_string(location));
+  }
+
+  std::size_t offset = 0;
+  for (std::size_t axis = 0; axis < count; ++axis)
+    offset = offset * tensor.shape()[axis] + location[axis];
+  out = static_cast<std::byte*>(tensor.data()) + offset * size_of(tensor.type());
+}
+
+}  // namespace redshank::ort

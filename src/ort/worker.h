@@ -1,0 +1,40 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+namespace redshank::ort {
+
+/// A thread that does jobs in order. It starts with the first.
+class Worker {
+ public:
+  Worker() = default;
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+
+  /// Waits for the jobs that have been posted, unless it is called from one.
+  ~Worker();
+
+  /// The job must not throw.
+  void post(std::function<void()> job);
+
+ private:
+  struct Queue {
+    std::mutex mutex;
+    std::condition_variable changed;
+    std::deque<std::function<void()>> jobs;
+    bool closed = false;
+
+    /// Waits for a job. It is empty once there will be no more.
+    std::function<void()> take();
+  };
+
+  std::shared_ptr<Queue> queue_ = std::make_shared<Queue>();
+  std::thread thread_;
+};
+
+}  // namespace redshank::ort

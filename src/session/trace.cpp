@@ -1,0 +1,133 @@
+#include "session/trace.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <cmath>
+#include <ctime>
+#include <nlohmann/json.hpp>
+#include <system_error>
+
+#include "base/error.h"
+#include "session/draft_file.h"
+#include "session/state.h"
+
+namespace redshank::tooling {
+namespace {
+
+using Json = nlohmann::json;
+
+/// ONNX Runtime's limit. It keeps a profile that is left on from taking all of memory.
+constexpr std::size_t kMostEvents = 1'000'000;
+
+std::uint64_t nanoseconds_since_epoch() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+std::filesystem::path name_file(std::string_view prefix, std::uint64_t nanoseconds) {
+  const auto seconds = static_cast<std::time_t>(nanoseconds / 1'000'000'000);
+  std::tm local{};
+  localtime_r(&seconds, &local);
+  std::array<char, 32> stamp{};
+  std::strftime(stamp.data(), stamp.size(), "%Y-%m-%d_%H-%M-%S", &local);
+  return text("{}_{}_{:06}.json", prefix, stamp.data(), nanoseconds / 1000 % 1'000'000);
+}
+
+/// One event, after the comma that parts it from the last.
+std::string event(std::string_view category, std::string_view name, double start, double seconds,
+                  Json arguments = Json::object()) {
+  // Both ends are rounded, rather than the duration, so that events nest as they did.
+  const auto microseconds = [](double time) { return std::llround(time * 1e6); };
+  Json fields;
+  fields["cat"] = category;
+  fields["name"] = name;
+  fields["ph"] = "X";
+  fields["pid"] = getpid();
+  fields["tid"] = gettid();
+  fields["ts"] = microseconds(start);
+  fields["dur"] = microseconds(start + seconds) - microseconds(start);
+  fields["args"] = std::move(arguments);
+  return ",\n" + fields.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string event(const runtime::StepProfile& step, double origin) {
+  Json arguments;
+  arguments["op_name"] = step.op_type;
+  arguments["provider"] = "CPUExecutionProvider";
+  arguments["algorithm"] = step.algorithm;
+  arguments["input_shapes"] = step.input_shapes;
+  arguments["output_shapes"] = step.output_shapes;
+  return event("Node", step.name + "_kernel_time", origin + step.start_seconds, step.seconds,
+               std::move(arguments));
+}
+
+}  // namespace
+
+Trace::Trace(std::string_view prefix)
+    : start_nanoseconds_(nanoseconds_since_epoch()), path_(name_file(prefix, start_nanoseconds_)) {}
+
+void Trace::note_load() {
+  append(event("Session", "session_initialization", 0, elapsed_seconds()), 1);
+}
+
+void Trace::run_into(const Session& session, std::span<const NamedValue> inputs,
+                     std::span<NamedValue> outputs, const RunOptions& options) {
+  if (!is_recording()) {
+    session.run_into(inputs, outputs, options);
+    return;
+  }
+
+  runtime::Profile profile;
+  const double start = elapsed_seconds();
+  SessionState::of(session).run_into(inputs, outputs,
+                                     {.terminate = &options.terminate, .profile = &profile});
+  const double seconds = elapsed_seconds() - start;
+
+  std::string events;
+  for (const runtime::StepProfile& step : profile.steps) {
+    events += event(step, start + profile.bind_seconds);
+  }
+  events += event("Session", "model_run", start, seconds);
+  append(events, profile.steps.size() + 1);
+}
+
+std::filesystem::path Trace::finish() {
+  const std::scoped_lock lock(mutex_);
+  if (finished_) return {};
+
+  const std::string_view events = std::string_view(events_).substr(events_.empty() ? 0 : 1);
+  try {
+    DraftFile file(path_);
+    if (!file.claim()) throw std::system_error(std::make_error_code(std::errc::file_exists));
+    for (const std::string_view part : {std::string_view("["), events, std::string_view("\n]\n")}) {
+      file.append(std::as_bytes(std::span(part)));
+    }
+    file.publish();
+  } catch (const std::system_error& error) {
+    fail(ErrorCode::Fail, "Cannot write the profile {}: {}.", path_.c_str(),
+         error.code().message());
+  }
+
+  finished_ = true;
+  events_.clear();
+  events_.shrink_to_fit();
+  return path_;
+}
+
+double Trace::elapsed_seconds() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+}
+
+bool Trace::is_recording() {
+  const std::scoped_lock lock(mutex_);
+  return !finished_ && count_ < kMostEvents;
+}
+
+void Trace::append(std::string_view events, std::size_t count) {
+  const std::scoped_lock lock(mutex_);
+  if (finished_) return;
+  events_ += events;
+  count_ += count;
+}
+
+}  // namespace redshank::tooling
