@@ -100,18 +100,8 @@ nb::object to_string_array(const Tensor& tensor) {
   return array;
 }
 
-}  // namespace
-
-void import_numpy() {
-  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
-}
-
-Tensor borrow_array(nb::handle object) {
-  if (PyArray_Check(object.ptr()) == 0) return {};
-  auto* const array = reinterpret_cast<PyArrayObject*>(object.ptr());
-  const ElementType type = type_of(array);
+Tensor view_of(PyArrayObject* array, ElementType type) {
   if (type == ElementType::Undefined || PyArray_ISBYTESWAPPED(array)) return {};
-  if (type == ElementType::Bool && !holds_plain_booleans(array)) return {};
 
   const auto rank = static_cast<std::size_t>(PyArray_NDIM(array));
   const Tensor::Sizes shape(PyArray_DIMS(array), rank);
@@ -125,6 +115,26 @@ Tensor borrow_array(nb::handle object) {
     strides[axis] = bytes / item_size;
   }
   return Tensor::borrow(type, shape, PyArray_DATA(array), {strides.data(), rank});
+}
+
+}  // namespace
+
+void import_numpy() {
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+}
+
+Tensor borrow_array(nb::handle object) {
+  if (PyArray_Check(object.ptr()) == 0) return {};
+  auto* const array = reinterpret_cast<PyArrayObject*>(object.ptr());
+  const ElementType type = type_of(array);
+  if (type == ElementType::Bool && !holds_plain_booleans(array)) return {};
+  return view_of(array, type);
+}
+
+Tensor borrow_destination(nb::handle object) {
+  if (PyArray_Check(object.ptr()) == 0) return {};
+  auto* const array = reinterpret_cast<PyArrayObject*>(object.ptr());
+  return PyArray_ISWRITEABLE(array) ? view_of(array, type_of(array)) : Tensor();
 }
 
 Tensor copy_strings(nb::handle object) {

@@ -14,6 +14,9 @@ void import_numpy();
 /// whose element type, byte order and strides a tensor can have.
 Tensor borrow_array(nanobind::handle object);
 
+/// As borrow_array(), for an array that is to be overwritten. Nothing, if it is read-only.
+Tensor borrow_destination(nanobind::handle object);
+
 /// A copy of an array of text, bytes or objects. Nothing, unless `object` is such an array. As in
 /// ONNX Runtime, an object that is not a string stands for what str() makes of it.
 Tensor copy_strings(nanobind::handle object);

@@ -16,6 +16,7 @@
 #include "names.h"
 #include "redshank/session.h"
 #include "session/tooling.h"
+#include "session/trace.h"
 #include "values.h"
 
 namespace redshank::python {
@@ -75,21 +76,54 @@ std::vector<NamedValue> name_outputs(const Session& session, nb::handle names,
   return outputs;
 }
 
+void execute(const Session& session, std::span<const NamedValue> inputs,
+             std::span<NamedValue> outputs, const RunOptions* options, tooling::Trace* trace) {
+  const WithoutGil unlocked;
+  const RunOptions defaults;
+  if (options == nullptr) options = &defaults;
+  if (trace != nullptr) {
+    trace->run_into(session, inputs, outputs, *options);
+  } else {
+    session.run_into(inputs, outputs, *options);
+  }
+}
+
 nb::list run(const Session& session, nb::handle output_names, const nb::dict& feed,
-             const RunOptions* options) {
+             const RunOptions* options, tooling::Trace* trace) {
   Keepalive keepalive;
   keepalive.reserve(2 * feed.size() + session.outputs().size());
   const std::vector<NamedValue> inputs = borrow_inputs(session, feed, keepalive);
   std::vector<NamedValue> outputs = name_outputs(session, output_names, keepalive);
-
-  {
-    const WithoutGil unlocked;
-    const RunOptions defaults;
-    session.run_into(inputs, outputs, options != nullptr ? *options : defaults);
-  }
+  execute(session, inputs, outputs, options, trace);
 
   nb::list results;
   for (const NamedValue& output : outputs) results.append(to_object(output.value));
+  return results;
+}
+
+/// `destinations` has an array to write, or None, for each output's name. Returns those arrays, and
+/// a new object for each None.
+nb::list run_into(const Session& session, const nb::dict& destinations, const nb::dict& feed,
+                  const RunOptions* options, tooling::Trace* trace) {
+  Keepalive keepalive;
+  const std::vector<NamedValue> inputs = borrow_inputs(session, feed, keepalive);
+  nb::list results = destinations.values();
+
+  std::vector<NamedValue> outputs;
+  outputs.reserve(destinations.size());
+  for (const auto [name, array] : destinations) {
+    outputs.push_back({from_name(name, keepalive), borrow_destination(array)});
+    if (!array.is_none() && !outputs.back().value) {
+      throw Error(ErrorCode::InvalidArgument,
+                  "Output '" + std::string(outputs.back().name) +
+                      "' is bound to a value that is not a writable tensor of numbers.");
+    }
+  }
+  execute(session, inputs, outputs, options, trace);
+
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    if (results[index].is_none()) results[index] = to_object(outputs[index].value);
+  }
   return results;
 }
 
@@ -118,6 +152,17 @@ nb::list describe(std::span<const ValueInfo> infos) {
   return described;
 }
 
+/// For each element type: ONNX's number, the name of its dtype, and the type of a tensor of it.
+nb::list element_types() {
+  nb::list described;
+  for (auto number = static_cast<int>(ElementType::Float32);; ++number) {
+    ValueInfo tensor;
+    tensor.type = static_cast<ElementType>(number);
+    if (size_of(tensor.type) == 0) return described;
+    described.append(nb::make_tuple(number, to_string(tensor.type), tooling::type_name(tensor)));
+  }
+}
+
 /// The arguments of redshank.ModelMetadata.
 nb::dict describe(const ModelMetadata& metadata) {
   nb::dict custom;
@@ -134,10 +179,67 @@ nb::dict describe(const ModelMetadata& metadata) {
   return fields;
 }
 
-template <typename Origin>
-void load(Session* session, const Origin& origin, const SessionOptions& options) {
-  const WithoutGil unlocked;
-  new (session) Session(origin, options);
+/// The elements of a dense array of numbers.
+Tensor dense_tensor(nb::handle array) {
+  Tensor tensor = borrow_array(array);
+  if (!tensor || !tensor.is_dense()) throw nb::type_error("A dense array of numbers is needed.");
+  return tensor;
+}
+
+void load(Session* session, nb::handle model, int threads, bool optimize, bool winograd,
+          const formats::Amendments& amendments) {
+  const SessionOptions options{.threads = threads, .optimize = optimize, .winograd = winograd};
+  const auto load_from = [&](const auto& origin) {
+    const WithoutGil unlocked;
+    new (session) Session(tooling::load(origin, options, amendments));
+  };
+
+  if (nb::isinstance<nb::bytes>(model)) {
+    const auto bytes = nb::borrow<nb::bytes>(model);
+    load_from(std::span(static_cast<const std::byte*>(bytes.data()), bytes.size()));
+  } else {
+    const nb::bytes path(nb::module_::import_("os").attr("fsencode")(model));
+    load_from(std::filesystem::path(std::string(path.c_str(), path.size())));
+  }
+}
+
+void bind_amendments(nb::module_& module) {
+  using formats::Amendments;
+
+  nb::class_<Amendments>(module, "Amendments")
+      .def(nb::init<>())
+      .def_rw("sizes_by_name", &Amendments::sizes_by_name)
+      .def_rw("sizes_by_denotation", &Amendments::sizes_by_denotation)
+      .def_rw("folder", &Amendments::folder)
+      .def(
+          "add_initializer",
+          [](Amendments& amendments, const std::string& name, nb::handle array, bool must_be_used) {
+            const Tensor tensor = dense_tensor(array);
+            amendments.initializers[name] = {
+                .type = tensor.type(),
+                .shape = {tensor.shape().begin(), tensor.shape().end()},
+                .data = tensor.data(),
+                .must_be_used = must_be_used};
+          },
+          nb::keep_alive<1, 3>())
+      .def(
+          "add_file",
+          [](Amendments& amendments, const std::filesystem::path& location, nb::handle array) {
+            const Tensor contents = dense_tensor(array);
+            amendments.files[location.lexically_normal()] =
+                std::as_bytes(contents.elements<std::uint8_t>());
+          },
+          nb::keep_alive<1, 3>());
+}
+
+void bind_trace(nb::module_& module) {
+  using tooling::Trace;
+
+  nb::class_<Trace>(module, "Trace")
+      .def(nb::init<std::string_view>())
+      .def("start_nanoseconds", &Trace::start_nanoseconds)
+      .def("note_load", &Trace::note_load)
+      .def("finish", [](Trace& trace) { return to_name(trace.finish().native()); });
 }
 
 void bind_session(nb::module_& module) {
@@ -150,27 +252,15 @@ void bind_session(nb::module_& module) {
           });
 
   nb::class_<Session>(module, "Session")
-      .def(
-          "__init__",
-          [](Session* session, nb::handle model, int threads, bool optimize, bool winograd) {
-            const SessionOptions options{
-                .threads = threads, .optimize = optimize, .winograd = winograd};
-            if (nb::isinstance<nb::bytes>(model)) {
-              const auto bytes = nb::borrow<nb::bytes>(model);
-              load(session, std::span(static_cast<const std::byte*>(bytes.data()), bytes.size()),
-                   options);
-            } else {
-              const nb::bytes path(nb::module_::import_("os").attr("fsencode")(model));
-              load(session, std::filesystem::path(std::string(path.c_str(), path.size())), options);
-            }
-          },
-          "model"_a, nb::kw_only(), "threads"_a, "optimize"_a, "winograd"_a)
+      .def("__init__", &load, "model"_a, nb::kw_only(), "threads"_a, "optimize"_a, "winograd"_a,
+           "amendments"_a)
       .def("inputs", [](const Session& session) { return describe(session.inputs()); })
       .def("outputs", [](const Session& session) { return describe(session.outputs()); })
       .def("overridable_initializers",
            [](const Session& session) { return describe(session.overridable_initializers()); })
       .def("metadata", [](const Session& session) { return describe(session.metadata()); })
-      .def("run", &run, "output_names"_a.none(), "feed"_a, "options"_a.none())
+      .def("run", &run, "output_names"_a.none(), "feed"_a, "options"_a.none(), "trace"_a.none())
+      .def("run_into", &run_into, "destinations"_a, "feed"_a, "options"_a.none(), "trace"_a.none())
       .def("rewrites", &tooling::rewrites)
       .def("profile", &profile, "feed"_a, "runs"_a);
 }
@@ -203,6 +293,7 @@ void bind_tooling(nb::module_& module) {
         return nb::make_tuple(to_name(name), to_array(std::move(tensor)));
       },
       "path"_a);
+  module.def("element_types", &element_types);
   module.def("instruction_set", &tooling::instruction_set);
   module.def("default_thread_count", &tooling::default_thread_count);
   module.def("measure_peaks", &tooling::measure_peaks, "threads"_a, nb::call_guard<WithoutGil>());
@@ -220,6 +311,8 @@ NB_MODULE(_core, module) {
   import_numpy();
 
   module.attr("version") = redshank::version();
+  bind_amendments(module);
+  bind_trace(module);
   bind_session(module);
   bind_tooling(module);
 }

@@ -2,6 +2,14 @@
 
 from redshank import capi
 from redshank._descriptions import ModelMetadata, NodeArg
+from redshank._devices import (
+    OrtAllocatorType,
+    OrtArenaCfg,
+    OrtDevice,
+    OrtMemoryInfo,
+    OrtMemType,
+    create_and_register_allocator,
+)
 from redshank._environment import (
     disable_telemetry_events,
     enable_telemetry_events,
@@ -10,9 +18,15 @@ from redshank._environment import (
     get_build_info,
     get_device,
     get_version_string,
+    has_collective_ops,
+    library_path,
+    preload_dlls,
+    print_debug_info,
     set_default_logger_severity,
     set_default_logger_verbosity,
+    set_global_thread_pool_sizes,
 )
+from redshank._io_binding import IOBinding
 from redshank._options import (
     ExecutionMode,
     ExecutionOrder,
@@ -20,6 +34,7 @@ from redshank._options import (
     RunOptions,
     SessionOptions,
 )
+from redshank._ort_value import OrtValue
 from redshank._session import InferenceSession
 
 __version__ = get_version_string()
@@ -28,13 +43,21 @@ __all__ = [
     "ExecutionMode",
     "ExecutionOrder",
     "GraphOptimizationLevel",
+    "IOBinding",
     "InferenceSession",
     "ModelMetadata",
     "NodeArg",
+    "OrtAllocatorType",
+    "OrtArenaCfg",
+    "OrtDevice",
+    "OrtMemType",
+    "OrtMemoryInfo",
+    "OrtValue",
     "RunOptions",
     "SessionOptions",
     "__version__",
     "capi",
+    "create_and_register_allocator",
     "disable_telemetry_events",
     "enable_telemetry_events",
     "get_all_providers",
@@ -42,6 +65,11 @@ __all__ = [
     "get_build_info",
     "get_device",
     "get_version_string",
+    "has_collective_ops",
+    "library_path",
+    "preload_dlls",
+    "print_debug_info",
     "set_default_logger_severity",
     "set_default_logger_verbosity",
+    "set_global_thread_pool_sizes",
 ]

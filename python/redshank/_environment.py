@@ -1,5 +1,7 @@
 """ONNX Runtime's questions about the build, and its process-wide settings."""
 
+import os
+
 from redshank import _core
 
 CPU_PROVIDER = "CPUExecutionProvider"
@@ -13,6 +15,15 @@ def get_build_info() -> str:
     return f"Redshank {_core.version}, {_core.instruction_set()} kernels"
 
 
+def library_path() -> str:
+    """The shared library with ONNX Runtime's C ABI, for programs that open it by path."""
+    return os.path.join(os.path.dirname(_core.__file__), "ort", "libonnxruntime.so.1")
+
+
+def print_debug_info() -> None:
+    print(get_build_info())
+
+
 def get_device() -> str:
     return "CPU"
 
@@ -23,6 +34,22 @@ def get_available_providers() -> list[str]:
 
 def get_all_providers() -> list[str]:
     return [CPU_PROVIDER]
+
+
+def has_collective_ops() -> bool:
+    return False
+
+
+def preload_dlls(
+    cuda: bool = True, cudnn: bool = True, msvc: bool = True, directory: str | None = None
+) -> None:
+    """Has no effect: Redshank needs none of those libraries."""
+
+
+def set_global_thread_pool_sizes(
+    intra_op_num_threads: int = 0, inter_op_num_threads: int = 0
+) -> None:
+    """Has no effect: sessions always share one pool, and each one's options set its share."""
 
 
 def set_default_logger_severity(severity: int) -> None:

@@ -72,6 +72,8 @@ _STATUSES: dict[int, tuple[str, type[Exception]]] = {
     10: ("INVALID_GRAPH", InvalidGraph),
 }
 
+ENGINE_ERRORS = tuple(kind for _, kind in _STATUSES.values())
+
 
 def status_error(code: int, text: str) -> Exception:
     """The exception for one of the engine's error codes."""
@@ -81,6 +83,10 @@ def status_error(code: int, text: str) -> Exception:
 
 def invalid_argument(text: str) -> Exception:
     return status_error(2, text)
+
+
+def not_implemented(text: str) -> Exception:
+    return status_error(9, text)
 
 
 def text_of(error: Exception) -> str:

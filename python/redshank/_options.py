@@ -1,11 +1,17 @@
 """The options of a session and of a run."""
 
+import operator
+from collections.abc import Sequence
 from enum import IntEnum
+from typing import Any
 
 from redshank import _core
-from redshank._errors import invalid_argument
+from redshank._amendments import Amendments
+from redshank._errors import invalid_argument, not_implemented
+from redshank._ort_value import OrtValue
 
 WINOGRAD_KEY = "redshank.winograd"
+_FOLDER_KEY = "session.model_external_initializers_file_folder_path"
 
 # Redshank's own config entries, and the values that each takes.
 _OWN_PREFIX = "redshank."
@@ -36,13 +42,15 @@ class ExecutionOrder(IntEnum):
 class SessionOptions:
     """How to load a model.
 
-    `intra_op_num_threads` (0 for every available core) and `graph_optimization_level` take effect,
-    as does the config entry "redshank.winograd", which "0" turns off. The rest cannot change a
-    result, and are accepted and ignored. Asking for a profile or an optimised model only warns.
+    `intra_op_num_threads` (0 for every available core), `graph_optimization_level` and the two for
+    profiling take effect, as does the config entry "redshank.winograd", which "0" turns off.
+    `optimized_model_filepath` is refused. The other attributes cannot change a result, and are
+    accepted and ignored.
     """
 
     # With slots, a misspelt option is an error.
     __slots__ = (
+        "_amendments",
         "_config",
         "enable_cpu_mem_arena",
         "enable_mem_pattern",
@@ -65,12 +73,14 @@ class SessionOptions:
     def __init__(self) -> None:
         self.intra_op_num_threads = 0
         self.graph_optimization_level = GraphOptimizationLevel.ORT_ENABLE_ALL
+        self.enable_profiling = False
+        self.profile_file_prefix = "onnxruntime_profile_"
+        self._amendments = Amendments()
         self._config: dict[str, str] = {}
 
         self.enable_cpu_mem_arena = True
         self.enable_mem_pattern = True
         self.enable_mem_reuse = True
-        self.enable_profiling = False
         self.execution_mode = ExecutionMode.ORT_SEQUENTIAL
         self.execution_order = ExecutionOrder.DEFAULT
         self.inter_op_num_threads = 0
@@ -78,23 +88,43 @@ class SessionOptions:
         self.log_verbosity_level = 0
         self.logid = ""
         self.optimized_model_filepath = ""
-        self.profile_file_prefix = "onnxruntime_profile_"
         self.use_deterministic_compute = False
         self.use_per_session_threads = True
 
     def add_session_config_entry(self, key: str, value: str) -> None:
         if key.lower().startswith(_OWN_PREFIX):
             _check_own_entry(key, value)
+        if key == _FOLDER_KEY:
+            self._amendments.folder = value
         self._config[key] = value
 
     def get_session_config_entry(self, key: str) -> str:
         return _look_up("SessionOptions", self._config, key)
 
     def add_free_dimension_override_by_name(self, name: str, size: int) -> None:
-        """Has no effect: Redshank specialises for the shapes that each run is given."""
+        self._amendments.sizes_by_name[name] = operator.index(size)
 
     def add_free_dimension_override_by_denotation(self, denotation: str, size: int) -> None:
-        """Has no effect: Redshank specialises for the shapes that each run is given."""
+        self._amendments.sizes_by_denotation[denotation] = operator.index(size)
+
+    def add_initializer(self, name: str, value: OrtValue) -> None:
+        """Replaces the model's initializer of that name, if it has one."""
+        self._amendments.add_initializer(name, value, must_be_used=False)
+
+    def add_external_initializers(self, names: Sequence[str], values: Sequence[OrtValue]) -> None:
+        """Replaces initializers that the model must have, so that their files are not needed."""
+        for name, value in zip(names, values, strict=True):
+            self._amendments.add_initializer(name, value, must_be_used=True)
+
+    def add_external_initializers_from_files_in_memory(
+        self, names: Sequence[str], buffers: Sequence[Any], lengths: Sequence[int]
+    ) -> None:
+        """Gives the contents of files of external data, by the locations that the model names."""
+        for name, buffer, length in zip(names, buffers, lengths, strict=True):
+            self._amendments.add_file(name, buffer, length)
+
+    def register_custom_ops_library(self, path: str) -> None:
+        raise not_implemented(f"Redshank cannot load custom operators, such as those in {path}.")
 
 
 class RunOptions(_core.RunOptions):

@@ -2,20 +2,25 @@
 
 import operator
 import os
-import warnings
-from collections.abc import Mapping, Sequence
+import weakref
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from redshank import _core
+from redshank import _background, _core, _trace
 from redshank._descriptions import ModelMetadata, NodeArg
 from redshank._environment import CPU_PROVIDER
-from redshank._errors import InvalidArgument, text_of
+from redshank._errors import ENGINE_ERRORS, InvalidArgument, not_implemented, text_of
+from redshank._io_binding import IOBinding
 from redshank._options import WINOGRAD_KEY, GraphOptimizationLevel, RunOptions, SessionOptions
+from redshank._ort_value import OrtValue, content_of
 from redshank._providers import ProviderOptions, Providers, check_providers
 
 
 class InferenceSession:
-    """A loaded model. Any number of threads may run it at once."""
+    """A loaded model. Any number of threads may run it at once.
+
+    It pickles as its options and the path or bytes that it was given, and is then loaded again.
+    """
 
     def __init__(
         self,
@@ -36,18 +41,28 @@ class InferenceSession:
 
         # Subclasses in other packages read these, by ONNX Runtime's names for them.
         self._model_path = model if isinstance(model, str) else None
+        self._model_bytes = model if isinstance(model, bytes) else None
         self._providers = [CPU_PROVIDER]
         self._provider_options: dict[str, dict[str, str]] = {CPU_PROVIDER: {}}
         self._sess_options = options
-        self._sess = _core.Session(
-            model,
-            threads=max(operator.index(options.intra_op_num_threads), 0),
-            optimize=GraphOptimizationLevel(options.graph_optimization_level)
-            != GraphOptimizationLevel.ORT_DISABLE_ALL,
-            winograd=options._config.get(WINOGRAD_KEY) != "0",
+
+        # The options and the working directory may have changed by the time of a pickle.
+        self._engine_options = _engine_options(options)
+        self._amendments = options._amendments.snapshot()
+        self._profile_prefix = (
+            os.fsdecode(options.profile_file_prefix) if options.enable_profiling else None
         )
+        self._load_engine(model)
+        self._origin = model if isinstance(model, bytes) else _absolute(model)
         self._inputs_meta = [NodeArg(*declared) for declared in self._sess.inputs()]
         self._outputs_meta = [NodeArg(*declared) for declared in self._sess.outputs()]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_sess": None, "_profiler": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._load_engine(self._origin)
 
     def run(
         self,
@@ -62,10 +77,68 @@ class InferenceSession:
         """
         feed = input_feed if type(input_feed) is dict else dict(input_feed)
         try:
-            return self._sess.run(output_names, feed, run_options)
+            return self._sess.run(output_names, feed, run_options, self._profiler)
         except InvalidArgument as error:
             self._raise_if_incomplete(feed, error)
             raise
+
+    def run_with_ort_values(
+        self,
+        output_names: Sequence[str] | None,
+        input_dict_ort_values: Mapping[str, OrtValue],
+        run_options: RunOptions | None = None,
+    ) -> list[OrtValue]:
+        feed = {name: content_of(value) for name, value in input_dict_ort_values.items()}
+        results = InferenceSession.run(self, output_names, feed, run_options)
+        types = {arg.name: arg.type for arg in self._outputs_meta}
+        names = output_names or [arg.name for arg in self._outputs_meta]
+        return [OrtValue(result, types[name]) for name, result in zip(names, results, strict=True)]
+
+    def run_async(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        callback: Callable[[list[Any], Any, str], object],
+        user_data: Any,
+        run_options: RunOptions | None = None,
+    ) -> None:
+        """Runs on another thread, which then calls `callback(outputs, user_data, error)`.
+
+        The error is empty if the run succeeded. The inputs are read in place, so they must not
+        change until then.
+        """
+        feed = dict(input_feed)
+        self._raise_if_incomplete(feed)
+
+        def run_and_report() -> None:
+            try:
+                outputs = self._sess.run(output_names, feed, run_options, self._profiler)
+            except Exception as error:
+                callback([], user_data, text_of(error))
+            else:
+                callback(outputs, user_data, "")
+
+        _background.submit(run_and_report)
+
+    def io_binding(self) -> IOBinding:
+        return IOBinding(self)
+
+    def run_with_iobinding(
+        self, iobinding: IOBinding, run_options: RunOptions | None = None
+    ) -> None:
+        """As in ONNX Runtime, every failure is a RuntimeError."""
+        try:
+            iobinding._run(self._sess, run_options, self._profiler)
+        except ENGINE_ERRORS as error:
+            raise RuntimeError(f"Error in execution: {text_of(error)}") from None
+
+    def end_profiling(self) -> str:
+        """Writes the profile and returns its path, which is empty if none is being recorded."""
+        return self._profiler.finish() if self._profiler else ""
+
+    def get_profiling_start_time_ns(self) -> int:
+        """Since the Unix epoch, or 0 without `enable_profiling`."""
+        return self._profiler.start_nanoseconds() if self._profiler else 0
 
     def get_inputs(self) -> list[NodeArg]:
         return self._inputs_meta
@@ -101,17 +174,26 @@ class InferenceSession:
     def disable_fallback(self) -> None:
         """Has no effect: there is no provider to fall back from."""
 
+    def _load_engine(self, model: str | bytes) -> None:
+        prefix, amendments = self._profile_prefix, self._amendments.for_engine()
+        self._profiler = None if prefix is None else _core.Trace(prefix)
+        self._sess = _core.Session(model, amendments=amendments, **self._engine_options)
+        _trace.record_session()
+        if self._profiler:
+            self._profiler.note_load()
+            weakref.finalize(self, self._profiler.finish)  # As in ONNX Runtime, none is lost.
+
     def _profile(self, input_feed: Mapping[str, Any], runs: int) -> _core.Profile:
         """Warms up, runs `runs` times, and returns the median run step by step."""
         return self._sess.profile(dict(input_feed), runs)
 
-    def _raise_if_incomplete(self, feed: Mapping[str, Any], error: InvalidArgument) -> None:
+    def _raise_if_incomplete(self, feed: Mapping[str, Any], error: Exception | None = None) -> None:
         """ONNX Runtime reports a missing input before any other mistake, and as a ValueError."""
         required = [arg.name for arg in self._inputs_meta if not arg.type.startswith("optional")]
         if missing := [name for name in required if name not in feed]:
             message = f"Required inputs ({missing}) are missing from input feed ({list(feed)})."
             known = self._inputs_meta + self.get_overridable_initializers()
-            if not feed.keys() <= {arg.name for arg in known}:
+            if error and not feed.keys() <= {arg.name for arg in known}:
                 message += f" {text_of(error)}"  # It says what a misspelt name should be.
             raise ValueError(message) from None
 
@@ -119,7 +201,20 @@ class InferenceSession:
 def _check_options(options: object) -> None:
     if not isinstance(options, SessionOptions):
         raise TypeError(f"sess_options must be a redshank.SessionOptions, not {type(options)}.")
-    if options.enable_profiling:
-        warnings.warn("enable_profiling is ignored. Use `redshank profile`.", stacklevel=3)
     if options.optimized_model_filepath:
-        warnings.warn("optimized_model_filepath is ignored, so no file is written.", stacklevel=3)
+        raise not_implemented(
+            "Redshank cannot write a model. Leave optimized_model_filepath empty."
+        )
+
+
+def _engine_options(options: SessionOptions) -> dict[str, Any]:
+    level = GraphOptimizationLevel(options.graph_optimization_level)
+    return {
+        "threads": max(operator.index(options.intra_op_num_threads), 0),
+        "optimize": level != GraphOptimizationLevel.ORT_DISABLE_ALL,
+        "winograd": options._config.get(WINOGRAD_KEY) != "0",
+    }
+
+
+def _absolute(path: str) -> str:
+    return path if os.path.isabs(path) else os.path.join(os.getcwd(), path)

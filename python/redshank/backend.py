@@ -128,6 +128,6 @@ def _element_type(value: Any) -> int:
 
 is_compatible = Backend.is_compatible
 prepare = Backend.prepare
-run_model = Backend.run_model
+run = run_model = Backend.run_model
 run_node = Backend.run_node
 supports_device = Backend.supports_device

@@ -1,6 +1,26 @@
-"""The exceptions and plain types, where ONNX Runtime keeps them."""
+"""The exceptions, plain types and functions of ONNX Runtime's native module."""
 
 from redshank._descriptions import ModelMetadata, NodeArg
+from redshank._devices import (
+    OrtAllocatorType,
+    OrtArenaCfg,
+    OrtDevice,
+    OrtMemoryInfo,
+    OrtMemType,
+    create_and_register_allocator,
+)
+from redshank._environment import (
+    disable_telemetry_events,
+    enable_telemetry_events,
+    get_all_providers,
+    get_available_providers,
+    get_build_info,
+    get_device,
+    has_collective_ops,
+    set_default_logger_severity,
+    set_default_logger_verbosity,
+    set_global_thread_pool_sizes,
+)
 from redshank._errors import (
     EngineError,
     EPFail,
@@ -24,6 +44,7 @@ from redshank._options import (
     RunOptions,
     SessionOptions,
 )
+from redshank._ort_value import OrtValue
 
 __all__ = [
     "EPFail",
@@ -44,7 +65,24 @@ __all__ = [
     "NodeArg",
     "NotFound",
     "NotImplemented",
+    "OrtAllocatorType",
+    "OrtArenaCfg",
+    "OrtDevice",
+    "OrtMemType",
+    "OrtMemoryInfo",
+    "OrtValue",
     "RunOptions",
     "RuntimeException",
     "SessionOptions",
+    "create_and_register_allocator",
+    "disable_telemetry_events",
+    "enable_telemetry_events",
+    "get_all_providers",
+    "get_available_providers",
+    "get_build_info",
+    "get_device",
+    "has_collective_ops",
+    "set_default_logger_severity",
+    "set_default_logger_verbosity",
+    "set_global_thread_pool_sizes",
 ]

@@ -180,15 +180,14 @@ def test_optimisation_can_be_turned_off():
     assert step_count(True) < step_count(False)
 
 
-@pytest.mark.parametrize(
-    ("name", "value"), [("enable_profiling", True), ("optimized_model_filepath", "m")]
-)
-def test_asking_for_a_file_that_will_not_be_written_warns(model, name, value):
+def test_options_that_cannot_be_served_are_refused(model):
     options = redshank.SessionOptions()
-    setattr(options, name, value)
+    options.optimized_model_filepath = "optimized.onnx"
 
-    with pytest.warns(UserWarning, match=f"{name} is ignored"):
-        assert redshank.InferenceSession(model, options).get_session_options() is options
+    with pytest.raises(errors.NotImplemented, match="optimized_model_filepath"):
+        redshank.InferenceSession(model, options)
+    with pytest.raises(errors.NotImplemented, match="custom operators"):
+        options.register_custom_ops_library("operators.so")
 
 
 @pytest.mark.parametrize(
