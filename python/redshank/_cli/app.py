@@ -7,12 +7,14 @@ import typer
 
 import redshank
 from redshank._cli.bench import bench
+from redshank._cli.exec import exec_command
 from redshank._cli.profile import profile
 from redshank._cli.run import run
 from redshank._cli.terminal import describe_error
+from redshank._cli.wheel import wheel
 
 app = typer.Typer(
-    help="Run, profile and benchmark ONNX models.",
+    help="Run, profile and benchmark ONNX models, and stand in for ONNX Runtime.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -20,6 +22,8 @@ app = typer.Typer(
 )
 for command in (run, profile, bench):
     app.command()(command)
+app.command("exec", context_settings={"allow_interspersed_args": False})(exec_command)
+app.command()(wheel)
 
 
 def _print_version(requested: bool) -> None:

@@ -1,0 +1,3 @@
+"""ONNX Runtime as an `onnx.backend`."""
+
+from redshank.backend import *

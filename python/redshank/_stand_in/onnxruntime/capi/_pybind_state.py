@@ -1,0 +1,1 @@
+from redshank.capi._pybind_state import *

@@ -1,0 +1,1 @@
+from redshank.capi.onnxruntime_inference_collection import *

@@ -1,0 +1,1 @@
+from redshank.capi.onnxruntime_pybind11_state import *

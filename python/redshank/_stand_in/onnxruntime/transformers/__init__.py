@@ -1,0 +1,1 @@
+"""Has `TypeHelper`. Its other modules are those of an installed ONNX Runtime."""
