@@ -4,6 +4,8 @@
 #   make build          build, and install into .venv
 #   make test           run the C++ and Python tests
 #   make test-trained   compare trained models with ONNX Runtime (installs PyTorch)
+#   make test-clients   run applications of ONNX Runtime on Redshank (installs PyTorch)
+#   make test-clients-quick   only those that need little
 #   make bench          time the suite beside the peers (installs PyTorch); ARGS=--help for options
 #   make docs           rewrite docs/operators.md from the registry
 #   make lint           check formatting, types and layering
@@ -26,7 +28,7 @@ install = $(BIN)/pip install --quiet --no-build-isolation --editable . \
 	--config-settings=build-dir=build \
 	$(addprefix --config-settings=cmake.define.,CMAKE_EXPORT_COMPILE_COMMANDS=ON $(1) $(CMAKE_DEFINES))
 
-.PHONY: demo build build-tests test test-trained bench docs lint format clean system-packages clang-tools
+.PHONY: demo build build-tests test test-trained test-clients test-clients-quick bench docs lint format clean system-packages clang-tools
 .NOTPARALLEL: # Targets share one environment and one build, which is parallel within itself.
 
 demo: build $(call needs,demo)
@@ -44,6 +46,12 @@ test: build-tests $(call needs,test)
 
 test-trained: build $(call needs,test export classical)
 	$(BIN)/pytest tests/trained
+
+test-clients: build-tests $(call needs,test clients export)
+	$(BIN)/pytest tests/clients
+
+test-clients-quick: build $(call needs,test clients)
+	$(BIN)/pytest tests/clients/test_applications.py -k magika
 
 bench: build $(call needs,bench export classical)
 	$(BIN)/python -m bench $(ARGS)
