@@ -16,7 +16,12 @@ from redshank._stand_in import distribution
 # As in a shell.
 _CANNOT_RUN, _NOT_FOUND = 126, 127
 
-Command = Annotated[list[str], typer.Argument(metavar="-- COMMAND...", show_default=False)]
+Command = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="COMMAND", help="The program and its arguments, after --.", show_default=False
+    ),
+]
 
 
 def exec_command(command: Command) -> None:

@@ -148,6 +148,14 @@ def test_importing_the_real_onnx_runtime_draws_a_warning_while_the_command_runs(
     assert f"the real ONNX Runtime, from {Path(onnxruntime.__file__).resolve().parent}." in warning
 
 
+def test_opening_the_real_library_by_path_draws_a_warning():
+    library = next(Path(onnxruntime.__file__).resolve().parent.glob("capi/libonnxruntime.so*"))
+    script = "import ctypes, sys, time; ctypes.CDLL(sys.argv[1]); time.sleep(1)"
+    result = under_exec(sys.executable, "-c", script, library)
+
+    assert f"made no session on Redshank, and loaded {library}." in result.stderr
+
+
 def test_offline_tools_are_those_of_an_installed_onnx_runtime(projection):
     script = """
 import sys, onnxruntime
