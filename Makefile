@@ -5,7 +5,8 @@
 #   make test           run the C++ and Python tests
 #   make test-trained   compare trained models with ONNX Runtime (installs PyTorch)
 #   make test-clients   run applications of ONNX Runtime on Redshank (installs PyTorch)
-#   make test-clients-quick   only those that need little
+#   make test-clients-quick
+#                       run only magika, as CI does
 #   make bench          time the suite beside the peers (installs PyTorch); ARGS=--help for options
 #   make docs           rewrite docs/operators.md from the registry
 #   make lint           check formatting, types and layering
