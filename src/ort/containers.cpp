@@ -18,7 +18,8 @@ std::vector<std::size_t> order_of(std::span<const Key> keys) {
   std::vector<std::size_t> order(keys.size());
   std::iota(order.begin(), order.end(), 0);
   const auto key_at = [&](std::size_t position) { return keys[position]; };
-  std::ranges::stable_sort(order, {}, key_at);
+  std::ranges::sort(order, {},
+                    [&](std::size_t position) { return std::pair(keys[position], position); });
   order.erase(std::ranges::unique(order, {}, key_at).begin(), order.end());
   return order;
 }
