@@ -50,14 +50,15 @@ std::string event(std::string_view category, std::string_view name, double start
   return ",\n" + fields.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-std::string event(const runtime::StepProfile& step, double origin) {
+std::string event(const runtime::StepProfile& step, std::size_t position, double origin) {
+  const std::string name = step.name.empty() ? text("{}_{}", step.op_type, position) : step.name;
   Json arguments;
   arguments["op_name"] = step.op_type;
   arguments["provider"] = "CPUExecutionProvider";
   arguments["algorithm"] = step.algorithm;
   arguments["input_shapes"] = step.input_shapes;
   arguments["output_shapes"] = step.output_shapes;
-  return event("Node", step.name + "_kernel_time", origin + step.start_seconds, step.seconds,
+  return event("Node", name + "_kernel_time", origin + step.start_seconds, step.seconds,
                std::move(arguments));
 }
 
@@ -84,8 +85,8 @@ void Trace::run_into(const Session& session, std::span<const NamedValue> inputs,
   const double seconds = elapsed_seconds() - start;
 
   std::string events;
-  for (const runtime::StepProfile& step : profile.steps) {
-    events += event(step, start + profile.bind_seconds);
+  for (std::size_t i = 0; i < profile.steps.size(); ++i) {
+    events += event(profile.steps[i], i, start + profile.bind_seconds);
   }
   events += event("Session", "model_run", start, seconds);
   append(events, profile.steps.size() + 1);

@@ -154,6 +154,7 @@ TEST_F(OrtSessions, WriteTheirProfileWhenReleased) {
   ASSERT_EQ(events.size(), 3U);
   EXPECT_EQ(events[0]["name"], "session_initialization");
   EXPECT_EQ(events[1]["cat"], "Node");
+  EXPECT_THAT(events[1]["name"].get<std::string>(), testing::EndsWith("_0_kernel_time"));
   EXPECT_EQ(events[2]["name"], "model_run");
 }
 
