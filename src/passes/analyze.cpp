@@ -98,7 +98,8 @@ std::vector<Edge*> Parts::add(Node part, std::size_t outputs) {
   const std::string op_type = part.op_type;
   part.name = node().name;
   while (part.outputs.size() < outputs)
-    part.outputs.push_back(graph_.add_edge(node().output() ? node().output()->name : part.name));
+    part.outputs.push_back(
+        graph_.add_edge(node().output() != nullptr ? node().output()->name : part.name));
 
   std::vector<Edge*> results;
   try {
