@@ -6,6 +6,7 @@
 #include <cstring>
 #include <optional>
 
+#include "base/element_count.h"
 #include "formats/lookalikes.h"
 #include "formats/onnx_fields.h"
 #include "formats/onnx_types.h"
@@ -274,14 +275,8 @@ Tensor read_elements(const Header& header, std::string_view bytes, Source& sourc
 }  // namespace
 
 Index count_elements(std::string_view name, ElementType type, std::span<const Index> shape) {
-  // The strides of an empty tensor must not overflow either.
-  auto size = static_cast<Index>(size_of(type));
-  for (const Index extent : shape) {
-    if (extent < 0 || __builtin_mul_overflow(size, std::max<Index>(extent, 1), &size)) {
-      fail(ErrorCode::InvalidGraph, "{} has an impossible size.", label_of(name, type, shape));
-    }
-  }
-  return checked_product(shape);
+  if (const std::optional<Index> count = element_count(type, shape)) return *count;
+  fail(ErrorCode::InvalidGraph, "{} has an impossible size.", label_of(name, type, shape));
 }
 
 StoredTensor read_tensor(std::string_view bytes, Source& source, Ownership ownership) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/element_count.h"
 #include "base/error.h"
 
 namespace redshank::ort {
@@ -27,15 +28,8 @@ std::size_t packing_of(ElementType type) {
 }
 
 std::size_t count_elements(ElementType type, Tensor::Sizes shape) {
-  auto bytes = static_cast<std::int64_t>(size_of(type));
-  std::size_t count = 1;
-  for (const std::int64_t extent : shape) {
-    if (extent < 0 || __builtin_mul_overflow(bytes, std::max<std::int64_t>(extent, 1), &bytes)) {
-      fail(ErrorCode::InvalidArgument, "A tensor cannot have the shape {}.", to_string(shape));
-    }
-    count *= extent;
-  }
-  return count;
+  if (const std::optional<Index> count = element_count(type, shape)) return *count;
+  fail(ErrorCode::InvalidArgument, "A tensor cannot have the shape {}.", to_string(shape));
 }
 
 /// The engine's elements, or the client's if they are plain.

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "base/element_count.h"
+
 namespace redshank {
 namespace {
 
@@ -15,11 +17,8 @@ void check_description(ElementType type, std::span<const Index> shape) {
          static_cast<int>(type));
   }
 
-  auto bytes = static_cast<Index>(size_of(type));
-  for (const Index extent : shape) {
-    if (extent < 0 || __builtin_mul_overflow(bytes, std::max<Index>(extent, 1), &bytes)) {
-      fail(ErrorCode::InvalidArgument, "A tensor cannot have the shape {}.", to_string(shape));
-    }
+  if (!element_count(type, shape)) {
+    fail(ErrorCode::InvalidArgument, "A tensor cannot have the shape {}.", to_string(shape));
   }
 }
 
