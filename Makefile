@@ -60,8 +60,9 @@ bench: build $(call needs,bench export classical)
 docs: build-tests
 	cp build/tools/operators.md docs/
 
+# mypy reads the types of onnx, which the tests install.
 # clang-tidy takes every file in the build but nanobind's own, which lie in site-packages.
-lint: clang-tools build-tests $(call needs,lint)
+lint: clang-tools build-tests $(call needs,lint test)
 	@clang-format-19 --dry-run --Werror $(CXX_SOURCES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
