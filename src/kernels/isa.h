@@ -23,9 +23,16 @@ inline constexpr int kTileRows = 6;
 inline constexpr int kPanelVectors = 2;
 inline constexpr int kPanelWidth = kPanelVectors * kLanes;
 
-#define REDSHANK_DECLARE(kernel, Arguments) void kernel(const Arguments& args);
-REDSHANK_KERNELS(REDSHANK_DECLARE)
-#undef REDSHANK_DECLARE
+// For a list of kernels: their declarations, and their entries in its table.
+#define REDSHANK_DECLARE_KERNEL(kernel, Arguments) void kernel(const Arguments& args);
+#define REDSHANK_KERNEL_ENTRY(kernel, Arguments) .kernel = (kernel),
+
+REDSHANK_KERNELS(REDSHANK_DECLARE_KERNEL)
+
+extern const DecoderTable kDecoderTable;
+extern const IntegerTable kIntegerTable;
+extern const LowBitTable kLowBitTable;
+extern const QuantizeTable kQuantizeTable;
 
 constexpr Index smaller(Index a, Index b) { return a < b ? a : b; }
 

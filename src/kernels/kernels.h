@@ -353,16 +353,27 @@ struct Butterflies {
   X(butterflies, Butterflies<float>)   \
   X(butterflies_float64, Butterflies<double>)
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name
+#define REDSHANK_KERNEL_MEMBER(kernel, Arguments) void (*kernel)(const Arguments&);
+
+// These families have a header, a list and a table of their own.
+struct DecoderTable;   // kernels/decoder.h
+struct IntegerTable;   // kernels/integer.h
+struct LowBitTable;    // kernels/low_bit.h
+struct QuantizeTable;  // kernels/quantize.h
+
 struct Table {
   const char* name;
   Index lanes;
   Index panel_width;
   Index tile_rows;
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name
-#define REDSHANK_MEMBER(kernel, Arguments) void (*kernel)(const Arguments&);
-  REDSHANK_KERNELS(REDSHANK_MEMBER)
-#undef REDSHANK_MEMBER
+  const DecoderTable* decoder;
+  const IntegerTable* integer;
+  const LowBitTable* low_bit;
+  const QuantizeTable* quantize;
+
+  REDSHANK_KERNELS(REDSHANK_KERNEL_MEMBER)
 };
 
 namespace baseline {

@@ -2,12 +2,14 @@
 
 namespace redshank::kernels::REDSHANK_ISA {
 
-#define REDSHANK_ENTRY(kernel, Arguments) .kernel = (kernel),
-
 const Table kTable{.name = REDSHANK_ISA_NAME,
                    .lanes = kLanes,
                    .panel_width = kPanelWidth,
                    .tile_rows = kTileRows,
-                   REDSHANK_KERNELS(REDSHANK_ENTRY)};
+                   .decoder = &kDecoderTable,
+                   .integer = &kIntegerTable,
+                   .low_bit = &kLowBitTable,
+                   .quantize = &kQuantizeTable,
+                   REDSHANK_KERNELS(REDSHANK_KERNEL_ENTRY)};
 
 }  // namespace redshank::kernels::REDSHANK_ISA

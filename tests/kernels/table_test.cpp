@@ -2,7 +2,11 @@
 #include <string>
 
 #include "base/cpu.h"
+#include "kernels/decoder.h"
 #include "kernels/fixture.h"
+#include "kernels/integer.h"
+#include "kernels/low_bit.h"
+#include "kernels/quantize.h"
 
 namespace redshank::kernels {
 namespace {
@@ -22,6 +26,10 @@ TEST(KernelList, HasATestForEveryKernel) {
 #define REDSHANK_CHECK(kernel, Arguments) \
   EXPECT_TRUE(tested.contains(#kernel)) << #kernel " has no test.";
   REDSHANK_KERNELS(REDSHANK_CHECK)
+  REDSHANK_DECODER_KERNELS(REDSHANK_CHECK)
+  REDSHANK_INTEGER_KERNELS(REDSHANK_CHECK)
+  REDSHANK_LOW_BIT_KERNELS(REDSHANK_CHECK)
+  REDSHANK_QUANTIZE_KERNELS(REDSHANK_CHECK)
 #undef REDSHANK_CHECK
 }
 

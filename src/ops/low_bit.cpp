@@ -1,0 +1,7 @@
+#include "ops/registry.h"
+
+namespace redshank::ops {
+
+std::span<const Definition> low_bit_operators() { return {}; }
+
+}  // namespace redshank::ops

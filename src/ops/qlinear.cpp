@@ -1,0 +1,7 @@
+#include "ops/registry.h"
+
+namespace redshank::ops {
+
+std::span<const Definition> qlinear_operators() { return {}; }
+
+}  // namespace redshank::ops
