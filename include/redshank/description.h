@@ -20,9 +20,9 @@ struct Dimension {
   friend bool operator==(const Dimension&, const Dimension&) = default;
 };
 
-/// One level of nesting around tensors.
+/// One level of nesting around tensors. Sparse is always the innermost: it makes them sparse.
 struct Container {
-  enum class Kind { Sequence, Map, Optional };
+  enum class Kind { Sequence, Map, Optional, Sparse };
 
   Kind kind;
   ElementType key_type = ElementType::Undefined;  // of a map

@@ -12,6 +12,8 @@
 #include "redshank/description.h"
 #include "redshank/error.h"
 #include "redshank/export.h"
+#include "redshank/function.h"
+#include "redshank/sparse_tensor.h"
 #include "redshank/value.h"
 
 namespace redshank {

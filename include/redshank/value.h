@@ -12,10 +12,13 @@
 
 namespace redshank {
 
+class Function;
 class Map;
 class Object;
 class Sequence;
+class SparseTensor;
 class Tensor;
+class Tuple;
 
 /// What a model takes and gives. A Value is a counted handle: its copies share their contents, and
 /// different copies may be used on different threads. An optional is the value that it holds, or
@@ -39,11 +42,17 @@ class REDSHANK_API Value {
   [[nodiscard]] bool is_tensor() const noexcept;
   [[nodiscard]] bool is_sequence() const noexcept;
   [[nodiscard]] bool is_map() const noexcept;
+  [[nodiscard]] bool is_sparse_tensor() const noexcept;
+  [[nodiscard]] bool is_tuple() const noexcept;
+  [[nodiscard]] bool is_function() const noexcept;
 
   // This value as a particular kind. Each throws if it is another.
   [[nodiscard]] Tensor tensor() const;
   [[nodiscard]] Sequence sequence() const;
   [[nodiscard]] Map map() const;
+  [[nodiscard]] SparseTensor sparse_tensor() const;
+  [[nodiscard]] Tuple tuple() const;
+  [[nodiscard]] Function function() const;
 
  private:
   friend struct Handles;

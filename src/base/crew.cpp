@@ -15,6 +15,7 @@
 
 #include "base/buffer.h"
 #include "base/cpu.h"
+#include "base/host_threads.h"
 #include "base/system.h"
 
 namespace redshank {
@@ -59,23 +60,38 @@ class alignas(kCacheLine) Share {
   std::atomic<std::uint64_t> word_ = 0;
 };
 
+}  // namespace
+
 /// The worker threads, and the seats that are waiting for them.
-class Pool {
+class ThreadPool {
  public:
   struct Vacancy {
     std::shared_ptr<Crew::Seats> seats;
     int seat;
   };
 
-  /// The pool is never destroyed, as its threads may outlive main. A forked child has none of
-  /// them, and perhaps a locked mutex, so it starts afresh.
-  static Pool& instance() {
-    static Pool* pool = [] {
-      system::after_fork([] { pool = new Pool; });
-      return new Pool;
+  /// The process's pool starts threads as they are wanted. It is never destroyed, as they may
+  /// outlive main. A forked child has none of them, and perhaps a locked mutex, so it starts
+  /// afresh.
+  static ThreadPool& of_process() {
+    static ThreadPool* pool = [] {
+      system::after_fork([] { pool = new ThreadPool(nullptr); });
+      return new ThreadPool(nullptr);
     }();
     return *pool;
   }
+
+  /// `host`, if there is one and it has its threads, and otherwise the process's.
+  static ThreadPool& in_use(ThreadPool* host) {
+    ThreadPool& own = of_process();
+    return host != nullptr && host->beside_ == &own ? *host : own;
+  }
+
+  /// A host's pool notes the process's, which tells it when it has been inherited by a fork.
+  explicit ThreadPool(const ThreadPool* beside) : beside_(beside) {}
+
+  void start_worker(const ThreadStarter& start);
+  void end_workers();
 
   void post(Vacancy vacancy, int workers_wanted);
   void withdraw(const Crew::Seats* seats);
@@ -84,14 +100,16 @@ class Pool {
  private:
   void work();
 
+  const ThreadPool* beside_;
+  std::vector<std::function<void()>> joins_;
+
   std::mutex mutex_;
   std::condition_variable posted_;
   std::deque<Vacancy> vacancies_;
   std::atomic<bool> waiting_ = false;
+  bool ending_ = false;
   int workers_ = 0;
 };
-
-}  // namespace
 
 /// What a crew shares with its workers, who may still be leaving when the crew is gone.
 ///
@@ -99,9 +117,9 @@ class Pool {
 /// task, so the loop is the right one however late the worker is.
 class Crew::Seats : public std::enable_shared_from_this<Seats> {
  public:
-  Seats(Pool& pool, int size) : pool_(pool), shares_(size), filled_(size) {}
+  Seats(ThreadPool& pool, int size) : pool_(pool), shares_(size), filled_(size) {}
 
-  [[nodiscard]] Pool& pool() const { return pool_; }
+  [[nodiscard]] ThreadPool& pool() const { return pool_; }
   [[nodiscard]] bool in_loop() const { return unfinished_.load(std::memory_order_relaxed) != 0; }
 
   void run(Loop loop, Index count) {
@@ -178,7 +196,7 @@ class Crew::Seats : public std::enable_shared_from_this<Seats> {
     return true;
   }
 
-  Pool& pool_;
+  ThreadPool& pool_;
   std::vector<Share> shares_;
   std::vector<std::atomic<bool>> filled_;  // has a worker, or is posted for one
   std::atomic<bool> failed_ = false;
@@ -188,14 +206,28 @@ class Crew::Seats : public std::enable_shared_from_this<Seats> {
   std::atomic<Index> unfinished_ = 0;
 };
 
-void Pool::post(Vacancy vacancy, int workers_wanted) {
+void ThreadPool::start_worker(const ThreadStarter& start) {
+  joins_.reserve(joins_.size() + 1);
+  joins_.push_back(start([](void* pool) { static_cast<ThreadPool*>(pool)->work(); }, this));
+}
+
+void ThreadPool::end_workers() {
+  {
+    const std::scoped_lock lock(mutex_);
+    ending_ = true;
+  }
+  posted_.notify_all();
+  for (const std::function<void()>& join : joins_) join();
+}
+
+void ThreadPool::post(Vacancy vacancy, int workers_wanted) {
   {
     const std::scoped_lock lock(mutex_);
     vacancies_.push_back(std::move(vacancy));
     waiting_.store(true, std::memory_order_relaxed);
 
     // Concurrent runs can fill the machine between them, though each asks for less.
-    if (workers_ < std::max(workers_wanted, system::available_cores() - 1)) {
+    if (beside_ == nullptr && workers_ < std::max(workers_wanted, system::available_cores() - 1)) {
       try {
         std::thread([this] { work(); }).detach();
         ++workers_;
@@ -207,17 +239,18 @@ void Pool::post(Vacancy vacancy, int workers_wanted) {
   posted_.notify_one();
 }
 
-void Pool::withdraw(const Crew::Seats* seats) {
+void ThreadPool::withdraw(const Crew::Seats* seats) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(vacancies_, [&](const Vacancy& vacancy) { return vacancy.seats.get() == seats; });
   waiting_.store(!vacancies_.empty(), std::memory_order_relaxed);
 }
 
-void Pool::work() {
+void ThreadPool::work() {
   const StandardFloatMode mode;
   while (true) {
     std::unique_lock lock(mutex_);
-    posted_.wait(lock, [&] { return !vacancies_.empty(); });
+    posted_.wait(lock, [&] { return ending_ || !vacancies_.empty(); });
+    if (ending_) return;
     const Vacancy vacancy = std::move(vacancies_.front());
     vacancies_.pop_front();
     waiting_.store(!vacancies_.empty(), std::memory_order_relaxed);
@@ -227,14 +260,27 @@ void Pool::work() {
   }
 }
 
-Crew::Crew(int size) : size_(std::max(size, 1)) {}
+std::shared_ptr<ThreadPool> make_host_pool(int workers, const ThreadStarter& start) {
+  // A forked child can neither join the threads nor destroy what they were waiting on.
+  const auto end = [](ThreadPool* pool) {
+    if (&ThreadPool::in_use(pool) != pool) return;
+    pool->end_workers();
+    delete pool;
+  };
+  std::shared_ptr<ThreadPool> pool(new ThreadPool(&ThreadPool::of_process()), end);
+  for (int i = 0; i < workers; ++i) pool->start_worker(start);
+  return pool;
+}
+
+Crew::Crew(int size, std::shared_ptr<ThreadPool> pool)
+    : size_(std::max(size, 1)), host_pool_(std::move(pool)) {}
 
 Crew::~Crew() {
-  if (seats_) Pool::instance().withdraw(seats_.get());
+  if (seats_) ThreadPool::in_use(host_pool_.get()).withdraw(seats_.get());
 }
 
 void Crew::run(Loop loop, Index count) {
-  Pool& pool = Pool::instance();
+  ThreadPool& pool = ThreadPool::in_use(host_pool_.get());
   if (!seats_ || &seats_->pool() != &pool) seats_ = std::make_shared<Seats>(pool, size_);
 
   if (seats_->in_loop() || count > Share::kMostTasks) {

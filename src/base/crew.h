@@ -17,10 +17,13 @@
 
 namespace redshank {
 
+class ThreadPool;
+
 class Crew {
  public:
-  /// A crew of at most `size` threads, the caller included. One of size 1 starts no thread.
-  explicit Crew(int size = 1);
+  /// A crew of at most `size` threads, the caller included. One of size 1 starts no thread. Its
+  /// workers come from `pool`, if a host has supplied one (see base/host_threads.h).
+  explicit Crew(int size = 1, std::shared_ptr<ThreadPool> pool = {});
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
   ~Crew();
@@ -75,6 +78,7 @@ class Crew {
   void run(Loop loop, Index count);
 
   int size_;
+  std::shared_ptr<ThreadPool> host_pool_;
   std::shared_ptr<Seats> seats_;
 };
 

@@ -4,11 +4,13 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "redshank/element_type.h"
+#include "redshank/function.h"
 
 namespace redshank::formats {
 
@@ -35,9 +37,13 @@ struct Amendments {
   /// Where the other external data of a model that comes as bytes is.
   std::filesystem::path folder;
 
+  /// Operators for this model alone. A later one takes the place of an earlier of its name, and all
+  /// take the place of those that are registered.
+  std::vector<std::shared_ptr<const CustomOperator>> operators;
+
   [[nodiscard]] bool empty() const {
     return sizes_by_name.empty() && sizes_by_denotation.empty() && initializers.empty() &&
-           files.empty() && folder.empty();
+           files.empty() && folder.empty() && operators.empty();
   }
 };
 

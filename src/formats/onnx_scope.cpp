@@ -4,6 +4,7 @@
 #include "formats/onnx_graph.h"
 #include "formats/onnx_types.h"
 #include "formats/protobuf.h"
+#include "ops/custom.h"
 #include "ops/registry.h"
 #include "value/tensor.h"
 
@@ -100,6 +101,10 @@ void Scope::declare_node(std::string_view bytes) {
     if (!attribute.new_name.empty()) charge(0, attribute.bytes.size());
   }
 
+  Node& node = stored.node;
+  node.custom = ops::find_custom(reading_.source.amendments().operators, node.domain, node.op_type);
+  if (node.custom) node.opset = std::max<Index>(node.opset, 1);  // its domain need not be imported
+
   const Function* const callee = callee_of(stored);
   if (callee != nullptr) {
     check_call(stored, *callee, frame_);
@@ -125,7 +130,7 @@ const Function* Scope::callee_of(const StoredNode& stored) const {
   const auto found = reading_.functions.find({node.domain, node.op_type, stored.overload});
   if (found == reading_.functions.end() || node.is("Constant")) return nullptr;
 
-  const ops::Definition* const definition = ops::find_definition(node.domain, node.op_type);
+  const ops::Definition* const definition = ops::find_definition(node);
   const bool is_operator =
       definition != nullptr && node.domain != kInternalDomain && node.opset >= definition->since;
   return is_operator ? nullptr : &found->second;

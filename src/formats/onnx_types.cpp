@@ -87,7 +87,10 @@ std::string_view read_level(std::string_view bytes, ValueInfo& info) {
         return find_bytes(map, MapTypeProto::kValueType);
       }
       case bytes_field(TypeProto::kOpaque): refuse("opaque values", info.name);
-      case bytes_field(TypeProto::kSparseTensor): refuse("values of a sparse type", info.name);
+      case bytes_field(TypeProto::kSparseTensor):
+        open({Container::Kind::Sparse});
+        read_tensor_type(type.get_message(), info);
+        return {};
       default: type.skip();
     }
   }

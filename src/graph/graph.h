@@ -15,6 +15,8 @@
 
 namespace redshank {
 
+struct CustomOperator;
+
 /// The domain of the operators that only passes make. No model may use it.
 inline constexpr std::string_view kInternalDomain = "redshank";
 
@@ -73,8 +75,13 @@ struct Node {
   /// body takes all of them, in this order, as its own last inputs, and reads nothing else outside.
   std::size_t captures = 0;
 
+  /// Set if the host supplies the operator, which then takes the place of any other of its name.
+  std::shared_ptr<const CustomOperator> custom{};
+
   /// Whether this is the standard operator, or the internal one, of that name.
-  [[nodiscard]] bool is(std::string_view type) const { return op_type == type && domain.empty(); }
+  [[nodiscard]] bool is(std::string_view type) const {
+    return op_type == type && domain.empty() && !custom;
+  }
   [[nodiscard]] bool is_internal(std::string_view type) const {
     return op_type == type && domain == kInternalDomain;
   }

@@ -1,5 +1,7 @@
 #include "graph/value_type.h"
 
+#include <algorithm>
+
 #include "base/element_types.h"
 
 namespace redshank {
@@ -19,10 +21,11 @@ std::string to_string(const ValueType& type) {
       case Container::Kind::Sequence: name += "seq("; break;
       case Container::Kind::Map: name += text("map({},", onnx_name(container.key_type)); break;
       case Container::Kind::Optional: name += "optional("; break;
+      case Container::Kind::Sparse: name += "sparse_"; break;
     }
   }
-  return name + text("tensor({})", onnx_name(type.element)) +
-         std::string(type.containers.size(), ')');
+  const std::string closing(std::ranges::count(name, '('), ')');
+  return name + text("tensor({})", onnx_name(type.element)) + closing;
 }
 
 }  // namespace redshank

@@ -57,7 +57,7 @@ Extents extents_of(const Fact& fact) {
 
 Instance::Instance(const Node& node) : node_(&node) {
   Setup setup(node);
-  operator_ = find_definition(node.domain, node.op_type)->make(setup);
+  operator_ = find_definition(node)->make(setup);
   data_dependent_ = dynamic_cast<const DataDependentOperator*>(operator_.get());
   uses = std::move(setup.uses);
   value_types_ = std::move(setup.output_types);

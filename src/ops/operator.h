@@ -17,6 +17,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -41,6 +42,9 @@ struct InputUse {
   bool by_rule = false;   // infer and bind read its elements
   bool by_step = true;    // the step reads its elements
   bool any_kind = false;  // it need not be a tensor
+
+  /// An output that may be this input's own memory. See Setup::allow_update().
+  std::optional<std::uint8_t> updated_as{};
 };
 
 /// What an operator's constructor is given, and what it declares.
@@ -88,6 +92,10 @@ class Setup {
 
   /// Declares that nothing reads the elements of input i: only its shape matters.
   void ignore_elements(std::size_t i) { uses[i].by_step = false; }
+
+  /// Declares that the step also works when a caller has supplied one tensor as both this input and
+  /// this output. Bind must ask for both to be dense, and the step can tell by their addresses.
+  void allow_update(std::size_t input, std::uint8_t output) { uses[input].updated_as = output; }
 
   SmallVector<InputUse> uses;
   std::vector<ValueType> output_types;

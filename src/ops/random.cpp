@@ -6,12 +6,12 @@
 #include <atomic>
 #include <bit>
 #include <cmath>
-#include <random>
 
 #include "compute/convert.h"
 #include "ops/composite.h"
 #include "ops/data_dependent.h"
 #include "ops/registry.h"
+#include "ops/seeds.h"
 #include "value/tensor.h"
 
 namespace redshank::ops {
@@ -35,8 +35,7 @@ std::uint64_t seed_of(const Setup& setup) {
       return std::bit_cast<std::uint32_t>(*seed);
     }
   }
-  std::random_device entropy;
-  return std::uniform_int_distribution<std::uint64_t>()(entropy);
+  return next_default_seed();
 }
 
 /// Each run has a stream of its own, which depends on the seed and on how many came before it.

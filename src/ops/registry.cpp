@@ -3,6 +3,8 @@
 #include <map>
 #include <utility>
 
+#include "ops/custom.h"
+
 namespace redshank::ops {
 
 std::span<const Family> families() {
@@ -26,6 +28,10 @@ const Definition* find_definition(std::string_view domain, std::string_view name
 
   const auto entry = registry.find({name, domain});
   return entry != registry.end() ? entry->second : nullptr;
+}
+
+const Definition* find_definition(const Node& node) {
+  return node.custom ? &custom_definition() : find_definition(node.domain, node.op_type);
 }
 
 }  // namespace redshank::ops

@@ -18,13 +18,16 @@ namespace redshank::ops {
   X(contraction)                      \
   X(control)                          \
   X(convolution)                      \
+  X(decoder)                          \
   X(detection)                        \
   X(generate)                         \
   X(image)                            \
   X(indexing)                         \
+  X(integer)                          \
   X(join)                             \
   X(logic)                            \
   X(loss)                             \
+  X(low_bit)                          \
   X(matmul)                           \
   X(ml_features)                      \
   X(ml_linear)                        \
@@ -34,6 +37,7 @@ namespace redshank::ops {
   X(pad)                              \
   X(pointwise)                        \
   X(pooling)                          \
+  X(qlinear)                          \
   X(quantize)                         \
   X(random)                           \
   X(recurrent)                        \
@@ -44,6 +48,7 @@ namespace redshank::ops {
   X(shape)                            \
   X(signal)                           \
   X(slice)                            \
+  X(sparse)                           \
   X(text)                             \
   X(transformer)
 
@@ -60,5 +65,8 @@ std::span<const Family> families();
 
 /// The definition of an operator, or null.
 const Definition* find_definition(std::string_view domain, std::string_view name);
+
+/// The same for a node, whose operator may be the host's.
+const Definition* find_definition(const Node& node);
 
 }  // namespace redshank::ops

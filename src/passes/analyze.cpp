@@ -10,7 +10,7 @@
 namespace redshank::passes {
 
 void Analysis::visit(Node& node) {
-  const ops::Definition* const definition = ops::find_definition(node.domain, node.op_type);
+  const ops::Definition* const definition = ops::find_definition(node);
   if (definition == nullptr || node.opset < definition->since) {
     rewriter.compilation.gaps.add_unknown(node, definition != nullptr);
     return;

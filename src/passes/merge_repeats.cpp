@@ -12,7 +12,7 @@ namespace redshank::passes {
 void merge_repeats(Rewriter& rewriter) {
   std::unordered_map<std::string, Node*> seen;
   rewriter.for_each_node([&](Node& node) {
-    if (ops::find_definition(node.domain, node.op_type)->is_random) return;
+    if (ops::find_definition(node)->is_random) return;
     const auto [entry, is_new] = seen.try_emplace(signature(node), &node);
     if (is_new) return;
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {

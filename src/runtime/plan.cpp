@@ -27,6 +27,7 @@ Plan::Plan(Body compiled, std::string path) : graph(std::move(compiled)), scope(
       segments[last_segment[id]].finished.push_back(id);
   }
   for (const Segment& segment : segments) find_joins(segment);
+  find_updates();
 }
 
 void Plan::number_values() {
@@ -136,6 +137,28 @@ void Plan::find_joins(const Segment& segment) {
       PlannedValue& value = values[id];
       const bool local = value.producer != kNone && value.producer >= segment.first;
       if (local && !value.exported && value.joined_by == kNone) value.joined_by = index;
+    }
+  }
+}
+
+void Plan::find_updates() {
+  std::vector<int> readers(values.size());
+  for (const Operation& operation : operations) {
+    for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
+      if (operation.reads(i)) ++readers[operation.inputs[i]];
+    }
+  }
+
+  for (const Operation& operation : operations) {
+    for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
+      const std::size_t output = operation.instance.uses[i].updated_as.value_or(UINT8_MAX);
+      if (!operation.reads(i) || output >= operation.outputs.size()) continue;
+      const ValueId id = operation.inputs[i];
+      const PlannedValue& input = values[id];
+      if (operation.outputs[output] != kNone && input.producer == kNone && !input.is_constant &&
+          readers[id] == 1 && input.edge->output_uses == 0) {
+        values[operation.outputs[output]].may_update = id;
+      }
     }
   }
 }

@@ -43,6 +43,9 @@ struct PlannedValue {
   std::size_t joined_by =
       kNone;  // the operation that would like it written straight into its output
   bool exported = false;
+
+  /// An input of the graph whose memory this may be: nothing but the producer reads its elements.
+  ValueId may_update = kNone;
 };
 
 struct Segment {
@@ -79,6 +82,7 @@ struct Plan {
   void cut_segments();
   void link_segment(Segment& segment);
   void find_joins(const Segment& segment);
+  void find_updates();
 };
 
 }  // namespace redshank::runtime

@@ -56,15 +56,16 @@ class Preparer {
 
   void run(Crew& crew) {
     std::vector<Operation*> small;
-    std::vector<Operation*> large;
+    std::vector<Operation*> on_this_thread;  // the large ones, and the host's
     std::size_t small_bytes = 0;
     for (Operation& operation : plan_.operations) {
       const std::size_t bytes = constant_bytes(operation);
-      (bytes >= kLargeWeights ? large : small).push_back(&operation);
-      if (bytes < kLargeWeights) small_bytes += bytes;
+      const bool here = bytes >= kLargeWeights || operation.instance.node().custom;
+      (here ? on_this_thread : small).push_back(&operation);
+      if (!here) small_bytes += bytes;
     }
 
-    for (Operation* operation : large) prepare(*operation, crew);
+    for (Operation* operation : on_this_thread) prepare(*operation, crew);
     Crew alone;
     (small_bytes >= kTinyWeights ? crew : alone).for_each(std::ssize(small), [&](Index i, int) {
       Crew worker;

@@ -10,10 +10,10 @@
 namespace redshank::runtime {
 
 struct Program::State {
-  State(Graph graph, std::shared_ptr<compute::WeightStore> weights, int thread_count)
+  State(Graph graph, std::shared_ptr<compute::WeightStore> weights, ProgramOptions given)
       : store(std::move(weights)),
         plan(std::make_shared<Graph>(std::move(graph))),
-        threads(thread_count) {}
+        options(std::move(given)) {}
 
   /// The workspace that was used last, whose arena is likeliest to be in cache, or else a new one.
   std::unique_ptr<Workspace> take_workspace() {
@@ -21,7 +21,7 @@ struct Program::State {
     if (idle.empty()) {
       idle.reserve(++workspaces);  // so that giving one back cannot fail
       lock.unlock();
-      return std::make_unique<Workspace>(plan, threads, outputs);
+      return std::make_unique<Workspace>(plan, options, outputs);
     }
     std::unique_ptr<Workspace> workspace = std::move(idle.back());
     idle.pop_back();
@@ -35,7 +35,7 @@ struct Program::State {
 
   std::shared_ptr<compute::WeightStore> store;
   Plan plan;
-  int threads;
+  ProgramOptions options;
   std::shared_ptr<BufferPool> outputs = std::make_shared<BufferPool>();
 
   std::mutex mutex;
@@ -45,9 +45,9 @@ struct Program::State {
 
 Program::Program(Graph graph, std::shared_ptr<compute::WeightStore> store,
                  const ProgramOptions& options)
-    : state_(std::make_unique<State>(std::move(graph), std::move(store), options.threads)) {
+    : state_(std::make_unique<State>(std::move(graph), std::move(store), options)) {
   const StandardFloatMode mode;
-  Crew crew(options.threads);
+  Crew crew(options.threads, options.pool);
   state_->plan.prepare(*state_->store, options.winograd, crew);
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "base/host_threads.h"
 #include "compute/weight_store.h"
 #include "graph/graph.h"
 #include "redshank/value.h"
@@ -14,6 +15,7 @@ namespace redshank::runtime {
 struct ProgramOptions {
   int threads = 1;
   bool winograd = true;
+  std::shared_ptr<ThreadPool> pool{};  // null for the process's
 };
 
 struct RunControl {

@@ -18,6 +18,11 @@ bool overlaps(const Tensor& tensor, const Value& other) {
   return std::less{}(x.data(), y.data() + y.size()) && std::less{}(y.data(), x.data() + x.size());
 }
 
+bool is_same_view(const Tensor& dense, const Tensor& other) {
+  return other.data() == dense.data() && other.type() == dense.type() && other.is_dense() &&
+         std::ranges::equal(other.shape(), dense.shape());
+}
+
 /// The same value in dense memory of its own. What is that already is not copied, unless something
 /// else holds the value, as `shared` says.
 Value detach(const Value& value, bool shared, Crew& crew) {
@@ -27,11 +32,11 @@ Value detach(const Value& value, bool shared, Crew& crew) {
   }
   if (!value) return {};
 
-  auto& tuple = Handles::get<Tuple>(value);
+  auto& tuple = Handles::get<TupleObject>(value);
   shared |= tuple.is_shared();
   if (value.is_map() && !shared) return value;
 
-  Ref<Tuple> copy = Tuple::make(tuple.fields().size(), tuple.tag());
+  Ref<TupleObject> copy = TupleObject::make(tuple.fields().size(), tuple.tag());
   std::ranges::transform(tuple.fields(), copy->fields().begin(),
                          [&](const Value& field) { return detach(field, shared, crew); });
   return Handles::make<Value>(std::move(copy));
@@ -53,8 +58,11 @@ void check_supplied(const Tensor& supplied, const Value& result, const std::stri
 
 }  // namespace
 
-Workspace::Workspace(const Plan& plan, int threads, std::shared_ptr<BufferPool> pool)
-    : plan_(plan), context_{Crew(threads), std::move(pool)}, executor_(plan, context_) {}
+Workspace::Workspace(const Plan& plan, const ProgramOptions& options,
+                     std::shared_ptr<BufferPool> pool)
+    : plan_(plan),
+      context_{Crew(options.threads, options.pool), std::move(pool)},
+      executor_(plan, context_) {}
 
 void Workspace::run(std::span<const Value> inputs, std::span<Value> outputs,
                     std::span<const std::string> output_names, const RunControl& control) {
@@ -90,9 +98,13 @@ void Workspace::accept_outputs(std::span<const Value> inputs, std::span<const Va
     const auto clashes = [&](const Value& other) {
       return &other != &output && overlaps(tensor, other);
     };
+    const auto is_spoilt = [&](const Value& input) {
+      const bool updated = plan_.inputs[&input - inputs.data()] == value.may_update;
+      return clashes(input) && !(updated && is_same_view(tensor, input.tensor()));
+    };
     if (value.exported && tensor.type() == value.edge->type &&
         tensor.type() != ElementType::String && tensor.is_dense() && is_aligned(tensor) &&
-        std::ranges::none_of(inputs, clashes) && std::ranges::none_of(outputs, clashes)) {
+        std::ranges::none_of(inputs, is_spoilt) && std::ranges::none_of(outputs, clashes)) {
       executor_.held(id) = output;
     }
   }

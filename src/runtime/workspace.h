@@ -12,7 +12,7 @@ namespace redshank::runtime {
 /// All that one run at a time needs. It stands between the caller's memory and the executors'.
 class Workspace {
  public:
-  Workspace(const Plan& plan, int threads, std::shared_ptr<BufferPool> pool);
+  Workspace(const Plan& plan, const ProgramOptions& options, std::shared_ptr<BufferPool> pool);
 
   /// As Program::run.
   void run(std::span<const Value> inputs, std::span<Value> outputs,

@@ -9,12 +9,12 @@
 namespace redshank {
 
 Overrides::Overrides(formats::OverridableGraph model, bool optimize,
-                     const runtime::ProgramOptions& options)
+                     runtime::ProgramOptions options)
     : inputs_("input", std::move(model.inputs)),
       initializers_(std::move(model.initializers)),
       constant_bytes_(model.constant_bytes),
       optimize_(optimize),
-      options_(options),
+      options_(std::move(options)),
       graph_(std::move(model.graph)) {}
 
 bool Overrides::any_in(std::span<const NamedValue> given) const {
@@ -31,7 +31,7 @@ const runtime::Program& Overrides::program() {
   std::call_once(compiled_, [&] {
     try {
       const StandardFloatMode float_mode;
-      Crew crew(options_.threads);
+      Crew crew(options_.threads, options_.pool);
       passes::compile(graph_, optimize_, crew);
       program_.emplace(std::move(graph_), std::make_shared<compute::WeightStore>(constant_bytes_),
                        options_);

@@ -19,7 +19,7 @@ namespace redshank {
 
 class Overrides {
  public:
-  Overrides(formats::OverridableGraph model, bool optimize, const runtime::ProgramOptions& options);
+  Overrides(formats::OverridableGraph model, bool optimize, runtime::ProgramOptions options);
 
   /// The model's inputs, and then its overridable initializers.
   [[nodiscard]] std::span<const ValueInfo> inputs() const { return inputs_.infos(); }

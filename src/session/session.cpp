@@ -35,10 +35,11 @@ void refine(ValueInfo& output, const Edge& fact) {
 /// `origin` is a path or the model's bytes.
 template <typename Origin>
 std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOptions& options,
-                                         const formats::Amendments& amendments) {
+                                         const formats::Amendments& amendments,
+                                         const std::shared_ptr<ThreadPool>& pool) {
   const StandardFloatMode float_mode;
   const int threads = checked_thread_count(options.threads);
-  Crew crew(threads);
+  Crew crew(threads, pool);
 
   formats::Model model = formats::read_onnx(origin, amendments);
   passes::Rewrites rewrites = passes::compile(model.graph, options.optimize, crew);
@@ -54,7 +55,7 @@ std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOpti
 
   auto state = std::make_unique<SessionState>(
       std::move(model), store, options.optimize,
-      runtime::ProgramOptions{.threads = threads, .winograd = options.winograd});
+      runtime::ProgramOptions{.threads = threads, .winograd = options.winograd, .pool = pool});
   state->rewrites = std::move(rewrites);
   if (cache) cache->save(*store, crew);
   return state;
@@ -106,24 +107,26 @@ void SessionState::run_into(std::span<const NamedValue> given, std::span<NamedVa
 }
 
 Session SessionState::open(const std::filesystem::path& path, const SessionOptions& options,
-                           const formats::Amendments& amendments) {
+                           const formats::Amendments& amendments,
+                           const std::shared_ptr<ThreadPool>& pool) {
   try {
-    return Session(load(path, options, amendments));
+    return Session(load(path, options, amendments, pool));
   } catch (const Error& error) {
     fail(error.code(), "Load model from {} failed: {}", path.c_str(), error.what());
   }
 }
 
 Session SessionState::open(std::span<const std::byte> bytes, const SessionOptions& options,
-                           const formats::Amendments& amendments) {
-  return Session(load(bytes, options, amendments));
+                           const formats::Amendments& amendments,
+                           const std::shared_ptr<ThreadPool>& pool) {
+  return Session(load(bytes, options, amendments, pool));
 }
 
 Session::Session(const std::filesystem::path& path, const SessionOptions& options)
-    : Session(SessionState::open(path, options, {})) {}
+    : Session(SessionState::open(path, options, {}, {})) {}
 
 Session::Session(std::span<const std::byte> bytes, const SessionOptions& options)
-    : Session(SessionState::open(bytes, options, {})) {}
+    : Session(SessionState::open(bytes, options, {}, {})) {}
 
 Session::Session(std::unique_ptr<const SessionState> state) noexcept : state_(std::move(state)) {}
 

@@ -6,7 +6,8 @@
 #include <numeric>
 
 #include "base/error.h"
-#include "graph/value_type.h"
+#include "graph/misfit.h"
+#include "redshank/sparse_tensor.h"
 #include "value/tensor.h"
 
 namespace redshank {
@@ -66,11 +67,10 @@ std::string describe(std::span<const Dimension> shape) {
   return text("({})", list);
 }
 
-void check_shape(const ValueInfo& declared, const Tensor& tensor) {
+void check_shape(const ValueInfo& declared, std::span<const Index> shape) {
   // As in ONNX Runtime, a declared scalar may have any shape.
   if (!declared.shape || declared.shape->empty()) return;
   const std::span<const Dimension> wanted = *declared.shape;
-  const std::span<const Index> shape = tensor.shape();
   if (shape.size() != wanted.size()) {
     fail(ErrorCode::InvalidArgument,
          "Invalid rank for input: {} Got: {} Expected: {}. Its shape is {} but must be {}.",
@@ -91,47 +91,15 @@ bool is_optional(const ValueInfo& declared) {
          declared.containers.front().kind == Container::Kind::Optional;
 }
 
-/// What a value is, as messages show it.
-std::string describe(const Value& value) {
-  if (value.is_tensor()) return text("a tensor of {}", to_string(value.tensor().type()));
-  if (!value.is_map()) return value ? "a sequence" : "nothing";
-  return text("a map from {} to {}", to_string(value.map().keys().type()),
-              to_string(value.map().values().type()));
-}
-
-/// The part of `value` that is not what `containers` of tensors of `type` would hold, or null.
-const Value* find_misfit(const Value& value, std::span<const Container> containers,
-                         ElementType type) {
-  if (containers.empty())
-    return value.is_tensor() && value.tensor().type() == type ? nullptr : &value;
-
-  const Container outer = containers.front();
-  if (outer.kind == Container::Kind::Optional) {
-    return value ? find_misfit(value, containers.subspan(1), type) : nullptr;
-  }
-  if (outer.kind == Container::Kind::Map) {
-    const bool fits = value.is_map() && value.map().keys().type() == outer.key_type &&
-                      value.map().values().type() == type;
-    return fits ? nullptr : &value;
-  }
-
-  if (!value.is_sequence()) return &value;
-  for (const Sequence sequence = value.sequence(); const Value& item : sequence.items()) {
-    if (const Value* const misfit = find_misfit(item, containers.subspan(1), type)) return misfit;
-  }
-  return nullptr;
-}
-
 void check_input(const ValueInfo& declared, const Value& value) {
   if (!declared.containers.empty()) {
-    if (const Value* const misfit = find_misfit(value, declared.containers, declared.type)) {
-      fail(ErrorCode::InvalidArgument,
-           "Unexpected input data type. Input '{}' {} {} but must be {}.", declared.name,
-           misfit == &value ? "is" : "holds", describe(*misfit),
-           to_string(ValueType{declared.type, declared.containers}));
+    if (const auto misfit = find_misfit(value, {declared.type, declared.containers})) {
+      fail(ErrorCode::InvalidArgument, "Unexpected input data type. Input '{}' {}.", declared.name,
+           *misfit);
     }
     // As in ONNX Runtime, the tensors in a sequence may have any shape.
-    if (value.is_tensor()) check_shape(declared, value.tensor());
+    if (value.is_tensor()) check_shape(declared, value.tensor().shape());
+    if (value.is_sparse_tensor()) check_shape(declared, value.sparse_tensor().shape());
     return;
   }
 
@@ -143,7 +111,7 @@ void check_input(const ValueInfo& declared, const Value& value) {
     fail(ErrorCode::InvalidArgument, "Unexpected input data type. Input '{}' is {} but must be {}.",
          declared.name, to_string(tensor.type()), to_string(declared.type));
   }
-  check_shape(declared, tensor);
+  check_shape(declared, tensor.shape());
 }
 
 /// Whether two elements are sure to share an address, as those of a broadcast array do.

@@ -23,9 +23,11 @@ struct SessionState {
 
   // Session's constructors, for a model that is amended as it is read.
   static Session open(const std::filesystem::path& path, const SessionOptions& options,
-                      const formats::Amendments& amendments);
+                      const formats::Amendments& amendments,
+                      const std::shared_ptr<ThreadPool>& pool);
   static Session open(std::span<const std::byte> bytes, const SessionOptions& options,
-                      const formats::Amendments& amendments);
+                      const formats::Amendments& amendments,
+                      const std::shared_ptr<ThreadPool>& pool);
 
   static const SessionState& of(const Session& session) { return *session.state_; }
 

@@ -8,6 +8,8 @@
 #include "base/system.h"
 #include "compute/peaks.h"
 #include "formats/onnx_reader.h"
+#include "ops/custom.h"
+#include "ops/seeds.h"
 #include "session/state.h"
 
 namespace redshank::tooling {
@@ -22,14 +24,28 @@ double total_seconds(const runtime::Profile& profile) {
 }  // namespace
 
 Session load(const std::filesystem::path& path, const SessionOptions& options,
-             const formats::Amendments& amendments) {
-  return SessionState::open(path, options, amendments);
+             const formats::Amendments& amendments, const std::shared_ptr<ThreadPool>& pool) {
+  return SessionState::open(path, options, amendments, pool);
 }
 
 Session load(std::span<const std::byte> bytes, const SessionOptions& options,
-             const formats::Amendments& amendments) {
-  return SessionState::open(bytes, options, amendments);
+             const formats::Amendments& amendments, const std::shared_ptr<ThreadPool>& pool) {
+  return SessionState::open(bytes, options, amendments, pool);
 }
+
+std::shared_ptr<ThreadPool> make_pool(int threads, const ThreadStarter& start) {
+  return make_host_pool(checked_thread_count(threads) - 1, start);
+}
+
+void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& task) {
+  Crew alone;
+  Crew* const crew = ops::custom_operator_crew();
+  (crew != nullptr ? *crew : alone).for_ranges(count, 1, [&](Index first, Index last, int) {
+    for (Index index = first; index < last; ++index) task(index);
+  });
+}
+
+void set_seed(std::int64_t seed) { ops::set_default_seed(seed); }
 
 std::string_view denotation(const Session& session, std::string_view name) {
   const formats::Denotations& denotations = SessionState::of(session).denotations;

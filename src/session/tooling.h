@@ -2,24 +2,42 @@
 // stay.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "base/host_threads.h"
 #include "formats/amendments.h"
 #include "redshank/session.h"
 #include "runtime/profile.h"
 
 namespace redshank::tooling {
 
-// Session's constructors, for a model that is amended as it is read.
+// Session's constructors, for a model that is amended as it is read, and that may run on a
+// host's pool.
 REDSHANK_API Session load(const std::filesystem::path& path, const SessionOptions& options,
-                          const formats::Amendments& amendments);
+                          const formats::Amendments& amendments,
+                          const std::shared_ptr<ThreadPool>& pool = {});
 REDSHANK_API Session load(std::span<const std::byte> bytes, const SessionOptions& options,
-                          const formats::Amendments& amendments);
+                          const formats::Amendments& amendments,
+                          const std::shared_ptr<ThreadPool>& pool = {});
+
+/// As make_host_pool(), with the workers that SessionOptions::threads of this value calls for.
+REDSHANK_API std::shared_ptr<ThreadPool> make_pool(int threads, const ThreadStarter& start);
+
+/// Calls task(index) for each index in [0, count). Within a custom operator, it does so on the
+/// threads of the run.
+REDSHANK_API void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& task);
+
+/// Makes the random operators that have no seed of their own repeatable, in the sessions that load
+/// from now on.
+REDSHANK_API void set_seed(std::int64_t seed);
 
 /// What the model says that an input or output stands for, such as "IMAGE". It is usually empty.
 REDSHANK_API std::string_view denotation(const Session& session, std::string_view name);

@@ -1,17 +1,22 @@
-// Sequences and maps, which are tuples.
+// Tuples, and the sequences and maps that are made of them.
 
 #include <algorithm>
 #include <utility>
 
+#include "redshank/function.h"
 #include "value/tensor.h"
 #include "value/tuple.h"
 
 namespace redshank {
 namespace {
 
-bool has_tag(const Value& value, Tuple::Tag tag) {
-  const Tuple* const tuple = Handles::find<Tuple>(value);
-  return tuple != nullptr && tuple->tag() == tag;
+Ref<TupleObject> tuple_of(std::span<const Value> fields, TupleObject::Tag tag) {
+  if (!std::in_range<std::uint32_t>(fields.size())) {
+    fail(ErrorCode::InvalidArgument, "A container cannot hold {} items.", fields.size());
+  }
+  Ref<TupleObject> tuple = TupleObject::make(fields.size(), tag);
+  std::ranges::copy(fields, tuple->fields().begin());
+  return tuple;
 }
 
 bool is_plain_vector(const Tensor& tensor) {
@@ -20,8 +25,9 @@ bool is_plain_vector(const Tensor& tensor) {
 
 }  // namespace
 
-bool Value::is_sequence() const noexcept { return has_tag(*this, Tuple::Tag::Sequence); }
-bool Value::is_map() const noexcept { return has_tag(*this, Tuple::Tag::Map); }
+bool Value::is_sequence() const noexcept { return has_tag(*this, TupleObject::Tag::Sequence); }
+bool Value::is_tuple() const noexcept { return has_tag(*this, TupleObject::Tag::Plain); }
+bool Value::is_map() const noexcept { return has_tag(*this, TupleObject::Tag::Map); }
 
 Sequence Value::sequence() const {
   if (!is_sequence()) fail(ErrorCode::InvalidArgument, "The value is not a sequence.");
@@ -33,17 +39,25 @@ Map Value::map() const {
   return Handles::as<Map>(*this);
 }
 
+Tuple Value::tuple() const {
+  if (!is_tuple()) fail(ErrorCode::InvalidArgument, "The value is not a tuple.");
+  return Handles::as<Tuple>(*this);
+}
+
+Tuple Tuple::of(std::span<const Value> fields) {
+  return Handles::make<Tuple>(tuple_of(fields, TupleObject::Tag::Plain));
+}
+
+std::span<const Value> Tuple::fields() const noexcept {
+  return Handles::get<TupleObject>(*this).fields();
+}
+
 Sequence Sequence::of(std::span<const Value> items) {
-  if (!std::in_range<std::uint32_t>(items.size())) {
-    fail(ErrorCode::InvalidArgument, "A sequence cannot hold {} items.", items.size());
-  }
-  Ref<Tuple> tuple = Tuple::make(items.size(), Tuple::Tag::Sequence);
-  std::ranges::copy(items, tuple->fields().begin());
-  return Handles::make<Sequence>(std::move(tuple));
+  return Handles::make<Sequence>(tuple_of(items, TupleObject::Tag::Sequence));
 }
 
 std::span<const Value> Sequence::items() const noexcept {
-  return Handles::get<Tuple>(*this).fields();
+  return Handles::get<TupleObject>(*this).fields();
 }
 
 Map Map::of(Tensor keys, Tensor values) {
@@ -51,13 +65,13 @@ Map Map::of(Tensor keys, Tensor values) {
     fail(ErrorCode::InvalidArgument,
          "A map's keys and values must be dense, aligned vectors of one length.");
   }
-  Ref<Tuple> tuple = Tuple::make(2, Tuple::Tag::Map);
+  Ref<TupleObject> tuple = TupleObject::make(2, TupleObject::Tag::Map);
   tuple->fields()[0] = std::move(keys);
   tuple->fields()[1] = std::move(values);
   return Handles::make<Map>(std::move(tuple));
 }
 
-Tensor Map::keys() const { return Handles::get<Tuple>(*this).fields()[0].tensor(); }
-Tensor Map::values() const { return Handles::get<Tuple>(*this).fields()[1].tensor(); }
+Tensor Map::keys() const { return Handles::get<TupleObject>(*this).fields()[0].tensor(); }
+Tensor Map::values() const { return Handles::get<TupleObject>(*this).fields()[1].tensor(); }
 
 }  // namespace redshank

@@ -1,5 +1,6 @@
 #include "value/object.h"
 
+#include "value/function.h"
 #include "value/storage.h"
 #include "value/tensor.h"
 #include "value/tuple.h"
@@ -20,7 +21,8 @@ void Object::destroy() noexcept {
   switch (kind_) {
     case ObjectKind::Storage: destroy_as<Storage>(this); break;
     case ObjectKind::Tensor: destroy_as<TensorObject>(this); break;
-    case ObjectKind::Tuple: destroy_as<Tuple>(this); break;
+    case ObjectKind::Tuple: destroy_as<TupleObject>(this); break;
+    case ObjectKind::Function: destroy_as<FunctionObject>(this); break;
   }
 }
 

@@ -13,7 +13,7 @@
 
 namespace redshank {
 
-enum class ObjectKind : std::uint32_t { Storage, Tensor, Tuple };
+enum class ObjectKind : std::uint32_t { Storage, Tensor, Tuple, Function };
 
 class Object {
  public:

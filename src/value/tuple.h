@@ -9,21 +9,21 @@
 namespace redshank {
 
 /// Algebraic data: a tag that names the constructor, and its fields in place after it.
-class Tuple : public Object {
+class TupleObject : public Object {
  public:
   static constexpr ObjectKind kKind = ObjectKind::Tuple;
 
-  enum class Tag : std::uint32_t { Plain, Sequence, Map };
+  enum class Tag : std::uint32_t { Plain, Sequence, Map, Coordinates, CompressedRows, Blocks };
 
   /// A tuple of `size` empty fields.
-  static Ref<Tuple> make(std::uint32_t size, Tag tag = Tag::Plain) {
-    return make_object<Tuple, Value>(size, size, tag);
+  static Ref<TupleObject> make(std::uint32_t size, Tag tag = Tag::Plain) {
+    return make_object<TupleObject, Value>(size, size, tag);
   }
 
-  Tuple(std::uint32_t size, Tag tag) noexcept : Object(kKind), size_(size), tag_(tag) {
+  TupleObject(std::uint32_t size, Tag tag) noexcept : Object(kKind), size_(size), tag_(tag) {
     std::uninitialized_default_construct_n(fields().data(), size);
   }
-  ~Tuple() { std::destroy_n(fields().data(), size_); }
+  ~TupleObject() { std::destroy_n(fields().data(), size_); }
 
   [[nodiscard]] Tag tag() const { return tag_; }
   std::span<Value> fields() { return {in_place_array<Value>(this), size_}; }
@@ -32,5 +32,11 @@ class Tuple : public Object {
   std::uint32_t size_;
   Tag tag_;
 };
+
+/// Whether `value` is a tuple with this tag.
+inline bool has_tag(const Value& value, TupleObject::Tag tag) {
+  const TupleObject* const tuple = Handles::find<TupleObject>(value);
+  return tuple != nullptr && tuple->tag() == tag;
+}
 
 }  // namespace redshank

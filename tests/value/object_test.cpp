@@ -47,7 +47,7 @@ TEST(Value, IsCountedRightOnManyThreads) {
 }
 
 TEST(Value, IsATensorOnlyIfItHoldsOne) {
-  for (const Value& value : {Value(), Handles::make<Value>(Tuple::make(0))}) {
+  for (const Value& value : {Value(), Handles::make<Value>(TupleObject::make(0))}) {
     EXPECT_FALSE(value.is_tensor());
     EXPECT_THROW(static_cast<void>(value.tensor()), Error);
   }
@@ -56,15 +56,15 @@ TEST(Value, IsATensorOnlyIfItHoldsOne) {
 
 TEST(Tuple, HasATagAndOwnsItsFields) {
   std::weak_ptr<float> watcher;
-  Ref<Tuple> inner = Tuple::make(3, Tuple::Tag::Sequence);
-  EXPECT_EQ(inner->tag(), Tuple::Tag::Sequence);
+  Ref<TupleObject> inner = TupleObject::make(3, TupleObject::Tag::Sequence);
+  EXPECT_EQ(inner->tag(), TupleObject::Tag::Sequence);
   ASSERT_EQ(inner->fields().size(), 3U);
   EXPECT_FALSE(inner->fields()[0]);
   inner->fields()[2] = watched_tensor(watcher);
 
-  Ref<Tuple> outer = Tuple::make(1);
+  Ref<TupleObject> outer = TupleObject::make(1);
   outer->fields()[0] = Handles::make<Value>(inner);
-  EXPECT_EQ(Handles::find<Tuple>(outer->fields()[0]), inner.get());
+  EXPECT_EQ(Handles::find<TupleObject>(outer->fields()[0]), inner.get());
   inner = {};
   EXPECT_FALSE(watcher.expired());
   outer = {};
