@@ -25,6 +25,11 @@ void Analysis::visit(Node& node) {
   // Nothing can be said of what follows something unsupported, but that its operator is known.
   if (std::ranges::any_of(node.inputs, is_lost)) return;
   if (is_control_flow(node)) {
+    // A body can pack only what is a constant by the time that it is analysed.
+    for (const Edge* const input : node.captured()) {
+      if (input->producer != nullptr && dequantizes_weights(*input->producer))
+        rewriter.fold(*input->producer, Folding::KeepingNarrow);
+    }
     analyze_control_flow(*this, node);
     return;
   }

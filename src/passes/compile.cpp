@@ -11,14 +11,18 @@ void rewrite(Graph& graph, Compilation& compilation) {
   Rewriter rewriter(graph, compilation);
   rewriter.for_each_node([&](Node& node) { rewriter.remove_if_unused(node); });
 
+  if (compilation.optimize) simplify(rewriter);
+
+  // Passes that read quantised weights as they are come here. What they leave is dequantised.
+  rewriter.fold_all(Folding::KeepingNarrow);
+
   if (compilation.optimize) {
-    simplify(rewriter);
     fuse_functions(rewriter);
     fuse_attention(rewriter);
   }
 
   lower_products(rewriter);
-  rewriter.for_each_node([&](Node& node) { rewriter.fold(node, /*widen_weights=*/true); });
+  rewriter.fold_all(Folding::Everything);
 
   if (compilation.optimize) {
     fuse_products(rewriter);

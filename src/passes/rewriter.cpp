@@ -32,6 +32,8 @@ std::optional<Index> count_elements(std::span<Edge* const> edges) {
   return count.is_number() ? std::optional(count.number()) : std::nullopt;
 }
 
+bool is_ready(const Edge* edge) { return edge == nullptr || edge->constant; }
+
 bool is_unused(const Node& node) {
   return std::ranges::none_of(node.outputs,
                               [](const Edge* edge) { return edge != nullptr && edge->is_used(); });
@@ -43,6 +45,12 @@ bool widens_weights(const Node& node) {
   if (!node.is("Cast") || node.outputs[0]->type != ElementType::Float32) return false;
   const Tensor& weights = node.inputs[0]->constant;
   return weights && kNarrowFloats.contains(weights.type()) && weights.shape().size() >= 2;
+}
+
+bool dequantizes_weights(const Node& node) {
+  if (!node.is("DequantizeLinear") || !std::ranges::all_of(node.inputs, is_ready)) return false;
+  const Tensor& codes = node.inputs[0]->constant;
+  return codes.size() > 1 || codes.shape().size() >= 2 || codes.type() == ElementType::Int32;
 }
 
 void Rewriter::for_each_node(const std::function<void(Node&)>& visit) {
@@ -77,13 +85,16 @@ ops::Instance Rewriter::infer(Node& node) {
   });
 }
 
-bool Rewriter::fold(Node& node, bool widen_weights) {
-  const auto is_ready = [](const Edge* edge) { return edge == nullptr || edge->constant; };
-  if (!std::ranges::all_of(node.inputs, is_ready) || (!widen_weights && widens_weights(node)))
+bool Rewriter::fold(Node& node, Folding folding) {
+  if (!std::ranges::all_of(node.inputs, is_ready) ||
+      (folding == Folding::KeepingCodes && dequantizes_weights(node)) ||
+      (folding != Folding::Everything && widens_weights(node)))
     return false;
 
-  // Linear works only once it is prepared. As a MatMul, it has had its chance.
-  if (node.is_internal("Linear")) return false;
+  // These work only once they are prepared. In their standard forms, they have had their chance.
+  if (node.is_internal("Linear") || node.is_internal("IntegerLinear") ||
+      node.is_internal("IntegerConv"))
+    return false;
 
   const bool folded = ops::on_behalf_of(node, [&] {
     const std::optional<Index> before = count_elements(node.inputs);
@@ -109,6 +120,10 @@ bool Rewriter::fold(Node& node, bool widen_weights) {
   }
   remove(node);
   return true;
+}
+
+void Rewriter::fold_all(Folding folding) {
+  for_each_node([&](Node& node) { fold(node, folding); });
 }
 
 Edge* Rewriter::emit(Node& anchor, Node addition) {

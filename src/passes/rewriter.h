@@ -22,6 +22,14 @@ struct Pattern {
   bool (*rewrite)(Rewriter& rewriter, Node& node);
 };
 
+/// How far folding may widen weights. Each stage waits for the passes that can use them as they
+/// are.
+enum class Folding {
+  KeepingCodes,   // leaves what dequantizes_weights() or widens_weights() holds for
+  KeepingNarrow,  // leaves only the latter
+  Everything,
+};
+
 class Rewriter {
  public:
   Rewriter(Graph& rewritten, Compilation& shared) : graph(rewritten), compilation(shared) {}
@@ -37,8 +45,9 @@ class Rewriter {
   ops::Instance infer(Node& node);
 
   /// Replaces a node whose inputs are constants by its results, unless those would take more memory
-  /// than they are worth. Narrow weights are left narrow unless `widen_weights` is set.
-  bool fold(Node& node, bool widen_weights = false);
+  /// than they are worth.
+  bool fold(Node& node, Folding folding = Folding::KeepingCodes);
+  void fold_all(Folding folding);
 
   /// Adds a node just before `anchor`, and gives its one output, which is folded if it can be.
   Edge* emit(Node& anchor, Node addition);
@@ -66,5 +75,9 @@ class Rewriter {
 
 /// Whether this is a Cast to float32 of a float16 or bfloat16 constant that may be a weight.
 bool widens_weights(const Node& node);
+
+/// Whether this is a DequantizeLinear whose inputs are all constants, and that may give weights or
+/// a bias: anything but a lone number that is not int32.
+bool dequantizes_weights(const Node& node);
 
 }  // namespace redshank::passes
