@@ -6,8 +6,8 @@ if(NOT SKBUILD)
   set(keep_symbols NOSTRIP)
 endif()
 
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${keep_symbols}
-  arrays.cpp module.cpp names.cpp values.cpp)
+file(GLOB module_sources CONFIGURE_DEPENDS *.cpp)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${keep_symbols} ${module_sources})
 target_link_libraries(_core PRIVATE redshank redshank_settings Python::NumPy)
 set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN)
 add_dependencies(_core redshank_ort)
