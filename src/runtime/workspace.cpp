@@ -23,8 +23,22 @@ bool is_same_view(const Tensor& dense, const Tensor& other) {
          std::ranges::equal(other.shape(), dense.shape());
 }
 
-/// The same value in dense memory of its own. What is that already is not copied, unless something
-/// else holds the value, as `shared` says.
+void check_supplied(const Tensor& supplied, const Value& result, const std::string& name) {
+  if (!result.is_tensor() || result.tensor().type() == ElementType::String) {
+    fail(ErrorCode::InvalidArgument,
+         "Output '{}' is not a tensor of numbers, so no tensor can be supplied for it.", name);
+  }
+  const Tensor tensor = result.tensor();
+  if (supplied.type() != tensor.type() || !std::ranges::equal(supplied.shape(), tensor.shape())) {
+    fail(ErrorCode::InvalidArgument,
+         "Output '{}' is {} {}, but the tensor supplied for it is {} {}.", name,
+         to_string(tensor.type()), to_string(tensor.shape()), to_string(supplied.type()),
+         to_string(supplied.shape()));
+  }
+}
+
+}  // namespace
+
 Value detach(const Value& value, bool shared, Crew& crew) {
   if (value.is_tensor()) {
     if (!shared && is_sole_owner(value)) return value;
@@ -41,22 +55,6 @@ Value detach(const Value& value, bool shared, Crew& crew) {
                          [&](const Value& field) { return detach(field, shared, crew); });
   return Handles::make<Value>(std::move(copy));
 }
-
-void check_supplied(const Tensor& supplied, const Value& result, const std::string& name) {
-  if (!result.is_tensor() || result.tensor().type() == ElementType::String) {
-    fail(ErrorCode::InvalidArgument,
-         "Output '{}' is not a tensor of numbers, so no tensor can be supplied for it.", name);
-  }
-  const Tensor tensor = result.tensor();
-  if (supplied.type() != tensor.type() || !std::ranges::equal(supplied.shape(), tensor.shape())) {
-    fail(ErrorCode::InvalidArgument,
-         "Output '{}' is {} {}, but the tensor supplied for it is {} {}.", name,
-         to_string(tensor.type()), to_string(tensor.shape()), to_string(supplied.type()),
-         to_string(supplied.shape()));
-  }
-}
-
-}  // namespace
 
 Workspace::Workspace(const Plan& plan, const ProgramOptions& options,
                      std::shared_ptr<BufferPool> pool)

@@ -9,6 +9,10 @@
 
 namespace redshank::runtime {
 
+/// The same value in dense memory of its own. What is that already is not copied, unless something
+/// else holds the value, as `shared` says.
+Value detach(const Value& value, bool shared, Crew& crew);
+
 /// All that one run at a time needs. It stands between the caller's memory and the executors'.
 class Workspace {
  public:

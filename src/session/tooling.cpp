@@ -10,6 +10,7 @@
 #include "formats/onnx_reader.h"
 #include "ops/custom.h"
 #include "ops/seeds.h"
+#include "runtime/workspace.h"
 #include "session/state.h"
 
 namespace redshank::tooling {
@@ -43,6 +44,11 @@ void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& t
   (crew != nullptr ? *crew : alone).for_ranges(count, 1, [&](Index first, Index last, int) {
     for (Index index = first; index < last; ++index) task(index);
   });
+}
+
+Value deep_copy(const Value& value) {
+  Crew alone;
+  return runtime::detach(value, /*shared=*/true, alone);
 }
 
 void set_seed(std::int64_t seed) { ops::set_default_seed(seed); }

@@ -35,6 +35,9 @@ REDSHANK_API std::shared_ptr<ThreadPool> make_pool(int threads, const ThreadStar
 /// threads of the run.
 REDSHANK_API void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& task);
 
+/// The same value, whose tensors are dense and share no memory with it.
+REDSHANK_API Value deep_copy(const Value& value);
+
 /// Makes the random operators that have no seed of their own repeatable, in the sessions that load
 /// from now on.
 REDSHANK_API void set_seed(std::int64_t seed);
