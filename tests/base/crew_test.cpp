@@ -8,6 +8,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/host_threads.h"
+
 namespace redshank {
 namespace {
 
@@ -136,6 +138,56 @@ TEST_P(CrewOfSize, HasWorkersAgainInAForkedChild) {
   };
   GTEST_FLAG_SET(death_test_style, "fast");  // a plain fork
   EXPECT_EXIT(child(), testing::ExitedWithCode(0), "");
+}
+
+/// Starts threads that it marks as its own, and counts those that have not been joined.
+struct Host {
+  static inline thread_local bool is_ours = false;
+
+  std::function<void()> operator()(void (*work)(void*), void* argument) {
+    if (running == most) throw std::length_error("no more threads");
+    ++running;
+    const auto thread = std::make_shared<std::thread>([=] {
+      is_ours = true;
+      work(argument);
+    });
+    return [this, thread] {
+      thread->join();
+      --running;
+    };
+  }
+
+  int most = 2;
+  int running = 0;
+};
+
+TEST(HostPool, DoesTheWorkAndEndsWithItsLastCrew) {
+  Host host;
+  {
+    Crew crew(3, make_host_pool(2, std::ref(host)));
+    EXPECT_EQ(host.running, 2);
+    in_every_seat(crew, [](int seat) { EXPECT_EQ(Host::is_ours, seat != 0); });
+  }
+  EXPECT_EQ(host.running, 0);
+}
+
+TEST(HostPool, JoinsWhatItStartedIfTheHostFails) {
+  Host host;
+  EXPECT_THROW(make_host_pool(3, std::ref(host)), std::length_error);
+  EXPECT_EQ(host.running, 0);
+}
+
+TEST(HostPool, IsLeftAloneByAForkedChild) {
+  Host host;
+  auto crew = std::make_unique<Crew>(3, make_host_pool(2, std::ref(host)));
+  in_every_seat(*crew, [](int) {});
+  const auto child = [&] {
+    in_every_seat(*crew, [](int) {});
+    crew.reset();
+    std::_Exit(host.running);
+  };
+  GTEST_FLAG_SET(death_test_style, "fast");
+  EXPECT_EXIT(child(), testing::ExitedWithCode(2), "");
 }
 
 }  // namespace

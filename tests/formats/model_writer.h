@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <protozero/pbf_writer.hpp>
 #include <span>
 #include <string>
@@ -57,11 +58,25 @@ class ModelWriter {
 
   ModelWriter& node(const std::string& op_type, const std::vector<std::string>& inputs,
                     const std::string& output) {
+    return node_of("", op_type, inputs, {output});
+  }
+
+  /// A node of any domain, with integer attributes. The model imports only the standard domain.
+  ModelWriter& node_of(const std::string& domain, const std::string& op_type,
+                       const std::vector<std::string>& inputs,
+                       const std::vector<std::string>& outputs,
+                       const std::map<std::string, std::int64_t>& attributes = {}) {
     Writer graph(graph_);
     Writer node(graph, formats::GraphProto::kNode);
     for (const std::string& input : inputs) node.add_string(formats::NodeProto::kInput, input);
-    node.add_string(formats::NodeProto::kOutput, output);
+    for (const std::string& output : outputs) node.add_string(formats::NodeProto::kOutput, output);
     node.add_string(formats::NodeProto::kOpType, op_type);
+    node.add_string(formats::NodeProto::kDomain, domain);
+    for (const auto& [name, value] : attributes) {
+      Writer attribute(node, formats::NodeProto::kAttribute);
+      attribute.add_string(formats::AttributeProto::kName, name);
+      attribute.add_int64(formats::AttributeProto::kInt, value);
+    }
     return *this;
   }
 
@@ -96,6 +111,12 @@ class ModelWriter {
     }
 
     const auto [kind, key_type] = containers.front();
+    if (kind == Container::Kind::Sparse) {
+      Writer(type, TypeProto::kSparseTensor)
+          .add_int32(formats::TensorTypeProto::kElementType, static_cast<std::int32_t>(element));
+      return bytes;
+    }
+
     const std::string held = type_of(element, containers.subspan(1));
     if (kind == Container::Kind::Map) {
       Writer map(type, TypeProto::kMap);

@@ -214,7 +214,6 @@ def test_new_stamps_unused_domains_and_the_long_domain_name_are_accepted():
 @pytest.mark.parametrize(
     ("declared", "kind", "message"),
     [
-        (helper.make_sparse_tensor_type_proto(1, [2]), errors.NotImplemented, "a sparse type"),
         (onnx.TypeProto(opaque_type={"name": "o"}), errors.NotImplemented, "opaque values"),
         (helper.make_tensor_type_proto(99, []), errors.NotImplemented, "the element type 99"),
         (map_of(7, sequence_of(FLOAT)), errors.NotImplemented, "maps of containers"),
