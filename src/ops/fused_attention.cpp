@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "ops/composite.h"
+#include "ops/microsoft.h"
 
 namespace redshank::ops {
 namespace {
@@ -85,15 +86,28 @@ class AttentionCore : public CompositeOperator {
   bool causal_;
 };
 
-class ProjectedAttention final : public AttentionCore {
+/// Where a node has the inputs that Attention and QAttention have in different places.
+struct Places {
+  std::size_t mask;
+  std::size_t past;
+  std::size_t attention_bias;
+};
+
+class ProjectedAttention : public AttentionCore {
  public:
-  explicit ProjectedAttention(Setup& setup)
-      : AttentionCore(setup), widths_(setup.attributes().get<Integers>("qkv_hidden_sizes", {})) {
+  explicit ProjectedAttention(Setup& setup) : ProjectedAttention(setup, {3, 4, 5}) {
+    require_floats(setup, {kInput, kWeights});
+  }
+
+  ProjectedAttention(Setup& setup, Places places)
+      : AttentionCore(setup),
+        at_(places),
+        widths_(setup.attributes().get<Integers>("qkv_hidden_sizes", {})) {
     refuse_if(setup.attributes().flag("do_rotary"), "do_rotary");
     refuse_if(setup.attributes().flag("past_present_share_buffer"), "past_present_share_buffer");
-    refuse_if(has_rank(setup.node().input(kMask), 4), "a mask_index of rank 4");
-    require_floats(setup, {kInput, kWeights, kBias, kPast, kAttentionBias});
-    if (setup.has_input(kMask)) setup.type(kMask, ElementType::Int32);
+    refuse_if(has_rank(setup.node().input(at_.mask), 4), "a mask_index of rank 4");
+    require_floats(setup, {kBias, at_.past, at_.attention_bias});
+    if (setup.has_input(at_.mask)) setup.type(at_.mask, ElementType::Int32);
 
     if (!widths_.empty() &&
         (widths_.size() != 3 || widths_[0] != widths_[1] || std::ranges::min(widths_) < 1)) {
@@ -107,8 +121,8 @@ class ProjectedAttention final : public AttentionCore {
     in.require_rank(kInput, 3);
     in.require_rank(kWeights, 2);
     in.require_shape(kBias, {in.shape(kWeights)[1]});
-    in.require_shape(kPast, {2, in.shape(kInput)[0], heads(), Dim::unknown(), Dim::unknown()});
-    if (in.has_input(kAttentionBias)) in.require_rank(kAttentionBias, 4);
+    in.require_shape(at_.past, {2, in.shape(kInput)[0], heads(), Dim::unknown(), Dim::unknown()});
+    if (in.has_input(at_.attention_bias)) in.require_rank(at_.attention_bias, 4);
   }
 
   void expand(Expansion& parts) const override {
@@ -116,11 +130,11 @@ class ProjectedAttention final : public AttentionCore {
     Operands in{.queries = split_heads(parts, projections[0]),
                 .keys = split_heads(parts, projections[1]),
                 .values = split_heads(parts, projections[2]),
-                .mask = parts.input(kMask),
-                .bias = parts.input(kAttentionBias)};
+                .mask = parts.input(at_.mask),
+                .bias = parts.input(at_.attention_bias)};
 
     // The cache stacks keys on values, so it is extended first, and Attend reads its two halves.
-    Edge* const past = parts.input(kPast);
+    Edge* const past = parts.input(at_.past);
     Edge* present = past != nullptr || parts.has_output(1) ? stack(parts, in) : nullptr;
     if (past != nullptr) {
       present = parts.add("Concat", {past, present}, {{"axis", Index{3}}});
@@ -134,11 +148,16 @@ class ProjectedAttention final : public AttentionCore {
     parts.output(1, present);
   }
 
- private:
-  enum Input : std::size_t { kInput, kWeights, kBias, kMask, kPast, kAttentionBias };
+ protected:
+  enum Input : std::size_t { kInput, kWeights, kBias };
 
+  virtual Edge* multiply(Expansion& parts) const {
+    return parts.add("MatMul", {parts.input(kInput), parts.input(kWeights)});
+  }
+
+ private:
   std::vector<Edge*> project(Expansion& parts) const {
-    Edge* all = parts.add("MatMul", {parts.input(kInput), parts.input(kWeights)});
+    Edge* all = multiply(parts);
     if (Edge* const bias = parts.input(kBias)) all = parts.add("Add", {all, bias});
 
     Node split{.op_type = "Split", .attributes = {{"axis", Index{-1}}}, .inputs = {all}};
@@ -160,7 +179,35 @@ class ProjectedAttention final : public AttentionCore {
     return {parts.add("Squeeze", {halves[0], axes}), parts.add("Squeeze", {halves[1], axes})};
   }
 
+  Places at_;
   Integers widths_;
+};
+
+class QuantizedAttention final : public ProjectedAttention {
+ public:
+  explicit QuantizedAttention(Setup& setup) : ProjectedAttention(setup, {kMask, kPast, kEnd}) {
+    require_floats(setup, {kInputScale, kWeightScale});
+  }
+
+ private:
+  enum : std::size_t {
+    kInputScale = kBias + 1,
+    kWeightScale,
+    kMask,
+    kInputZeroPoint,
+    kWeightZeroPoint,
+    kPast,
+    kEnd
+  };
+
+  Edge* multiply(Expansion& parts) const override {
+    return parts.add({.op_type = "MatMulIntegerToFloat",
+                      .domain = std::string(kMicrosoftDomain),
+                      .inputs = {parts.input(kInput), parts.input(kWeights),
+                                 parts.input(kInputScale), parts.input(kWeightScale),
+                                 parts.input(kInputZeroPoint), parts.input(kWeightZeroPoint)}},
+                     1)[0];
+  }
 };
 
 class MultiHeadAttention final : public AttentionCore {
@@ -257,6 +304,10 @@ class MultiHeadAttention final : public AttentionCore {
 
 std::unique_ptr<Operator> make_projected_attention(Setup& setup) {
   return make<ProjectedAttention>(setup);
+}
+
+std::unique_ptr<Operator> make_quantized_attention(Setup& setup) {
+  return make<QuantizedAttention>(setup);
 }
 
 std::unique_ptr<Operator> make_multi_head_attention(Setup& setup) {

@@ -7,6 +7,7 @@ namespace redshank::ops {
 
 /// Attention, which projects one input to its queries, keys and values.
 std::unique_ptr<Operator> make_projected_attention(Setup& setup);
+std::unique_ptr<Operator> make_quantized_attention(Setup& setup);
 
 std::unique_ptr<Operator> make_multi_head_attention(Setup& setup);
 
