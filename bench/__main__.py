@@ -1,15 +1,15 @@
 """The command behind `make bench`."""
 
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 import typer
 
-from bench import cache, report, suites
-from bench.results import ERROR_LIMIT, Result
+from bench import cache, fidelity, report, suites
+from bench.results import Result
 from redshank._bench.machine import Machine, measure_machine
 from redshank._bench.method import Trial, measure, measure_warm_startup
 from redshank._bench.process import EngineError
@@ -76,7 +76,7 @@ def bench(
 
             results.setdefault(suite, []).append(result)
             if not result.is_accurate:
-                failures[workload] = f"outputs differ from the peer's by over {ERROR_LIMIT:g}."
+                failures[workload] = f"outputs are off by over {result.error_limit:.2g}."
 
     _publish(results, failures, machine, runs, output)
     if failures:
@@ -87,8 +87,10 @@ def _measure_workload(
     workload: str, machine: Machine, peers: list[str], runs: int, *, warm_cache: bool
 ) -> Result:
     is_ensemble = workload in suites.SUITES["trees"]
-    if is_ensemble or workload == suites.CALL_OVERHEAD_WORKLOAD:
-        # OpenVINO has no trees. Its Python layer has another API, so calls are not comparable.
+    is_quantized = workload in suites.SUITES["quantized"]
+    if is_ensemble or is_quantized or workload == suites.CALL_OVERHEAD_WORKLOAD:
+        # OpenVINO has no trees, and quantises its own way. Its Python layer has another API, so
+        # calls are not comparable.
         peers = [peer for peer in peers if peer != Peer.OPENVINO]
 
     model = cache.model_path(workload)
@@ -99,6 +101,10 @@ def _measure_workload(
     trial = Trial(model, feed, machine.threads, others)
 
     engines = measure(trial, peers, runs)
+    if workload in suites.ORIGINALS and peers:
+        errors = fidelity.errors_from(cache.model_path(suites.ORIGINALS[workload]), trial, engines)
+        engines = {name: replace(figures, error=errors[name]) for name, figures in engines.items()}
+
     warm_startup = measure_warm_startup(trial, runs) if warm_cache else None
     steps = load_session(model, machine.threads)._profile(trial.feed, 1).steps
     return Result(workload, engines, sum(step.flops for step in steps), warm_startup)

@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from bench.suites import ORIGINALS
+
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -17,5 +19,7 @@ def inputs_path(model: Path) -> Path:
 
 def export_missing(workloads: list[str]) -> None:
     """Exports in a child process, so that PyTorch's threads are gone before timing starts."""
-    if missing := [workload for workload in workloads if not model_path(workload).exists()]:
+    originals = [ORIGINALS[workload] for workload in workloads if workload in ORIGINALS]
+    needed = dict.fromkeys(originals + workloads)
+    if missing := [workload for workload in needed if not model_path(workload).exists()]:
         subprocess.run([sys.executable, "-m", "bench.export", *missing], cwd=ROOT, check=True)

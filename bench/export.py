@@ -6,14 +6,20 @@ import torch
 
 from bench.cache import model_path
 from bench.recipes import RECIPES
+from bench.recipes.quantized import QUANTIZERS, export_quantized
 from bench.recipes.recipe import export
 from bench.recipes.trees import ENSEMBLES, export_ensemble
 from bench.recipes.weights import calibrate_batch_norm, perturb_constant_parameters
+from bench.suites import ORIGINALS
 
 
 def export_workload(workload: str) -> None:
     if workload in ENSEMBLES:
         export_ensemble(workload, model_path(workload))
+        return
+
+    if workload in QUANTIZERS:
+        export_quantized(workload, model_path(ORIGINALS[workload]), model_path(workload))
         return
 
     torch.manual_seed(0)

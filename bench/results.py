@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from statistics import geometric_mean
 
-from bench.suites import CALL_OVERHEAD_WORKLOAD
+from bench.suites import CALL_OVERHEAD_WORKLOAD, ORIGINALS
 from redshank._bench.method import REDSHANK, Figures
 from redshank._bench.ratios import ratios
 
@@ -12,6 +12,10 @@ BETTER_PEER = "better peer"
 
 # Seeded weights amplify rounding more than trained ones, which are held to 1e-4.
 ERROR_LIMIT = 1e-3
+
+# A quantised workload's error may be this many times the peer's. It is the worst element of one
+# run, and so is far noisier than the mean that trained models are held to.
+QUANTIZED_ERROR_RATIO = 1.5
 
 # A start-up less one steady run is a difference of noisy times, and can come out below zero.
 _SHORTEST_OVERHEAD_SECONDS = 1e-4
@@ -36,8 +40,15 @@ class Result:
         return self.flops / self.redshank.latency / 1e9
 
     @property
+    def error_limit(self) -> float:
+        if self.workload not in ORIGINALS:
+            return ERROR_LIMIT
+        errors = (figures.error or 0 for peer, figures in self.engines.items() if peer != REDSHANK)
+        return QUANTIZED_ERROR_RATIO * max(errors, default=0)
+
+    @property
     def is_accurate(self) -> bool:
-        return self.redshank.error is None or self.redshank.error <= ERROR_LIMIT
+        return self.redshank.error is None or self.redshank.error <= self.error_limit
 
     def ratios(self) -> RatioTable:
         table: RatioTable = {}

@@ -24,6 +24,15 @@ SUITES = {
         "xgboost-1",
         "xgboost-1000",
     ),
+    "quantized": (
+        "minilm-int8",
+        "resnet50-int8",
+        "mobilenetv2-int8",
+        "smollm2-decode",
+        "smollm2-decode-level4",
+        "smollm2-prefill",
+        "smollm2-prefill-level4",
+    ),
     # Shows whether gains on the float32 suite carry over to other architectures.
     "extended": (
         "convnext-tiny",
@@ -42,7 +51,17 @@ SUITES = {
     ),
 }
 
-DEFAULT_SUITES = ("float32", "trees")
+DEFAULT_SUITES = ("float32", "trees", "quantized")
+
+# Where activations are quantised, one different rounding grows until two correct engines differ as
+# much as each does from the model with float32 activations. So they are compared with that.
+ORIGINALS = {
+    "minilm-int8": "minilm-8x128",
+    "resnet50-int8": "resnet50",
+    "mobilenetv2-int8": "mobilenetv2",
+    "smollm2-decode-level4": "smollm2-decode",
+    "smollm2-prefill-level4": "smollm2-prefill",
+}
 
 # Measures the cost of a call from Python rather than of arithmetic, so it stays out of every mean.
 CALL_OVERHEAD_WORKLOAD = "mlp"

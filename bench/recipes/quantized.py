@@ -1,0 +1,51 @@
+"""Workloads of the float32 suite, put through ONNX Runtime's quantiser."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import numpy as np
+from onnxruntime.quantization import CalibrationDataReader, quantize_dynamic, quantize_static
+
+from bench.cache import inputs_path
+from redshank._bench.worker import Feed
+from redshank._files import replacing, write_npz
+
+CALIBRATION_FEEDS = 8
+
+
+class Calibration(CalibrationDataReader):
+    def __init__(self, feeds: Iterable[Feed]) -> None:
+        self.feeds = iter(feeds)
+
+    def get_next(self) -> Feed | None:
+        return next(self.feeds, None)
+
+
+def _dynamic(original: Path, path: Path, _: Feed) -> None:
+    quantize_dynamic(original, path)
+
+
+def _qdq(original: Path, path: Path, sample: Feed) -> None:
+    """Per channel, which uses the codes' whole range, and so is the harder case to keep exact."""
+    random = np.random.default_rng(0)
+    feeds = (
+        {name: random.standard_normal(array.shape, np.float32) for name, array in sample.items()}
+        for _ in range(CALIBRATION_FEEDS)
+    )
+    quantize_static(original, path, Calibration(feeds), per_channel=True)
+
+
+QUANTIZERS: dict[str, Callable[[Path, Path, Feed], None]] = {
+    "minilm-int8": _dynamic,
+    "resnet50-int8": _qdq,
+    "mobilenetv2-int8": _qdq,
+}
+
+
+def export_quantized(workload: str, original: Path, path: Path) -> None:
+    """Writes the original's sample inputs, and then the model."""
+    with np.load(inputs_path(original)) as archive:
+        sample = dict(archive)
+    write_npz(inputs_path(path), sample)
+    with replacing(path) as draft:
+        QUANTIZERS[workload](original, draft, sample)
