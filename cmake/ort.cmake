@@ -1,10 +1,16 @@
 # ONNX Runtime's C ABI, as a library of its own. Were it part of the engine, loading Redshank would
 # capture every client of the real ONNX Runtime in the process.
 
-# The engine hides its functions for messages, so they are compiled in here too.
-add_library(redshank_ort SHARED ${ort_sources} src/base/error.cpp src/base/text.cpp)
-target_link_libraries(redshank_ort PRIVATE redshank redshank_settings Threads::Threads)
-target_compile_options(redshank_ort PRIVATE $<$<CONFIG:Release>:-O2>)
+# All but the entry points. The Python module links these too, to serve libraries of custom operators
+# while it exports nothing. The engine hides its functions for messages, so they are compiled in.
+list(FILTER ort_sources EXCLUDE REGEX "/entry_points\\.cpp$")
+add_library(redshank_ort_objects OBJECT ${ort_sources} src/base/error.cpp src/base/text.cpp)
+target_link_libraries(redshank_ort_objects PUBLIC
+  redshank redshank_settings Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(redshank_ort_objects PRIVATE $<$<CONFIG:Release>:-O2>)
+
+add_library(redshank_ort SHARED src/ort/entry_points.cpp)
+target_link_libraries(redshank_ort PRIVATE redshank_ort_objects)
 set_target_properties(redshank_ort PROPERTIES
   OUTPUT_NAME onnxruntime SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ort INSTALL_RPATH $ORIGIN/..)
 

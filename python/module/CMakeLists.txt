@@ -8,7 +8,7 @@ endif()
 
 file(GLOB module_sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${keep_symbols} ${module_sources})
-target_link_libraries(_core PRIVATE redshank redshank_settings Python::NumPy)
+target_link_libraries(_core PRIVATE redshank redshank_ort_objects redshank_settings Python::NumPy)
 set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN)
 add_dependencies(_core redshank_ort)
 

@@ -47,4 +47,6 @@ struct OrtApiBase {
   const char* (*GetVersionString)();
 };
 
+const OrtApiBase& api_base() noexcept;
+
 }  // namespace redshank::ort

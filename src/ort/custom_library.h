@@ -10,7 +10,8 @@
 namespace redshank::ort {
 
 /// Loads a library, calls its RegisterCustomOps and gives the operators that it has for the CPU.
-/// The library stays loaded while they, or sessions that use them, exist. It logs to standard error.
+/// The library stays loaded while they, or sessions that use them, exist. It logs to standard
+/// error.
 std::vector<std::shared_ptr<const CustomOperator>> load_custom_library(
     const std::filesystem::path& path);
 

@@ -3,7 +3,9 @@
 #include <cstdlib>
 #include <new>
 
+#include "ort/key_values.h"
 #include "ort/served.h"
+#include "ort/status.h"
 
 namespace redshank::ort {
 namespace {
@@ -31,15 +33,25 @@ struct CpuAllocator : OrtAllocator {
   OrtMemoryInfo info;
 };
 
-CpuAllocator& default_allocator() {
+}  // namespace
+
+OrtAllocator& default_allocator() {
   // Never destroyed, as clients free their names from static destructors.
   static auto* const allocator = new CpuAllocator(OrtMemoryInfo{});
   return *allocator;
 }
 
-}  // namespace
+OrtAllocator* make_allocator(const OrtMemoryInfo& memory) {
+  check_is_on_cpu(memory);
+  return new CpuAllocator(memory);
+}
 
-const OrtMemoryInfo& cpu_memory() { return default_allocator().info; }
+const OrtMemoryInfo& cpu_memory() { return memory_of(default_allocator()); }
+
+const OrtMemoryInfo& memory_of(const OrtAllocator& allocator) {
+  const OrtMemoryInfo* const described = allocator.Info(&allocator);
+  return described != nullptr ? *described : cpu_memory();
+}
 
 void check_is_on_cpu(const OrtMemoryInfo& memory) {
   if (memory.device_type != OrtMemoryInfoDeviceType_CPU &&
@@ -62,6 +74,16 @@ Allocation<char> copy_string(OrtAllocator& allocator, std::string_view string) {
   Allocation<char> copy = allocate<char>(allocator, string.size() + 1);
   copy[string.copy(copy.get(), string.size())] = '\0';
   return copy;
+}
+
+char** copy_strings(OrtAllocator& allocator, const std::vector<std::string_view>& strings) {
+  std::vector<Allocation<char>> copies;
+  copies.reserve(strings.size());
+  for (const std::string_view string : strings) copies.push_back(copy_string(allocator, string));
+
+  char** const array = allocate<char*>(allocator, copies.size()).release();
+  for (std::size_t i = 0; i < copies.size(); ++i) array[i] = copies[i].release();
+  return array;
 }
 
 void CreateMemoryInfo(std::string_view name, OrtAllocatorType allocator_type, int id,
@@ -119,8 +141,17 @@ std::uint32_t MemoryInfoGetVendorId(const OrtMemoryInfo& info) { return info.ven
 void GetAllocatorWithDefaultOptions(OrtAllocator*& out) { out = &default_allocator(); }
 
 void CreateAllocator(const OrtSession& /*session*/, const OrtMemoryInfo& info, OrtAllocator*& out) {
-  check_is_on_cpu(info);
-  out = new CpuAllocator(info);
+  out = make_allocator(info);
+}
+
+void CreateSharedAllocator(OrtEnv& /*environment*/, const OrtEpDevice& /*device*/,
+                           OrtDeviceMemoryType /*memory_type*/, OrtAllocatorType /*type*/,
+                           const OrtKeyValuePairs* /*options*/, OrtAllocator** out) {
+  if (out != nullptr) *out = &default_allocator();
+}
+
+void GetSharedAllocator(OrtEnv& /*environment*/, const OrtMemoryInfo& info, OrtAllocator*& out) {
+  out = info.device_type == OrtMemoryInfoDeviceType_CPU ? &default_allocator() : nullptr;
 }
 
 void ReleaseAllocator(OrtAllocator* allocator) {
@@ -137,6 +168,16 @@ void AllocatorFree(OrtAllocator& allocator, void* memory) { allocator.Free(&allo
 
 void AllocatorGetInfo(const OrtAllocator& allocator, const OrtMemoryInfo*& out) {
   out = allocator.Info(&allocator);
+}
+
+/// This library's own allocators keep no statistics.
+void AllocatorGetStats(const OrtAllocator& allocator, OrtKeyValuePairs*& out) {
+  constexpr std::uint32_t kStatisticsSince = 23;
+  if (member_since(allocator, kStatisticsSince, &OrtAllocator::GetStats) != nullptr) {
+    call_client([&] { return allocator.GetStats(&allocator, &out); });
+  } else {
+    out = new OrtKeyValuePairs;
+  }
 }
 
 }  // namespace redshank::ort

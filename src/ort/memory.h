@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ort/types.h"
 
@@ -28,6 +29,14 @@ const OrtMemoryInfo& cpu_memory();
 
 /// Throws unless the CPU can address the memory.
 void check_is_on_cpu(const OrtMemoryInfo& memory);
+
+/// The memory that an allocator gives.
+const OrtMemoryInfo& memory_of(const OrtAllocator& allocator);
+
+OrtAllocator& default_allocator();
+
+/// An allocator that the client releases. Throws unless the CPU can address the memory.
+OrtAllocator* make_allocator(const OrtMemoryInfo& memory);
 
 /// Whether this library made the allocator, and not the client.
 bool is_ours(const OrtAllocator& allocator);
@@ -52,5 +61,8 @@ Allocation<T> allocate(OrtAllocator& allocator, std::size_t count) {
 
 /// A copy that ends in a null character.
 Allocation<char> copy_string(OrtAllocator& allocator, std::string_view string);
+
+/// An array of such copies, all for the client to free. It is null if there are none.
+char** copy_strings(OrtAllocator& allocator, const std::vector<std::string_view>& strings);
 
 }  // namespace redshank::ort

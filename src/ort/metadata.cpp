@@ -52,13 +52,11 @@ void ModelMetadataLookupCustomMetadataMap(const OrtModelMetadata& metadata, OrtA
 void ModelMetadataGetCustomMetadataMapKeys(const OrtModelMetadata& metadata,
                                            OrtAllocator& allocator, char**& out,
                                            std::int64_t& count) {
-  std::vector<Allocation<char>> keys;
+  std::vector<std::string_view> keys;
   keys.reserve(metadata.custom.size());
-  for (const auto& [key, value] : metadata.custom) keys.push_back(copy_string(allocator, key));
-
-  out = allocate<char*>(allocator, keys.size()).release();
+  for (const auto& [key, value] : metadata.custom) keys.emplace_back(key);
+  out = copy_strings(allocator, keys);
   count = std::ssize(keys);
-  for (std::size_t i = 0; i < keys.size(); ++i) out[i] = keys[i].release();
 }
 
 }  // namespace redshank::ort

@@ -5,19 +5,27 @@
 #include <vector>
 
 #include "formats/amendments.h"
+#include "ort/custom_operators.h"
 #include "ort/environment.h"
 #include "ort/key_values.h"
 #include "redshank/session.h"
 
 namespace redshank::ort {
 
+/// The one execution provider.
+inline constexpr const char* kProvider = "CPUExecutionProvider";
+
 struct OrtSessionOptions {
-  SessionOptions engine;
+  Libraries libraries;
+  std::vector<std::shared_ptr<const Domain>> domains;
+  SessionOptions engine;  // but for its threads
+  OrtThreadingOptions threading;
   formats::Amendments amendments;
   std::vector<Tensor> initializers;  // keep alive what the amendments point into
   Entries config;
-  bool shares_threads = false;  // takes its number of threads from the environment
+  bool shares_threads = false;  // takes its threads from the environment
   std::optional<std::string> profile_prefix;
+  mutable bool is_canceled = false;  // another thread may set it, so it is used atomically
 
   // Each falls back on the environment's.
   std::optional<LogSink> log_sink;

@@ -1,9 +1,12 @@
 // Execution providers and their devices. There is one of each, and it is always in use.
 
+#include <algorithm>
 #include <array>
 
 #include "ort/key_values.h"
+#include "ort/memory.h"
 #include "ort/served.h"
+#include "ort/session.h"
 
 namespace redshank::ort {
 
@@ -12,7 +15,6 @@ struct OrtEpDevice {};
 
 namespace {
 
-constexpr const char* kProvider = "CPUExecutionProvider";
 constexpr std::array kProviders{kProvider};
 
 constexpr OrtHardwareDevice kCpu;
@@ -22,6 +24,14 @@ constexpr std::array kDevices{&kDevice};
 const OrtKeyValuePairs* no_entries() {
   static const OrtKeyValuePairs none;
   return &none;
+}
+
+/// Gives the same answer for each of a session's inputs or outputs.
+template <typename T>
+void answer_for_each(std::span<const ValueInfo> ports, T answer, T* out, std::size_t count) {
+  if (count != ports.size())
+    fail(ErrorCode::InvalidArgument, "There is room for {} answers, not {}.", count, ports.size());
+  std::ranges::fill(array_of("answers", out, count), answer);
 }
 
 }  // namespace
@@ -47,6 +57,39 @@ void GetEpDevices(const OrtEnv& /*environment*/, const OrtEpDevice* const*& devi
                   std::size_t& count) {
   devices = kDevices.data();
   count = kDevices.size();
+}
+
+void GetNumHardwareDevices(const OrtEnv& /*environment*/, std::size_t& out) { out = 1; }
+
+void GetHardwareDevices(const OrtEnv& /*environment*/, const OrtHardwareDevice** out,
+                        std::size_t room) {
+  if (room == 0) fail(ErrorCode::InvalidArgument, "There is no room for the one device.");
+  array_of("devices", out, room).front() = &kCpu;
+}
+
+void SessionGetMemoryInfoForInputs(const OrtSession& session, const OrtMemoryInfo** out,
+                                   std::size_t count) {
+  answer_for_each(session.model->engine.inputs(), &cpu_memory(), out, count);
+}
+
+void SessionGetMemoryInfoForOutputs(const OrtSession& session, const OrtMemoryInfo** out,
+                                    std::size_t count) {
+  answer_for_each(session.model->engine.outputs(), &cpu_memory(), out, count);
+}
+
+void SessionGetEpDeviceForInputs(const OrtSession& session, const OrtEpDevice** out,
+                                 std::size_t count) {
+  answer_for_each(session.model->engine.inputs(), &kDevice, out, count);
+}
+
+void SessionGetEpDeviceForOutputs(const OrtSession& session, const OrtEpDevice** out,
+                                  std::size_t count) {
+  answer_for_each(session.model->engine.outputs(), &kDevice, out, count);
+}
+
+/// Null says that the device uses the CPU's memory.
+const OrtMemoryInfo* EpDevice_MemoryInfo(const OrtEpDevice&, OrtDeviceMemoryType) {
+  return nullptr;
 }
 
 const char* EpDevice_EpName(const OrtEpDevice&) { return kProvider; }

@@ -104,7 +104,7 @@ void LoadedModel::run(const OrtRunOptions* options, std::span<const NamedValue> 
     run_engine(*this, chosen, inputs, outputs);
   } catch (const Error& error) {
     // The status says it all, so the log repeats it only for those who ask for more than warnings.
-    const Logger run_logger{logger.sink, threshold, chosen.tag.empty() ? logger.id : chosen.tag};
+    const OrtLogger run_logger{logger.sink, threshold, chosen.tag.empty() ? logger.id : chosen.tag};
     run_logger.write(ORT_LOGGING_LEVEL_INFO, error.what());
     throw;
   }

@@ -2,7 +2,9 @@
 // and throws instead.
 #pragma once
 
+#include <algorithm>
 #include <span>
+#include <string>
 #include <utility>
 
 #include "base/error.h"
@@ -41,6 +43,30 @@ T* entry_of(std::string_view what, T* const* first, std::size_t index) {
   if (entry == nullptr)
     fail(ErrorCode::InvalidArgument, "Entry {} of the {} is null.", index, what);
   return entry;
+}
+
+/// The item that a client asks for by its index. `what` names one in an error.
+template <typename Items>
+auto& item_at(std::string_view what, Items& items, std::size_t index) {
+  if (index >= items.size())
+    fail(ErrorCode::InvalidArgument, "There is no {} {}, of {}.", what, index, items.size());
+  return items[index];
+}
+
+/// Fills a buffer that has room for `size` items, and sets that to the number that there are. With
+/// no buffer, it does only the latter.
+template <typename T>
+void fill_buffer(std::span<const T> items, T* buffer, std::size_t& size) {
+  const std::size_t room = std::exchange(size, items.size());
+  if (buffer == nullptr) return;
+  if (room < size)
+    fail(ErrorCode::InvalidArgument, "The buffer has room for {}, but needs {}.", room, size);
+  std::ranges::copy(items, buffer);
+}
+
+/// The same for a string and its null character.
+inline void fill_buffer(const std::string& string, char* buffer, std::size_t& size) {
+  fill_buffer<char>({string.c_str(), string.size() + 1}, buffer, size);
 }
 
 }  // namespace redshank::ort

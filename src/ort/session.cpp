@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-#include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <fstream>
 
@@ -16,7 +16,7 @@ namespace redshank::ort {
 namespace {
 
 /// Adds a line to the file that REDSHANK_TRACE names, as proof of which library answered.
-void announce(const Logger& logger) {
+void announce(const OrtLogger& logger) {
   const char* const path = std::getenv("REDSHANK_TRACE");
   if (path == nullptr || *path == '\0') return;
 
@@ -26,35 +26,45 @@ void announce(const Logger& logger) {
     logger.write(ORT_LOGGING_LEVEL_WARNING, text("Cannot write to REDSHANK_TRACE, {}.", path));
 }
 
+void check_is_wanted(const OrtSessionOptions& options) {
+  if (std::atomic_ref(options.is_canceled))
+    fail(static_cast<ErrorCode>(ORT_MODEL_LOAD_CANCELED), "The load was canceled by the caller.");
+}
+
 /// `origin` is a path or the model's bytes.
 template <typename Origin>
 OrtSession* create(const OrtEnv& environment, const Origin& origin,
                    const OrtSessionOptions* given) {
   const OrtSessionOptions defaults;
   const OrtSessionOptions& options = given != nullptr ? *given : defaults;
+  check_is_wanted(options);
 
   auto own_sink = options.log_sink ? std::make_shared<const LogSink>(*options.log_sink) : nullptr;
-  Logger logger{own_sink ? own_sink : environment.sink,
-                to_severity(options.log_severity, environment.threshold),
-                options.log_id.empty() ? environment.id : options.log_id};
+  OrtLogger logger{own_sink ? own_sink : environment.sink,
+                   to_severity(options.log_severity, environment.threshold),
+                   options.log_id.empty() ? environment.id : options.log_id};
 
+  const Threads threads = options.shares_threads && environment.shared_threads
+                              ? *environment.shared_threads
+                              : options.threading.make_threads();
   SessionOptions engine = options.engine;
-  if (options.shares_threads && environment.shared_threads) {
-    engine.threads = environment.shared_threads->threads;
-  }
-  // As in ONNX Runtime, a negative number stands for the default.
-  engine.threads = std::max(engine.threads, 0);
+  engine.threads = threads.count;
+  formats::Amendments amendments = options.amendments;
+  amendments.operators = make_operators(options, logger);
 
   auto trace =
       options.profile_prefix ? std::make_unique<tooling::Trace>(*options.profile_prefix) : nullptr;
-  Session session = tooling::load(origin, engine, options.amendments);
+  Session session = tooling::load(origin, engine, amendments, threads.pool);
   if (trace) trace->note_load();
+  check_is_wanted(options);
 
   announce(logger);
   logger.write(ORT_LOGGING_LEVEL_INFO,
                text("Session successfully initialized by Redshank {}.", version()));
-  return new OrtSession{std::make_shared<const LoadedModel>(std::move(session), std::move(logger),
-                                                            std::move(own_sink), std::move(trace))};
+  return new OrtSession{options.libraries,
+                        std::make_shared<const LoadedModel>(std::move(session), std::move(logger),
+                                                            std::move(own_sink), std::move(trace)),
+                        Worker(threads.start)};
 }
 
 const Session& engine_of(const OrtSession& session) { return session.model->engine; }
@@ -70,17 +80,9 @@ OrtTypeInfo* describe(const OrtSession& session, const ValueInfo& port) {
   return new OrtTypeInfo(port, tooling::denotation(engine_of(session), port.name));
 }
 
-void describe_memory(std::span<const ValueInfo> ports, std::span<const OrtMemoryInfo*> out) {
-  if (out.size() != ports.size()) {
-    fail(ErrorCode::InvalidArgument, "There is room for {} descriptions, not {}.", out.size(),
-         ports.size());
-  }
-  std::ranges::fill(out, &cpu_memory());
-}
-
 }  // namespace
 
-LoadedModel::LoadedModel(Session loaded, Logger log, std::shared_ptr<const LogSink> sink,
+LoadedModel::LoadedModel(Session loaded, OrtLogger log, std::shared_ptr<const LogSink> sink,
                          std::unique_ptr<tooling::Trace> profile)
     : engine(std::move(loaded)),
       logger(std::move(log)),
@@ -160,16 +162,6 @@ void SessionGetOutputTypeInfo(const OrtSession& session, std::size_t index, OrtT
 void SessionGetOverridableInitializerTypeInfo(const OrtSession& session, std::size_t index,
                                               OrtTypeInfo*& out) {
   out = describe(session, port_at(engine_of(session).overridable_initializers(), index));
-}
-
-void SessionGetMemoryInfoForInputs(const OrtSession& session, const OrtMemoryInfo** out,
-                                   std::size_t count) {
-  describe_memory(engine_of(session).inputs(), array_of("descriptions", out, count));
-}
-
-void SessionGetMemoryInfoForOutputs(const OrtSession& session, const OrtMemoryInfo** out,
-                                    std::size_t count) {
-  describe_memory(engine_of(session).outputs(), array_of("descriptions", out, count));
 }
 
 /// The name is empty if no profile is being recorded.

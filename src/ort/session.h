@@ -19,7 +19,7 @@ struct Request {
 
 /// A session, with its log and its profile. It needs neither its environment nor its options.
 struct LoadedModel {
-  LoadedModel(Session loaded, Logger log, std::shared_ptr<const LogSink> sink,
+  LoadedModel(Session loaded, OrtLogger log, std::shared_ptr<const LogSink> sink,
               std::unique_ptr<tooling::Trace> profile);
   LoadedModel(const LoadedModel&) = delete;
   LoadedModel& operator=(const LoadedModel&) = delete;
@@ -32,14 +32,15 @@ struct LoadedModel {
            std::span<Request> requests) const;
 
   Session engine;
-  Logger logger;
+  OrtLogger logger;
   std::shared_ptr<const LogSink> own_sink;  // null if the log is the environment's
   std::unique_ptr<tooling::Trace> trace;    // null without profiling
 };
 
 struct OrtSession {
+  Libraries libraries;                       // which may hold its log's or its threads' functions
   std::shared_ptr<const LoadedModel> model;  // shared with asynchronous runs
-  Worker worker{};
+  Worker worker;
 };
 
 }  // namespace redshank::ort

@@ -1,5 +1,4 @@
-#include <algorithm>
-#include <cstring>
+#include <atomic>
 
 #include "ort/options.h"
 #include "ort/served.h"
@@ -54,8 +53,26 @@ void CloneSessionOptions(const OrtSessionOptions& options, OrtSessionOptions*& o
 }
 void ReleaseSessionOptions(OrtSessionOptions* options) { delete options; }
 
-void SetIntraOpNumThreads(OrtSessionOptions& options, int count) { options.engine.threads = count; }
+void SetIntraOpNumThreads(OrtSessionOptions& options, int count) {
+  options.threading.count = count;
+}
 void DisablePerSessionThreads(OrtSessionOptions& options) { options.shares_threads = true; }
+
+void SessionOptionsSetCustomCreateThreadFn(OrtSessionOptions& options,
+                                           OrtCustomCreateThreadFn create) {
+  options.threading.create = create;
+}
+void SessionOptionsSetCustomJoinThreadFn(OrtSessionOptions& options, OrtCustomJoinThreadFn join) {
+  options.threading.join = join;
+}
+void SessionOptionsSetCustomThreadCreationOptions(OrtSessionOptions& options,
+                                                  void* creation_options) {
+  options.threading.creation_options = creation_options;
+}
+
+void SessionOptionsSetLoadCancellationFlag(OrtSessionOptions& options, bool cancel) {
+  std::atomic_ref(options.is_canceled) = cancel;
+}
 
 void SetSessionGraphOptimizationLevel(OrtSessionOptions& options, GraphOptimizationLevel level) {
   if ((level < ORT_DISABLE_ALL || level > ORT_ENABLE_LAYOUT) && level != ORT_ENABLE_ALL) {
@@ -107,19 +124,11 @@ void HasSessionConfigEntry(const OrtSessionOptions& options, std::string_view ke
   out = options.config.contains(key) ? 1 : 0;
 }
 
-/// With no buffer, this gives only the size that one needs.
 void GetSessionConfigEntry(const OrtSessionOptions& options, std::string_view key, char* buffer,
                            std::size_t& size) {
   const char* const value = find_entry(options.config, key);
   if (value == nullptr) fail(ErrorCode::InvalidArgument, "There is no config entry '{}'.", key);
-
-  const std::size_t room = std::exchange(size, std::strlen(value) + 1);
-  if (buffer == nullptr) return;
-  if (room < size) {
-    fail(ErrorCode::InvalidArgument, "The config entry '{}' needs {} bytes, but the buffer has {}.",
-         key, size, room);
-  }
-  std::copy_n(value, size, buffer);
+  fill_buffer(value, buffer, size);
 }
 
 void GetSessionOptionsConfigEntries(const OrtSessionOptions& options, OrtKeyValuePairs*& out) {

@@ -1,6 +1,7 @@
 #include "ort/status.h"
 
 #include <exception>
+#include <memory>
 #include <new>
 #include <string>
 
@@ -33,6 +34,18 @@ OrtStatus* current_status() noexcept {
   } catch (...) {
     return CreateStatus(ORT_FAIL, "An exception of an unknown type was thrown.");
   }
+}
+
+void call_client(const std::function<OrtStatus*()>& action) {
+  std::unique_ptr<OrtStatus, void (*)(OrtStatus*)> status(nullptr, ReleaseStatus);
+  try {
+    status.reset(action());
+  } catch (const std::exception& error) {
+    throw Error(ErrorCode::RuntimeException, error.what());
+  }
+  if (!status) return;
+  throw Error(static_cast<ErrorCode>(status->code != ORT_OK ? status->code : ORT_FAIL),
+              status->message);
 }
 
 OrtStatus* CreateStatus(OrtErrorCode code, const char* message) {

@@ -1,4 +1,4 @@
-// Tensors of strings. What is read from one has no null characters added.
+// Tensors of strings, dense or sparse. What is read from one has no null characters added.
 
 #include "ort/elements.h"
 #include "ort/served.h"
@@ -7,7 +7,7 @@
 namespace redshank::ort {
 namespace {
 
-std::span<std::string> strings_of(const OrtValue& value) { return client_strings(value.tensor()); }
+std::span<std::string> strings_of(const OrtValue& value) { return client_strings(value.stored()); }
 
 std::string& string_at(const OrtValue& value, std::size_t index) {
   const std::span<std::string> strings = strings_of(value);

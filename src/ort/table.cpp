@@ -4,7 +4,6 @@
 #include <string>
 #include <utility>
 
-#include "ort/entry_points.h"
 #include "ort/served.h"
 #include "ort/status.h"
 #include "redshank/session.h"
@@ -151,11 +150,6 @@ const char* GetBuildInfoString() {
   return info->c_str();
 }
 
-const OrtApiBase* OrtGetApiBase() noexcept { return &kApiBase; }
-
-OrtStatus* OrtSessionOptionsAppendExecutionProvider_CPU(OrtSessionOptions* /*options*/,
-                                                        int /*use_arena*/) noexcept {
-  return nullptr;
-}
+const OrtApiBase& api_base() noexcept { return kApiBase; }
 
 }  // namespace redshank::ort

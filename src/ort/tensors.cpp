@@ -22,27 +22,44 @@ Tensor borrow(void* data, std::size_t size, Tensor::Sizes shape, ElementType typ
   return Tensor::borrow(type, shape, data);
 }
 
-}  // namespace
-
-OrtValue OrtValue::of(Value result) {
-  if (result.is_tensor() && !is_plain(result.tensor().type()))
-    return {copy_for_client(result.tensor())};
-  return {std::move(result)};
+SparseTensor with_values(const SparseTensor& tensor, const Tensor& values) {
+  if (tensor.format() == SparseTensor::Format::Coordinates)
+    return SparseTensor::of_coordinates(tensor.shape(), values, tensor.indices());
+  if (tensor.format() == SparseTensor::Format::Blocks)
+    return SparseTensor::of_blocks(tensor.shape(), values, tensor.indices());
+  return SparseTensor::of_compressed_rows(tensor.shape(), values, tensor.indices(),
+                                          tensor.row_starts());
 }
 
+/// The value, with `copy` applied to any elements that the client and the engine lay differently.
+Value converted(Value value, Tensor (*copy)(const Tensor&)) {
+  if (value.is_tensor() && !is_plain(value.tensor().type())) return copy(value.tensor());
+  if (value.is_sparse_tensor() && !is_plain(value.sparse_tensor().values().type()))
+    return with_values(value.sparse_tensor(), copy(value.sparse_tensor().values()));
+  return value;
+}
+
+}  // namespace
+
+OrtValue OrtValue::of(Value result) { return {converted(std::move(result), copy_for_client)}; }
+
 Value OrtValue::for_engine() const {
-  if (held.is_tensor() && !is_plain(held.tensor().type())) return copy_for_engine(held.tensor());
-  return held;
+  if (unindexed) fail(ErrorCode::InvalidArgument, "A sparse tensor has not been given indices.");
+  return converted(held, copy_for_engine);
 }
 
 Tensor OrtValue::tensor() const { return held.tensor(); }
+
+Tensor OrtValue::stored() const {
+  if (unindexed && *unindexed) return *unindexed;
+  return held.is_sparse_tensor() ? held.sparse_tensor().values() : held.tensor();
+}
 
 void CreateTensorAsOrtValue(OrtAllocator& allocator, const std::int64_t* extents, std::size_t rank,
                             ONNXTensorElementDataType number, OrtValue*& out) {
   const Tensor::Sizes shape = array_of("sizes", extents, rank);
   const ElementType type = to_element_type(number);
-  const OrtMemoryInfo* const described = allocator.Info(&allocator);
-  const OrtMemoryInfo& memory = described != nullptr ? *described : cpu_memory();
+  const OrtMemoryInfo& memory = memory_of(allocator);
   check_is_on_cpu(memory);
 
   // The engine's memory serves as well as our allocators', and lets the tensor outlive them.
@@ -76,7 +93,6 @@ void ReleaseValue(OrtValue* value) { delete value; }
 
 void HasValue(const OrtValue& value, int& out) { out = value.held ? 1 : 0; }
 void IsTensor(const OrtValue& value, int& out) { out = value.held.is_tensor() ? 1 : 0; }
-void IsSparseTensor(const OrtValue& /*value*/, int& out) { out = 0; }
 
 void GetTensorMutableData(OrtValue& value, void*& out) { out = value.tensor().data(); }
 void GetTensorData(const OrtValue& value, const void*& out) { out = value.tensor().data(); }

@@ -1,6 +1,7 @@
 #include "ort/type_info.h"
 
 #include <algorithm>
+#include <array>
 
 #include "ort/elements.h"
 #include "ort/served.h"
@@ -11,8 +12,11 @@ namespace {
 
 using Kind = Container::Kind;
 
-OrtTensorTypeAndShapeInfo describe(const Tensor& tensor) {
-  return {to_number(tensor.type()), true, {tensor.shape().begin(), tensor.shape().end()}};
+/// Throws unless the value is a tensor. A sparse one is described as though it were dense.
+OrtTensorTypeAndShapeInfo describe(const OrtValue& value) {
+  if (!value.held.is_sparse_tensor()) return describe_tensor(value.tensor());
+  const Tensor::Sizes shape = value.held.sparse_tensor().shape();
+  return {to_number(value.stored().type()), true, {shape.begin(), shape.end()}};
 }
 
 /// The type of a sequence or a map. An empty sequence does not know its type of element.
@@ -44,6 +48,10 @@ OrtTypeInfo* type_within(const View& view) {
 
 }  // namespace
 
+OrtTensorTypeAndShapeInfo describe_tensor(const Tensor& tensor) {
+  return {to_number(tensor.type()), true, {tensor.shape().begin(), tensor.shape().end()}};
+}
+
 OrtTypeInfo::OrtTypeInfo(std::span<const Container> around, OrtTensorTypeAndShapeInfo within)
     : containers(around.begin(), around.end()), tensor(std::move(within)) {}
 
@@ -61,6 +69,7 @@ OrtTypeInfo::OrtTypeInfo(const ValueInfo& declared, std::string_view meaning)
 void GetValueType(const OrtValue& value, ONNXType& out) {
   out = ONNX_TYPE_UNKNOWN;
   if (value.held.is_tensor()) out = ONNX_TYPE_TENSOR;
+  if (value.held.is_sparse_tensor()) out = ONNX_TYPE_SPARSETENSOR;
   if (value.held.is_sequence()) out = ONNX_TYPE_SEQUENCE;
   if (value.held.is_map()) out = ONNX_TYPE_MAP;
 }
@@ -68,7 +77,9 @@ void GetValueType(const OrtValue& value, ONNXType& out) {
 /// An optional that holds nothing has no type.
 void GetTypeInfo(const OrtValue& value, OrtTypeInfo*& out) {
   if (value.held.is_tensor()) {
-    out = new OrtTypeInfo(std::span<const Container>(), describe(value.tensor()));
+    out = new OrtTypeInfo(std::span<const Container>(), describe(value));
+  } else if (value.held.is_sparse_tensor()) {
+    out = new OrtTypeInfo(std::array{Container{Kind::Sparse}}, describe(value));
   } else {
     out = value.held ? new OrtTypeInfo(describe_container(value.held)) : nullptr;
   }
@@ -78,6 +89,7 @@ void ReleaseTypeInfo(OrtTypeInfo* info) { delete info; }
 
 void GetOnnxTypeFromTypeInfo(const OrtTypeInfo& info, ONNXType& out) {
   out = ONNX_TYPE_TENSOR;
+  if (cast(info, Kind::Sparse) != nullptr) out = ONNX_TYPE_SPARSETENSOR;
   if (cast(info, Kind::Sequence) != nullptr) out = ONNX_TYPE_SEQUENCE;
   if (cast(info, Kind::Map) != nullptr) out = ONNX_TYPE_MAP;
   if (cast(info, Kind::Optional) != nullptr) out = ONNX_TYPE_OPTIONAL;
@@ -89,7 +101,7 @@ void GetDenotationFromTypeInfo(const OrtTypeInfo& info, const char*& out, std::s
 }
 
 void CastTypeInfoToTensorInfo(const OrtTypeInfo& info, const OrtTensorTypeAndShapeInfo*& out) {
-  out = info.containers.empty() ? &info.tensor : nullptr;
+  out = info.containers.empty() || cast(info, Kind::Sparse) != nullptr ? &info.tensor : nullptr;
 }
 
 void CastTypeInfoToSequenceTypeInfo(const OrtTypeInfo& info, const OrtSequenceTypeInfo*& out) {
@@ -119,7 +131,7 @@ void GetMapKeyType(const OrtMapTypeInfo& info, ONNXTensorElementDataType& out) {
 }
 
 void GetTensorTypeAndShape(const OrtValue& value, OrtTensorTypeAndShapeInfo*& out) {
-  out = new OrtTensorTypeAndShapeInfo(describe(value.tensor()));
+  out = new OrtTensorTypeAndShapeInfo(describe(value));
 }
 
 void CreateTensorTypeAndShapeInfo(OrtTensorTypeAndShapeInfo*& out) {

@@ -8,6 +8,7 @@
 
 #include "ort/types.h"
 #include "redshank/description.h"
+#include "redshank/value.h"
 
 namespace redshank::ort {
 
@@ -17,6 +18,8 @@ struct OrtTensorTypeAndShapeInfo {
   std::vector<std::int64_t> sizes{};  // -1 for one that may vary
   std::vector<std::string> names{};   // one for each size, or none at all
 };
+
+OrtTensorTypeAndShapeInfo describe_tensor(const Tensor& tensor);
 
 // Views of an OrtTypeInfo, which clients get by casting it and do not own.
 struct OrtMapTypeInfo {};

@@ -7,12 +7,15 @@
 #include <mutex>
 #include <thread>
 
+#include "base/host_threads.h"
+
 namespace redshank::ort {
 
 /// A thread that does jobs in order. It starts with the first.
 class Worker {
  public:
-  Worker() = default;
+  /// `start` supplies the thread, unless it is null.
+  explicit Worker(ThreadStarter start);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
 
@@ -28,13 +31,18 @@ class Worker {
     std::condition_variable changed;
     std::deque<std::function<void()>> jobs;
     bool closed = false;
+    std::thread::id server;
+
+    /// Does the jobs. The argument is a shared pointer to the queue, which this then deletes.
+    static void serve(void* queue);
 
     /// Waits for a job. It is empty once there will be no more.
     std::function<void()> take();
   };
 
   std::shared_ptr<Queue> queue_ = std::make_shared<Queue>();
-  std::thread thread_;
+  ThreadStarter start_;
+  std::function<void()> join_;  // null until there is a thread
 };
 
 }  // namespace redshank::ort
