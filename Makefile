@@ -20,6 +20,7 @@ JOBS ?= $(shell nproc)
 
 BIN := .venv/bin
 CXX_SOURCES = $(shell find bench examples include python src tests tools -name '*.cpp' -o -name '*.h')
+PLUGIN_FLAGS = -std=c++20 -isystem $(shell llvm-config-19 --includedir)
 
 # Names the stamps of the given lists in requirements/.
 needs = $(patsubst %,.venv/%.installed,$(1))
@@ -62,15 +63,19 @@ docs: build-tests
 
 # mypy reads the types of onnx, which the tests install.
 # clang-tidy takes every file in the build but nanobind's own, which lie in site-packages.
-lint: clang-tools build-tests $(call needs,lint test)
+lint: clang-tools build-tests build/tidy_scope.so $(call needs,lint test)
 	@clang-format-19 --dry-run --Werror $(CXX_SOURCES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	$(BIN)/python tools/check_layers.py
-	run-clang-tidy-19 -p build -j $(JOBS) -quiet -warnings-as-errors='*' \
+	run-clang-tidy-19 -p build -j $(JOBS) -quiet -warnings-as-errors='*' -load build/tidy_scope.so \
 		-extra-arg=-Wno-unknown-warning-option -extra-arg=-Wno-ignored-optimization-argument \
 		'^(?!.*/site-packages/)'
+	clang-tidy-19 --quiet --load build/tidy_scope.so tools/tidy_scope.cpp -- $(PLUGIN_FLAGS)
+
+build/tidy_scope.so: tools/tidy_scope.cpp | clang-tools
+	$(CXX) $(PLUGIN_FLAGS) -shared -fPIC -o $@ $<
 
 format: clang-tools $(call needs,lint)
 	@clang-format-19 -i $(CXX_SOURCES)
@@ -84,7 +89,7 @@ system-packages:
 	@tools/install_packages.sh $$(cat packages.txt)
 
 clang-tools:
-	@tools/install_packages.sh clang-format-19 clang-tidy-19
+	@tools/install_packages.sh clang-format-19 clang-tidy-19 libclang-19-dev llvm-19 llvm-19-dev
 
 $(BIN)/pip: | system-packages
 	$(PYTHON) -m venv .venv
