@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <vector>
 
 #include "base/index.h"
@@ -96,9 +97,10 @@ EntriesByRow sort_by_row(const SparseTensor& matrix, bool transposed) {
     ++sorted.starts[entry.row];
   }
 
+  // Each row's end counts down to its start, as its entries are placed from the last.
   std::partial_sum(sorted.starts.begin(), sorted.starts.end(), sorted.starts.begin());
-  std::for_each(entries.rbegin(), entries.rend(),
-                [&](const Entry& entry) { sorted.entries[--sorted.starts[entry.row]] = entry; });
+  for (const Entry& entry : std::views::reverse(entries))
+    sorted.entries[--sorted.starts[entry.row]] = entry;
   return sorted;
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <ranges>
 #include <utility>
 
 #include "ops/custom.h"
@@ -69,8 +70,8 @@ std::shared_ptr<const CustomOperator> ops::find_custom(
     std::string_view name) {
   if (domain == kInternalDomain) return nullptr;
   const Name wanted = name_of(domain, name);
-  for (auto entry = own.rbegin(); entry != own.rend(); ++entry) {
-    if (name_of((*entry)->domain, (*entry)->name) == wanted) return *entry;
+  for (const auto& entry : std::views::reverse(own)) {
+    if (name_of(entry->domain, entry->name) == wanted) return entry;
   }
   return Registry::instance().find(wanted);
 }

@@ -291,7 +291,7 @@ class DynamicQuantizeLSTM final : public CompositeOperator {
 
  private:
   // Each scale is followed by its zero point.
-  enum Input : std::size_t { kX, kW, kR, kWScale = 8, kRScale = 10 };
+  enum Input : std::size_t { kX = 0, kW = 1, kR = 2, kWScale = 8, kRScale = 10 };
 
   /// The codes are (directions, depth, gates), with parameters for each direction or each gate.
   static Edge* real_weights(Expansion& parts, Input codes, Input scale) {

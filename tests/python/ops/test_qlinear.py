@@ -62,7 +62,10 @@ def test_binary_operators_broadcast(dtype, op_type, shape):
 
 @each_type
 def test_a_zero_point_that_is_left_out_is_zero(dtype):
-    check_codes("QLinearLeakyRelu", codes(dtype, 200), scalar(0.113), None, scalar(0.197))
+    """ONNX Runtime's schemas allow it, but loading such a node aborts it."""
+    x, zero = codes(dtype, 200), scalar(0, dtype)
+    expected = run(*fused("QLinearLeakyRelu", x, scalar(0.113), zero, scalar(0.197), zero))
+    check(*fused("QLinearLeakyRelu", x, scalar(0.113), None, scalar(0.197)), expected=expected)
 
 
 @each_type

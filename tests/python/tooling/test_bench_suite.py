@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +20,10 @@ def result(workload, **latencies):
     return Result(workload, {engine: figures(time) for engine, time in latencies.items()}, flops=1)
 
 
-def test_the_default_is_the_float32_workloads_and_apart_from_them_the_trees():
+def test_the_default_is_the_float32_workloads_and_apart_from_them_the_trees_and_the_quantized():
     sizes = {suite: len(names) for suite, names in suites.select([]).items()}
 
-    assert sizes == {"float32": 12, "trees": 6}
+    assert sizes == {"float32": 12, "trees": 6, "quantized": 7}
 
 
 def test_suites_and_workloads_mix_without_repeats():
@@ -54,6 +55,17 @@ def test_warm_startup_subtracts_a_steady_run_on_both_sides():
     ratios = Result("lstm", engines, flops=1, warm_startup=5).ratios()
 
     assert ratios["warm_startup"] == {"onnxruntime": (34 - 10) / (5 - 2)}
+
+
+@pytest.mark.parametrize(
+    ("workload", "error", "is_accurate"),
+    [("resnet50-int8", 0.12, True), ("resnet50-int8", 0.2, False), ("resnet50", 0.12, False)],
+)
+def test_only_a_quantized_workload_may_be_as_far_off_as_the_peer(workload, error, is_accurate):
+    errors = {"redshank": error, "onnxruntime": 0.1}
+    engines = {engine: replace(figures(1), error=errors[engine]) for engine in errors}
+
+    assert Result(workload, engines, flops=1).is_accurate == is_accurate
 
 
 @pytest.mark.usefixtures("short_bursts")
