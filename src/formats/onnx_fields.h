@@ -1,14 +1,18 @@
-// The numbers that onnx.proto gives to the fields that Redshank reads.
+// The numbers that onnx.proto gives to the fields that Redshank reads or writes.
 #pragma once
 
 #include <cstdint>
 
 namespace redshank::formats {
 
+/// Before this version of the format, every initializer had to be listed as an input.
+inline constexpr std::int64_t kFirstIrWithOverrides = 4;
+
 struct ModelProto {
   enum : std::uint32_t {
     kIrVersion = 1,
     kProducerName = 2,
+    kProducerVersion = 3,
     kDomain = 4,
     kModelVersion = 5,
     kDocString = 6,
@@ -44,6 +48,7 @@ struct GraphProto {
     kDocString = 10,
     kInput = 11,
     kOutput = 12,
+    kValueInfo = 13,
     kSparseInitializer = 15,
   };
 };

@@ -13,9 +13,6 @@
 namespace redshank::formats {
 namespace {
 
-// Before this version, every initializer had to be listed as an input.
-constexpr Index kFirstIrWithOverrides = 4;
-
 /// An input as the graph declares it, with the initializer of the same name if there is one.
 struct Input {
   std::string_view name;
@@ -85,6 +82,7 @@ Graph build(const StoredGraph& stored, std::span<const Input> inputs, const Opse
 
   scope.add_nodes(stored.nodes);
   scope.add_outputs(stored.outputs);
+  if (reading.document != nullptr) reading.document->interface = scope.describe(stored);
   return graph;
 }
 
@@ -114,6 +112,7 @@ OverridableGraph read_overridable(const MainGraph& main, Source& source) {
 
 StoredGraph read_parts(std::string_view bytes, const Reading& reading) {
   StoredGraph stored;
+  stored.bytes = bytes;
   for (Message message = message_in(bytes); message.next();) {
     switch (message.tag_and_type()) {
       case bytes_field(GraphProto::kInput): stored.inputs.push_back(get_bytes(message)); break;
@@ -153,6 +152,26 @@ void read_graph(const MainGraph& main, Source& source, Model& model) {
   if (lists_initializers && main.ir_version >= kFirstIrWithOverrides) {
     model.overridable = read_overridable(main, source);
   }
+}
+
+void read_graph(const MainGraph& main, Source& source, Document& document) {
+  Reading reading{source, main.functions, Ownership::ViewIfLarge, &document};
+  const StoredGraph stored = read_parts(main.bytes, reading);
+  std::vector<Input> inputs = read_inputs(stored, source.amendments());
+  if (main.ir_version < kFirstIrWithOverrides) {
+    std::erase_if(inputs, [](const Input& input) { return bool{input.initializer}; });
+  }
+
+  document.graph = build(stored, inputs, main.opsets, reading);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    document.interface.inputs[i].info = std::move(inputs[i].info);
+    document.interface.inputs[i].initializer = std::move(inputs[i].initializer);
+  }
+
+  document.ir_version = main.ir_version;
+  for (const auto& [domain, version] : main.opsets) document.opsets.emplace(domain, version);
+  document.producer_version = find_bytes(source.main().bytes, ModelProto::kProducerVersion);
+  document.metadata.graph_description = find_bytes(main.bytes, GraphProto::kDocString);
 }
 
 }  // namespace redshank::formats

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/document.h"
 #include "formats/model.h"
 #include "formats/onnx_scope.h"
 
@@ -11,6 +12,7 @@ namespace redshank::formats {
 
 /// A GraphProto whose initializers have been read, and whose other parts are still messages.
 struct StoredGraph {
+  std::string_view bytes;
   std::vector<StoredTensor> initializers;
   std::vector<std::string_view> inputs;
   std::vector<std::string_view> nodes;
@@ -29,5 +31,8 @@ struct MainGraph {
 
 /// Reads it into `model`.
 void read_graph(const MainGraph& main, Source& source, Model& model);
+
+/// The same for a document, whose graph takes the initializers that a run may replace as inputs.
+void read_graph(const MainGraph& main, Source& source, Document& document);
 
 }  // namespace redshank::formats

@@ -79,7 +79,9 @@ Envelope open_envelope(const Source& source) {
   }
 }
 
-Model read_model(Source source) {
+/// `Result` is a Model or a Document.
+template <typename Result>
+Result read_model(Source source) {
   Envelope envelope = open_envelope(source);
   if (!envelope.has_graph) {
     const std::string_view bytes = source.main().bytes;
@@ -94,7 +96,7 @@ Model read_model(Source source) {
          source.subject());
   }
 
-  Model model;
+  Result model;
   model.metadata = std::move(envelope.metadata);
   try {
     for (const std::string_view function : envelope.functions) {
@@ -115,11 +117,19 @@ Model read_model(Source source) {
 }  // namespace
 
 Model read_onnx(const std::filesystem::path& path, const Amendments& amendments) {
-  return read_model(Source(path, amendments));
+  return read_model<Model>(Source(path, amendments));
 }
 
 Model read_onnx(std::span<const std::byte> bytes, const Amendments& amendments) {
-  return read_model(Source(bytes, amendments));
+  return read_model<Model>(Source(bytes, amendments));
+}
+
+Document read_onnx_document(const std::filesystem::path& path, const Amendments& amendments) {
+  return read_model<Document>(Source(path, amendments));
+}
+
+Document read_onnx_document(std::span<const std::byte> bytes, const Amendments& amendments) {
+  return read_model<Document>(Source(bytes, amendments));
 }
 
 std::pair<std::string, Tensor> read_onnx_tensor(const std::filesystem::path& path) {

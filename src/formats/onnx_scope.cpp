@@ -31,6 +31,13 @@ void check_domain(const StoredNode& stored) {
   }
 }
 
+void check_nothing_is_lost(const StoredNode& stored) {
+  if (stored.node.attributes.entries().size() == stored.attributes.size()) return;
+  fail(ErrorCode::NotImplemented,
+       "{} has a list of tensors, graphs or types as an attribute, which Redshank cannot write.",
+       stored.label());
+}
+
 void check_call(const StoredNode& call, const Function& callee, const Frame& caller) {
   if (caller.is_within(callee)) {
     fail(ErrorCode::InvalidGraph, "The function '{}' calls itself, which ONNX does not allow.",
@@ -94,6 +101,37 @@ void Scope::add_outputs(std::span<const std::string_view> declarations) {
   graph_.drop_unused_constants();
 }
 
+Interface Scope::describe(const StoredGraph& stored) const {
+  const auto edge_in = [&](std::string_view message, std::uint32_t name) -> const Edge* {
+    const auto found = definitions_.find(find_bytes(message, name));
+    return found != definitions_.end() ? found->second.edge : nullptr;
+  };
+
+  Document& document = *reading_.document;
+  for (const std::string_view hint : find_all(stored.bytes, GraphProto::kValueInfo)) {
+    const Edge* const edge = edge_in(hint, ValueInfoProto::kName);
+    if (edge != nullptr) document.hints[edge] = read_declaration(hint);
+  }
+  for (const std::string_view sparse : find_all(stored.bytes, GraphProto::kSparseInitializer)) {
+    document.sparse.insert(
+        edge_in(find_bytes(sparse, SparseTensorProto::kValues), TensorProto::kName));
+  }
+
+  std::unordered_map<const Edge*, std::string_view> inputs;
+  for (const std::string_view input : stored.inputs) {
+    inputs.try_emplace(edge_in(input, ValueInfoProto::kName), input);
+  }
+
+  Interface interface{.name = std::string(find_bytes(stored.bytes, GraphProto::kName))};
+  for (const Edge* edge : graph_.inputs()) {
+    if (inputs.contains(edge)) interface.inputs.push_back(read_whole_declaration(inputs[edge]));
+  }
+  for (const std::string_view output : stored.outputs) {
+    interface.outputs.push_back(read_whole_declaration(output));
+  }
+  return interface;
+}
+
 void Scope::declare_node(std::string_view bytes) {
   StoredNode stored = read_node(bytes, frame_);
   charge(1, frame_.name.size());
@@ -111,6 +149,7 @@ void Scope::declare_node(std::string_view bytes) {
   } else {
     check_domain(stored);
     read_attributes(stored, reading_.source, reading_.ownership);
+    if (reading_.document != nullptr) check_nothing_is_lost(stored);
   }
 
   if (callee == nullptr && stored.node.is("Constant")) {
@@ -210,7 +249,9 @@ void Scope::open(Pending& pending) {
   for (const StoredBody& stored_body : stored.bodies) {
     const Body body = std::make_shared<Graph>();
     Scope inner(*this, *stored_body.frame, *body, &captures);
-    inner.read_body(stored_body.bytes);
+    const StoredGraph parts = read_parts(stored_body.bytes, reading_);
+    inner.read_body(parts);
+    if (reading_.document != nullptr) reading_.document->bodies[body] = inner.describe(parts);
     stored.node.attributes.set(std::string(stored_body.name), body);
     bodies.emplace_back(body, inner.declared_inputs_);
   }
@@ -265,8 +306,7 @@ void Scope::add(Pending& pending) {
   graph_.add_node(std::move(node));
 }
 
-void Scope::read_body(std::string_view bytes) {
-  const StoredGraph stored = read_parts(bytes, reading_);
+void Scope::read_body(const StoredGraph& stored) {
   for (const auto& [name, value] : stored.initializers) define_constant(name, value);
 
   // Old exporters list every weight as an input too.

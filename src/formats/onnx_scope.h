@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "formats/document.h"
 #include "formats/onnx_function.h"
 #include "formats/onnx_node.h"
 #include "formats/onnx_tensor.h"
@@ -19,11 +20,14 @@
 
 namespace redshank::formats {
 
+struct StoredGraph;
+
 /// What all the scopes of a model share.
 struct Reading {
   Source& source;
   const Functions& functions;
-  Ownership ownership;  // of constants
+  Ownership ownership;           // of constants
+  Document* document = nullptr;  // set if the model is to be written again
 
   std::size_t constant_bytes = 0;
   std::size_t inlined_nodes = 0;
@@ -47,6 +51,9 @@ class Scope {
 
   /// Makes the values that ValueInfoProtos name the graph's outputs, which completes it.
   void add_outputs(std::span<const std::string_view> declarations);
+
+  /// What a complete graph declares. What it says of its other values goes to the document.
+  [[nodiscard]] Interface describe(const StoredGraph& stored) const;
 
  private:
   static constexpr std::size_t kNoNode = SIZE_MAX;
@@ -95,7 +102,7 @@ class Scope {
   void open(Pending& pending);
   std::size_t resolve_inputs(Pending& pending);
   void add(Pending& pending);
-  void read_body(std::string_view bytes);
+  void read_body(const StoredGraph& stored);
   void inline_call(const Pending& call);
 
   Reading& reading_;

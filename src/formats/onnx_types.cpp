@@ -103,6 +103,18 @@ ValueInfo describe(std::string_view type, std::string_view name) {
   return info;
 }
 
+/// What each axis stands for, if a ValueInfoProto declares a tensor.
+std::vector<std::string> read_axis_denotations(std::string_view bytes) {
+  const std::string_view tensor =
+      find_bytes(find_bytes(bytes, ValueInfoProto::kType), TypeProto::kTensor);
+  std::vector<std::string> denotations;
+  for (const std::string_view axis :
+       find_all(find_bytes(tensor, TensorTypeProto::kShape), TensorShapeProto::kDim)) {
+    denotations.emplace_back(find_bytes(axis, DimensionProto::kDenotation));
+  }
+  return denotations;
+}
+
 /// The size that the caller gives to an axis, if any.
 std::optional<std::int64_t> size_given(const Dimension& dimension, std::string_view denotation,
                                        const Amendments& amendments) {
@@ -135,14 +147,10 @@ ValueInfo read_input_declaration(std::string_view bytes, const Amendments& amend
   ValueInfo info = read_declaration(bytes);
   if (!info.shape || !info.containers.empty()) return info;
 
-  const std::string_view tensor =
-      find_bytes(find_bytes(bytes, ValueInfoProto::kType), TypeProto::kTensor);
-  const std::vector<std::string_view> axes =
-      find_all(find_bytes(tensor, TensorTypeProto::kShape), TensorShapeProto::kDim);
+  const std::vector<std::string> axes = read_axis_denotations(bytes);
   for (std::size_t axis = 0; axis < std::min(axes.size(), info.shape->size()); ++axis) {
     Dimension& dimension = (*info.shape)[axis];
-    const std::optional<std::int64_t> size =
-        size_given(dimension, find_bytes(axes[axis], DimensionProto::kDenotation), amendments);
+    const std::optional<std::int64_t> size = size_given(dimension, axes[axis], amendments);
     if (!size) continue;
     if (dimension.size && *dimension.size != *size) {
       fail(ErrorCode::InvalidArgument,
@@ -156,6 +164,11 @@ ValueInfo read_input_declaration(std::string_view bytes, const Amendments& amend
 
 std::string_view read_denotation(std::string_view bytes) {
   return find_bytes(find_bytes(bytes, ValueInfoProto::kType), TypeProto::kDenotation);
+}
+
+Declaration read_whole_declaration(std::string_view bytes) {
+  return {read_declaration(bytes), std::string(read_denotation(bytes)),
+          read_axis_denotations(bytes)};
 }
 
 std::optional<Shape> shape_of(const ValueInfo& info) {

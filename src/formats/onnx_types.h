@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "formats/amendments.h"
+#include "formats/document.h"
 #include "graph/dim.h"
 #include "graph/value_type.h"
 #include "redshank/description.h"
@@ -24,6 +25,9 @@ ValueInfo read_input_declaration(std::string_view bytes, const Amendments& amend
 
 /// What a ValueInfoProto says that its value stands for, such as "IMAGE". It is usually empty.
 std::string_view read_denotation(std::string_view bytes);
+
+/// Reads a ValueInfoProto with all its denotations.
+Declaration read_whole_declaration(std::string_view bytes);
 
 /// The declared shape, in which every size that may vary is unknown.
 std::optional<Shape> shape_of(const ValueInfo& info);

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
 namespace redshank {
@@ -23,12 +24,16 @@ Result checked(Result result) {
   return result;
 }
 
+int open_draft(const std::filesystem::path& path) {
+  return checked(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644));
+}
+
 }  // namespace
 
 DraftFile::DraftFile(std::filesystem::path destination)
     : destination_(std::move(destination)),
-      path_(destination_.native() + ".draft"),
-      descriptor_(checked(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644))) {}
+      path_(path_for(destination_)),
+      descriptor_(open_draft(path_)) {}
 
 DraftFile::~DraftFile() {
   if (claimed_) unlink(path_.c_str());
@@ -48,6 +53,14 @@ bool DraftFile::claim() {
 
   if (claimed_) checked(ftruncate(descriptor_, 0));
   return claimed_;
+}
+
+void DraftFile::await_claim() {
+  while (true) {
+    checked(TEMP_FAILURE_RETRY(flock(descriptor_, LOCK_EX)));
+    if (claim()) return;
+    close(std::exchange(descriptor_, open_draft(path_)));
+  }
 }
 
 void DraftFile::append(std::span<const std::byte> bytes) {
@@ -73,6 +86,10 @@ void DraftFile::flush() {
 
 void DraftFile::publish() {
   flush();
+  if (struct stat old{}; stat(destination_.c_str(), &old) == 0) {
+    // Some file systems have no permissions to set.
+    std::ignore = fchmod(descriptor_, old.st_mode & ACCESSPERMS);
+  }
   checked(rename(path_.c_str(), destination_.c_str()));
   claimed_ = false;
 }

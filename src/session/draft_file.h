@@ -18,21 +18,31 @@ class DraftFile {
   DraftFile& operator=(const DraftFile&) = delete;
   ~DraftFile();
 
+  /// Where the draft of a destination is.
+  static std::filesystem::path path_for(const std::filesystem::path& destination) {
+    return destination.native() + ".draft";
+  }
+
   /// Takes the draft and empties it, unless someone else is writing it. Must succeed before the
   /// rest.
   [[nodiscard]] bool claim();
+
+  /// The same, but waits for any other writer to finish.
+  void await_claim();
 
   void append(std::span<const std::byte> bytes);
 
   /// Appends zeros until the size is a multiple of `alignment`, a power of two up to a page.
   void align(std::size_t alignment);
 
-  /// Replaces the destination. Whoever has the old one open or mapped keeps it.
+  /// Writes all that has been appended, so that publishing needs no more space. Only that may
+  /// follow.
+  void flush();
+
+  /// Replaces the destination, and takes its permissions. Whoever has it open or mapped keeps it.
   void publish();
 
  private:
-  void flush();
-
   std::filesystem::path destination_;
   std::filesystem::path path_;
   std::vector<std::byte> block_;
