@@ -2,9 +2,50 @@
 #include "kernels/decoder.h"
 
 namespace redshank::kernels {
+namespace {
+
+constexpr Index kQueries = 3;
+constexpr Index kRows = 256;
+constexpr Index kDepth = 64;
+
+/// The cases of a kernel that reads a cache, from arguments(make, rows).
+template <typename Arguments, typename Make>
+Cases<Arguments> over_caches(Make arguments) {
+  const auto of = [=](std::string name, WeightType type, bool copies) {
+    return Case<Arguments>{std::move(name), 2 * kQueries * kRows * kDepth, [=](Operands& make) {
+                             float* const copy = copies ? make.floats(kRows * kDepth) : nullptr;
+                             return arguments(
+                                 make, {make.floats(kRows * kDepth), type, kRows, kDepth, copy});
+                           }};
+  };
+  return {of("float32", WeightType::Float32, false), of("float16", WeightType::Float16, false),
+          of("float32/copied", WeightType::Float32, true)};
+}
+
+Cases<ScoreKeys> score_keys_cases(const Table& /*table*/) {
+  return over_caches<ScoreKeys>([](Operands& make, CachedRows keys) {
+    return ScoreKeys{make.in(kQueries, kDepth), kQueries, keys, 1, make.out(kQueries, kRows)};
+  });
+}
+
+Cases<MixValues> mix_values_cases(const Table& /*table*/) {
+  return over_caches<MixValues>([](Operands& make, CachedRows values) {
+    return MixValues{make.in(kQueries, kRows), kQueries, values, make.out(kQueries, kDepth)};
+  });
+}
+
+Cases<Narrow> narrow_cases(const Table& /*table*/) {
+  constexpr Index kCount = 4096;
+  return {{"float16", kCount, [](Operands& make) {
+             return Narrow{make.floats(kCount),
+                           make.table<uint16_t>(kCount, [](Index) { return 0; }), kCount};
+           }}};
+}
+
+}  // namespace
 
 void add_decoder_kernels(const Table& table) {
-  [[maybe_unused]] const DecoderTable& family = *table.decoder;
+  const DecoderTable& family = *table.decoder;
   REDSHANK_DECODER_KERNELS(REDSHANK_ADD_CASES)
 }
 

@@ -87,15 +87,22 @@ class Attention::Task {
         scratch_(scratch),
         at_(attention) {
     if (operands.lengths != nullptr) {
-      const Index member = head / (a_.heads_ / a_.layouts_.output.shape[0]);
+      const Index member = head / heads_per_member();
       band_ = band_.ending_at(operands.lengths[member], a_.queries_);
+      if (operands.offsets != nullptr) band_.offset = operands.offsets[member];
     }
     band_.offset += run.first;
   }
 
   void run() {
-    std::fill_n(scratch_ + at_.maxima, count_, std::numeric_limits<float>::lowest());
-    std::fill_n(scratch_ + at_.sums, count_, 0.0F);
+    // A softmax starts as if it had met its sink.
+    float maximum = std::numeric_limits<float>::lowest();
+    if (a_.options_.has_sink) {
+      const float* const sinks = operands_.sinks;
+      maximum = std::max(sinks != nullptr ? sinks[head_ % heads_per_member()] : 0, maximum);
+    }
+    std::fill_n(scratch_ + at_.maxima, count_, maximum);
+    std::fill_n(scratch_ + at_.sums, count_, a_.options_.has_sink ? 1.0F : 0.0F);
     if (a_.options_.is_banded) std::fill_n(totals(0).data, count_ * a_.width_, 0.0F);
     add_part(0, 0);
     add_part(1, positions_in(a_.layouts_.parts[0]));
@@ -103,6 +110,7 @@ class Attention::Task {
   }
 
  private:
+  [[nodiscard]] Index heads_per_member() const { return a_.heads_ / a_.layouts_.output.shape[0]; }
   [[nodiscard]] Rows<float> scores() const { return {scratch_ + at_.scores, a_.most_keys_}; }
   [[nodiscard]] Rows<float> totals(Index query) const {
     return {scratch_ + at_.totals + query * a_.width_, a_.width_};

@@ -46,6 +46,8 @@ class Attention {
     /// masks need not reach past its end, and a query that sees nothing gives zeros.
     bool is_banded = false;
     Band band{};
+    /// Whether each softmax has one more score, which takes weight and adds nothing.
+    bool has_sink = false;
   };
 
   struct Operands {
@@ -57,6 +59,10 @@ class Attention {
     Memory<float*> present;
     /// Unless it is null, the band ends at this many keys, for each index on the first axis.
     const Index* lengths = nullptr;
+    /// With `lengths`, the band's offsets, if the queries do not stand at the last keys.
+    const Index* offsets = nullptr;
+    /// That score, for each head of one index on the first axis, or null for zeros.
+    const float* sinks = nullptr;
   };
 
   Attention(Layouts layouts, Options options, int threads);

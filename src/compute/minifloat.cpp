@@ -8,6 +8,7 @@
 
 #include "base/cpu.h"
 #include "base/element_types.h"
+#include "kernels/decoder.h"
 
 namespace redshank::compute {
 namespace {
@@ -32,8 +33,6 @@ struct Format {
   /// Whether NaN has taken the place of negative zero.
   [[nodiscard]] constexpr bool has_one_zero() const { return nan == 1 << sign_bit; }
 };
-
-constexpr Format kFloat16{ElementType::Float16, 15, 10, 15, 0x7bff, 0x7c00, 0x7e00};
 
 constexpr Format kTinyFormats[] = {
     {ElementType::Float8E4M3FN, 7, 3, 7, 0x7e, 0x7f, 0x7f},
@@ -150,8 +149,7 @@ void encode_minifloats(const float* from, ElementType type, void* to, Index coun
   const float* const end = from + count;
 
   if (type == ElementType::Float16) {
-    std::transform(from, end, halves,
-                   [](float x) { return static_cast<std::uint16_t>(encode(x, kFloat16)); });
+    active_kernels().decoder->narrow({from, halves, count});
   } else if (type == ElementType::BFloat16) {
     std::transform(from, end, halves, [](float x) { return encode_bfloat16(x); });
   } else if (type == ElementType::Float8E8M0) {

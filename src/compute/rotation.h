@@ -6,6 +6,20 @@
 
 namespace redshank::compute {
 
+/// One token's cosines and sines.
+struct Angles {
+  const float* cosines;
+  const float* sines;
+  Index pairs;
+  bool interleaved;  // as for Rotation
+
+  /// Copies a head of `width` elements to other memory, with its first pairs turned.
+  void turn(const float* in, float* out, Index width) const;
+};
+
+/// Throws unless `position` is one of a table's `rows`.
+void check_position(Index position, Index rows);
+
 /// Turns the first few pairs of elements in each head of each token, by the token's angles.
 struct Rotation {
   struct Operands {

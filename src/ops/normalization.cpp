@@ -106,7 +106,7 @@ class LocalResponseNormalization final : public Operator {
   compute::LocalResponse form_;
 };
 
-/// LayerNormalization, or without `centre`, RMSNormalization.
+/// LayerNormalization, or without `centre`, RMSNormalization, whose statistics have no mean.
 class LayerNormalization final : public Operator {
  public:
   LayerNormalization(Setup& setup, bool centre)
@@ -142,12 +142,17 @@ class LayerNormalization final : public Operator {
     binding.dense_input(1);
     if (binding.has_input(2)) binding.dense_input(2);
     return [rows](const Call& call) {
-      rows.statistics(call.inputs[0], call.output<float>(1), call.output<float>(2), call.crew);
+      write_statistics(rows, call);
       rows(call.inputs[0], call.inputs[1], call.input<void>(2), call.outputs[0], call.crew);
     };
   }
 
  private:
+  static void write_statistics(const compute::NormalizeRows& rows, const Call& call) {
+    rows.statistics(call.inputs[0], rows.centre ? call.output<float>(1) : nullptr,
+                    call.output<float>(rows.centre ? 2 : 1), call.crew);
+  }
+
   static void require_broadcast(const Inference& in, std::size_t i) {
     if (!in.has_input(i)) return;
     const auto fits = [](Dim dim, Dim target) { return !differ(dim, 1) || !differ(dim, target); };
@@ -208,7 +213,7 @@ class LayerNormalization final : public Operator {
     return [rows, rescale = std::move(rescale)](const Call& call) {
       static constexpr std::uint64_t kZero = 0;  // in either type
       const void* const bias = call.input<void>(2);
-      rows.statistics(call.inputs[0], call.output<float>(1), call.output<float>(2), call.crew);
+      write_statistics(rows, call);
       rows(call.inputs[0], nullptr, nullptr, call.outputs[0], call.crew);
       rescale(call.outputs[0], &kZero, call.inputs[1], bias != nullptr ? bias : &kZero,
               call.outputs[0], call.scratch, call.crew);
@@ -381,7 +386,8 @@ std::unique_ptr<Operator> make_layer_normalization(Setup& setup) {
 std::unique_ptr<Operator> make_rms_normalization(Setup& setup) {
   if (!stashes_wider(setup) && setup.type(0) == setup.type(1))
     return make<LayerNormalization, false>(setup);
-  return make_promoted(setup, read_stash_type(setup), std::array{setup.type(1)});
+  return make_promoted(setup, read_stash_type(setup),
+                       std::array{setup.type(1), ElementType::Float32});
 }
 
 /// Before opset 21, the channels of a group shared one scale and one bias.
@@ -415,6 +421,12 @@ constexpr Definition kOperators[] = {
     {.name = "LpNormalization", .make = make_lp_normalization},
     {.name = "MeanVarianceNormalization", .make = make_mean_variance_normalization},
     {.name = "RMSNormalization", .make = make_rms_normalization, .inputs = 2, .note = kStash},
+    {.name = "SimplifiedLayerNormalization",
+     .make = make_rms_normalization,
+     .inputs = 2,
+     .outputs = {1, 2},
+     .widening = Widening::FirstOutput,
+     .note = "ONNX Runtime's name for RMSNormalization, with `inv_std_var` as a second output."},
     {.name = "Softmax", .make = make<Softmax, false>, .upgrade = SoftmaxAxes::upgrade},
 
     {.name = "EmbedLayerNormalization",
@@ -425,6 +437,12 @@ constexpr Definition kOperators[] = {
     {.name = "SkipLayerNormalization",
      .make = make_skip_layer_normalization,
      .inputs = {3, 5},
+     .outputs = {1, 4},
+     .domain = kMicrosoftDomain,
+     .widening = Widening::Never},
+    {.name = "SkipSimplifiedLayerNormalization",
+     .make = make_skip_simplified_layer_normalization,
+     .inputs = {3, 4},
      .outputs = {1, 4},
      .domain = kMicrosoftDomain,
      .widening = Widening::Never},

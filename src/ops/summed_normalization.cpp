@@ -8,10 +8,12 @@ namespace {
 
 float read_epsilon(const Setup& setup) { return setup.attributes().get<float>("epsilon", 1e-12F); }
 
+/// Without `centre`, SkipSimplifiedLayerNormalization, which has no beta and a mean of zero.
 class SkipLayerNormalization final : public CompositeOperator {
  public:
   // Narrow types are left to the parts, as the statistics stay float32 and the sum does not.
-  explicit SkipLayerNormalization(Setup& setup) : epsilon_(read_epsilon(setup)) {
+  SkipLayerNormalization(Setup& setup, bool centre)
+      : centre_(centre), epsilon_(read_epsilon(setup)) {
     const ElementType type = setup.common_type(kInput, kBias + 1, {kFloats, kNarrowFloats});
     for (const std::size_t i : {kNormalized, kSum}) setup.output(i, type);
     for (const std::size_t i : {kMean, kInverseDeviation}) setup.output(i, ElementType::Float32);
@@ -32,12 +34,21 @@ class SkipLayerNormalization final : public CompositeOperator {
   void expand(Expansion& parts) const override {
     // In this order, both terms join the epilogue of a product that makes the input.
     Edge* sum = parts.input(kInput);
-    for (const std::size_t term : {kBias, kSkip}) {
+    for (const std::size_t term : {centre_ ? kBias : kBeta, kSkip}) {
       if (parts.input(term) != nullptr) sum = parts.add("Add", {sum, parts.input(term)});
     }
     parts.output(kSum, sum);
 
     const bool gives_statistics = parts.has_output(kMean) || parts.has_output(kInverseDeviation);
+    centre_ ? standardize(parts, sum, gives_statistics) : rescale(parts, sum, gives_statistics);
+  }
+
+ private:
+  // Without a beta, the bias takes its place.
+  enum Input : std::size_t { kInput, kSkip, kGamma, kBeta, kBias };
+  enum Output : std::size_t { kNormalized, kMean, kInverseDeviation, kSum };
+
+  void standardize(Expansion& parts, Edge* sum, bool gives_statistics) const {
     const std::vector<Edge*> results =
         parts.add({.op_type = "LayerNormalization",
                    .attributes = {{"epsilon", epsilon_}},
@@ -46,10 +57,18 @@ class SkipLayerNormalization final : public CompositeOperator {
     for (std::size_t i = 0; i < results.size(); ++i) parts.output(i, results[i]);
   }
 
- private:
-  enum Input : std::size_t { kInput, kSkip, kGamma, kBeta, kBias };
-  enum Output : std::size_t { kNormalized, kMean, kInverseDeviation, kSum };
+  void rescale(Expansion& parts, Edge* sum, bool gives_statistics) const {
+    const std::vector<Edge*> results = parts.add({.op_type = "SimplifiedLayerNormalization",
+                                                  .attributes = {{"epsilon", epsilon_}},
+                                                  .inputs = {sum, parts.input(kGamma)}},
+                                                 gives_statistics ? 2 : 1);
+    parts.output(kNormalized, results[0]);
+    if (!gives_statistics) return;
+    parts.output(kMean, parts.add("ConstantOfShape", {parts.add("Shape", {results[1]})}));
+    parts.output(kInverseDeviation, results[1]);
+  }
 
+  bool centre_;
   float epsilon_;
 };
 
@@ -120,7 +139,11 @@ class EmbedLayerNormalization final : public CompositeOperator {
 }  // namespace
 
 std::unique_ptr<Operator> make_skip_layer_normalization(Setup& setup) {
-  return make<SkipLayerNormalization>(setup);
+  return make<SkipLayerNormalization, true>(setup);
+}
+
+std::unique_ptr<Operator> make_skip_simplified_layer_normalization(Setup& setup) {
+  return make<SkipLayerNormalization, false>(setup);
 }
 
 std::unique_ptr<Operator> make_embed_layer_normalization(Setup& setup) {

@@ -6,6 +6,7 @@
 namespace redshank::ops {
 
 std::unique_ptr<Operator> make_skip_layer_normalization(Setup& setup);
+std::unique_ptr<Operator> make_skip_simplified_layer_normalization(Setup& setup);
 std::unique_ptr<Operator> make_embed_layer_normalization(Setup& setup);
 
 }  // namespace redshank::ops

@@ -40,13 +40,20 @@ ElementType Widener::widen_inputs(Node& node, ops::Widening widening) {
   });
   if (is_narrow(leader)) narrow = leader->type;
 
-  for (std::size_t i = 0; i < node.operands().size(); ++i) {
-    Edge* const input = node.inputs[i];
+  const std::vector<Edge*> given(node.operands().begin(), node.operands().end());
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    Edge* const input = given[i];
     if (!is_narrow(input)) continue;
     Edge* const wide = computed_wide_.contains(input) && input->producer != nullptr
                            ? input->producer->inputs[0]
                            : rewriter_.emit(node, cast_node(input, ElementType::Float32));
     rewriter_.graph.set_input(node, i, wide);
+  }
+
+  // A cast would keep a cache from being updated in place, and would copy all of it.
+  const ops::Instance instance = ops::on_behalf_of(node, [&] { return ops::Instance(node); });
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (instance.uses[i].updated_as) rewriter_.graph.set_input(node, i, given[i]);
   }
   return narrow;
 }

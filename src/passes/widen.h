@@ -13,8 +13,9 @@ class Widener {
  public:
   explicit Widener(Rewriter& rewriter) : rewriter_(rewriter) {}
 
-  /// Gives a node float32 for its narrow inputs, if it should have it. Returns the type that its
-  /// outputs must then be narrowed to, or else Undefined.
+  /// Gives a node float32 for its narrow inputs, if it should have it. One that it may update
+  /// in place keeps its type. Returns the type that its outputs must then be narrowed to, or else
+  /// Undefined.
   ElementType widen_inputs(Node& node, ops::Widening widening);
 
   /// Casts the outputs of a node, which has been inferred since it was widened.

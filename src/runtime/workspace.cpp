@@ -10,12 +10,12 @@
 namespace redshank::runtime {
 namespace {
 
-/// Whether writing to `tensor` may change `other`.
-bool overlaps(const Tensor& tensor, const Value& other) {
-  if (!other.is_tensor()) return static_cast<bool>(other);
-  const std::span<const std::byte> x = footprint(tensor);
-  const std::span<const std::byte> y = footprint(other.tensor());
-  return std::less{}(x.data(), y.data() + y.size()) && std::less{}(y.data(), x.data() + x.size());
+/// The addresses that a value may take up. A container's may be anywhere.
+Workspace::Extent extent_of(const Value& value) {
+  if (!value.is_tensor()) return {0, value ? UINTPTR_MAX : 0};
+  const std::span<const std::byte> bytes = footprint(value.tensor());
+  const auto first = reinterpret_cast<std::uintptr_t>(bytes.data());
+  return {first, first + bytes.size()};
 }
 
 bool is_same_view(const Tensor& dense, const Tensor& other) {
@@ -88,22 +88,29 @@ void Workspace::accept_inputs(std::span<const Value> inputs) {
 
 /// Holds those of the caller's outputs that steps can safely write straight into.
 void Workspace::accept_outputs(std::span<const Value> inputs, std::span<const Value> outputs) {
-  for (const Value& output : outputs) {
-    if (!output) continue;
-    const ValueId id = plan_.outputs[&output - outputs.data()];
-    const PlannedValue& value = plan_.values[id];
-    const Tensor tensor = output.tensor();
-    const auto clashes = [&](const Value& other) {
-      return &other != &output && overlaps(tensor, other);
-    };
-    const auto is_spoilt = [&](const Value& input) {
-      const bool updated = plan_.inputs[&input - inputs.data()] == value.may_update;
-      return clashes(input) && !(updated && is_same_view(tensor, input.tensor()));
+  if (std::ranges::none_of(outputs, [](const Value& output) { return static_cast<bool>(output); }))
+    return;
+
+  // A decoder supplies dozens of outputs at every token, and each is compared with all the rest.
+  extents_.clear();
+  for (const Value& input : inputs) extents_.push_back(extent_of(input));
+  for (const Value& output : outputs) extents_.push_back(extent_of(output));
+
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (!outputs[i]) continue;
+    const PlannedValue& value = plan_.values[plan_.outputs[i]];
+    const Tensor tensor = outputs[i].tensor();
+    const Extent& own = extents_[inputs.size() + i];
+    const auto is_spoilt = [&](const Extent& other) {
+      if (&other == &own || other.first >= own.last || own.first >= other.last) return false;
+      const auto input = static_cast<std::size_t>(&other - extents_.data());
+      return input >= inputs.size() || plan_.inputs[input] != value.may_update ||
+             !is_same_view(tensor, inputs[input].tensor());
     };
     if (value.exported && tensor.type() == value.edge->type &&
         tensor.type() != ElementType::String && tensor.is_dense() && is_aligned(tensor) &&
-        std::ranges::none_of(inputs, is_spoilt) && std::ranges::none_of(outputs, clashes)) {
-      executor_.held(id) = output;
+        std::ranges::none_of(extents_, is_spoilt)) {
+      executor_.held(plan_.outputs[i]) = outputs[i];
     }
   }
 }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "runtime/executor.h"
 #include "runtime/program.h"
@@ -16,6 +18,12 @@ Value detach(const Value& value, bool shared, Crew& crew);
 /// All that one run at a time needs. It stands between the caller's memory and the executors'.
 class Workspace {
  public:
+  /// The addresses [first, last).
+  struct Extent {
+    std::uintptr_t first;
+    std::uintptr_t last;
+  };
+
   Workspace(const Plan& plan, const ProgramOptions& options, std::shared_ptr<BufferPool> pool);
 
   /// As Program::run.
@@ -30,6 +38,7 @@ class Workspace {
   const Plan& plan_;
   RunContext context_;
   Executor executor_;
+  std::vector<Extent> extents_;  // of a run's inputs, then its outputs
 };
 
 }  // namespace redshank::runtime

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.python.models import MICROSOFT, Weight, check, floats, node, one_node
+from tests.python.models import MICROSOFT, Weight, assert_same, check, floats, node, one_node, run
 from tests.python.ops.microsoft import (
     check_error_at_load,
     check_float16,
@@ -15,6 +15,7 @@ from tests.python.peer import peer_result
 from tests.python.steps import CLOSE, weights
 
 SKIP = "SkipLayerNormalization"
+SIMPLIFIED = "SkipSimplifiedLayerNormalization"
 EMBED = "EmbedLayerNormalization"
 
 GAMMA, BETA, BIAS = (weights(12, seed=seed) for seed in range(3))
@@ -74,6 +75,50 @@ def test_skip_and_bias_join_the_product_before_them(outputs):
 )
 def test_skip_errors(message, inputs):
     check_error_at_load(message, SKIP, *inputs)
+
+
+def inverse_rms(x, axis, epsilon):
+    return 1 / np.sqrt(np.mean(np.square(x, dtype=np.float64), axis, keepdims=True) + epsilon)
+
+
+@pytest.mark.parametrize("skip", [(2, 3, 12), (1, 3, 12), (3, 12)])
+@pytest.mark.parametrize("bias", [None, BIAS])
+@pytest.mark.parametrize("outputs", [1, 4])
+def test_simplified_skip(skip, bias, outputs):
+    inputs = floats(2, 3, 12), floats(*skip, seed=1), GAMMA, bias
+    check_fused(SIMPLIFIED, *inputs, output_count=outputs, epsilon=0.1)
+
+    total = inputs[0] + inputs[1] + (bias.array if bias else 0)
+    factor = inverse_rms(total, -1, 0.1).astype(np.float32)
+    expected = [total * factor * GAMMA.array, np.zeros_like(factor), factor, total]
+    actual = run(*fused(SIMPLIFIED, *inputs, output_count=outputs, epsilon=0.1))
+    assert_same(actual, expected[:outputs], **CLOSE)
+
+
+def test_simplified_skip_in_float16_keeps_its_statistics_in_float32():
+    inputs = floats(2, 3, 12), floats(2, 3, 12, seed=1), GAMMA, BIAS
+    check_float16(SIMPLIFIED, *inputs, output_count=4, stay_float32=(1, 2))
+
+
+def test_simplified_skip_checks_its_bias():
+    inputs = floats(3, 12), floats(3, 12), GAMMA, floats(1)
+    check_error_at_load(r"'x3' .* shape \(12\)", SIMPLIFIED, *inputs)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("axis", [-1, 1])
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_simplified_layer_normalization(dtype, axis, outputs):
+    x = floats(2, 3, 12).astype(dtype)
+    scale = floats(*x.shape[axis:], seed=1).astype(dtype)
+    factor = inverse_rms(x, tuple(range(3)[axis:]), 0.1)
+    expected = [(x * factor * scale).astype(dtype), factor.astype(np.float32)][:outputs]
+
+    attributes = {"axis": axis, "epsilon": 0.1, "output_count": outputs}
+    model = one_node("SimplifiedLayerNormalization", x, scale, **attributes)
+    tolerance = {"rtol": 2**-10} if dtype == np.float16 else CLOSE
+    check(*model, expected=expected, opset=14, **tolerance)
+    assert_same(peer_result(*model, opset=14), expected, **tolerance)
 
 
 @pytest.mark.parametrize("opset", [11, 16])
