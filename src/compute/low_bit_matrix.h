@@ -25,6 +25,8 @@ struct LowBitFormat {
 
   [[nodiscard]] Index blocks() const { return ceil_div(depth, block); }
   [[nodiscard]] Index codes_per_byte() const { return shares_bytes ? 8 / bits : 1; }
+
+  friend bool operator==(const LowBitFormat&, const LowBitFormat&) = default;
 };
 
 /// Some columns of such a matrix. Each tensor has a row for each of them, and any strides.

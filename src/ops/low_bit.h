@@ -26,6 +26,8 @@ struct LowBitForm {
 
   static LowBitForm read(const Attributes& attributes);
   [[nodiscard]] Attributes attributes() const;
+
+  friend bool operator==(const LowBitForm&, const LowBitForm&) = default;
 };
 
 /// The weights of such a node. They are packed once if they are constants, and else in every run.

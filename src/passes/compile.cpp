@@ -14,6 +14,7 @@ void rewrite(Graph& graph, Compilation& compilation) {
   if (compilation.optimize) simplify(rewriter);
 
   // Passes that read quantised weights as they are come here. What they leave is dequantised.
+  if (compilation.optimize) lower_low_bit(rewriter);
   rewriter.fold_all(Folding::KeepingNarrow);
 
   if (compilation.optimize) {

@@ -16,6 +16,10 @@ using kernels::UnaryKind;
 using ops::kBiasInput;
 using ops::kResidualInput;
 
+bool is_linear(const Node& node) {
+  return node.is_internal("Linear") || node.is_internal("LowBitLinear");
+}
+
 /// A product whose result has one use.
 struct Product {
   const Node& node;
@@ -46,11 +50,10 @@ struct Product {
 std::optional<Product> as_product(const Edge* edge) {
   const Node* const node = edge->producer;
   if (node == nullptr || edge->sole_consumer() == nullptr || !edge->shape) return std::nullopt;
-  const bool is_linear = node->is_internal("Linear");
-  if (!is_linear && !node->is_internal("Conv") && !node->is_internal("ConvTranspose"))
+  if (!is_linear(*node) && !node->is_internal("Conv") && !node->is_internal("ConvTranspose"))
     return std::nullopt;
 
-  const std::size_t axis = is_linear ? edge->shape->size() - 1 : 1;
+  const std::size_t axis = is_linear(*node) ? edge->shape->size() - 1 : 1;
   const Dim channels = (*edge->shape)[axis];
   if (!channels.is_number()) return std::nullopt;
   return Product{*node, ops::read_epilogue(*node), axis, channels.number()};
@@ -117,7 +120,7 @@ bool fuse_scale(Rewriter& rewriter, Node& node, const Product& product, Edge* ot
 bool fuse_residual(Rewriter& rewriter, Node& node, const Product& product, Edge* other) {
   if (!node.is("Add") || product.has_residual()) return false;
   const bool fits =
-      product.node.is_internal("Linear")
+      is_linear(product.node)
           ? other->shape && !other->shape->empty() && other->shape->back() == product.channels
           : product.node.is_internal("Conv") && same_shape(other, product.node.output());
   if (!fits) return false;

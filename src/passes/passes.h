@@ -11,6 +11,9 @@ void merge_repeats(Rewriter& rewriter);
 /// Removes what does nothing, and joins what can be one.
 void simplify(Rewriter& rewriter);
 
+/// Keeps quantised weights packed in products with float activations, and in tied embeddings.
+void lower_low_bit(Rewriter& rewriter);
+
 /// Recognises activations and normalisations that exporters spell out.
 void fuse_functions(Rewriter& rewriter);
 
