@@ -4,6 +4,7 @@
 #include "passes/portable.h"
 
 #include <algorithm>
+#include <limits>
 #include <unordered_map>
 
 #include "ops/registry.h"
@@ -61,6 +62,21 @@ std::optional<Graph> compile_copy(const Node& node, Index longest, Crew& crew) {
     return std::nullopt;  // it may be in a branch that never runs, or be for another runtime
   }
   return graph;
+}
+
+/// Whether the node's results are float16 or bfloat16, but are computed in float32. Runtimes pass
+/// those on unrounded, which a weight could not.
+bool rounds_results(const Node& node, Crew& crew) {
+  const auto is_narrow = [](const Edge* edge) {
+    return edge != nullptr && kNarrowFloats.contains(edge->type);
+  };
+  if (std::ranges::none_of(node.inputs, is_narrow) || std::ranges::none_of(node.outputs, is_narrow))
+    return false;
+
+  const std::optional<Graph> copy = compile_copy(node, 0, crew);
+  return !copy || std::ranges::any_of(copy->nodes(), [](const Node& part) {
+    return part.is("Cast") && part.output()->type == ElementType::Float32;
+  });
 }
 
 /// The value of an edge, if it is a constant or is made of sizes that are all known.
@@ -183,8 +199,9 @@ void Optimizer::infer_and_fold(Node& node) {
   if (!is_worth_folding(node)) return;
 
   const auto is_ready = [](const Edge* edge) { return edge == nullptr || edge->constant; };
-  if (std::ranges::all_of(node.inputs, is_ready) && !copy->inputs().empty()) {
-    copy = compile_copy(node, std::numeric_limits<Index>::max(), crew);
+  if (std::ranges::all_of(node.inputs, is_ready)) {
+    if (rounds_results(node, crew)) return;
+    if (!copy->inputs().empty()) copy = compile_copy(node, std::numeric_limits<Index>::max(), crew);
     if (!copy) return;
   }
   std::vector<Tensor> values;
