@@ -100,6 +100,21 @@ nb::object to_string_array(const Tensor& tensor) {
   return array;
 }
 
+nb::object to_shared_array(Tensor tensor) {
+  const Tensor::Sizes shape = tensor.shape();
+  nb::object array = checked(PyArray_NewFromDescr(
+      &PyArray_Type, dtype_of(tensor.type()), static_cast<int>(shape.size()), shape.data(),
+      /*strides=*/nullptr, tensor.data(), NPY_ARRAY_WRITEABLE, /*obj=*/nullptr));
+
+  nb::capsule owner(new Tensor(std::move(tensor)),
+                    [](void* kept) noexcept { delete static_cast<Tensor*>(kept); });
+  if (PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(array.ptr()), owner.release().ptr()) <
+      0) {
+    throw nb::python_error();
+  }
+  return array;
+}
+
 Tensor view_of(PyArrayObject* array, ElementType type) {
   if (type == ElementType::Undefined || PyArray_ISBYTESWAPPED(array)) return {};
 
@@ -158,19 +173,11 @@ Tensor copy_strings(nb::handle object) {
                             strings);
 }
 
-nb::object to_array(Tensor tensor) {
-  if (tensor.type() == ElementType::String) return to_string_array(tensor);
-
-  const Tensor::Sizes shape = tensor.shape();
-  nb::object array = checked(PyArray_NewFromDescr(
-      &PyArray_Type, dtype_of(tensor.type()), static_cast<int>(shape.size()), shape.data(),
-      /*strides=*/nullptr, tensor.data(), NPY_ARRAY_WRITEABLE, /*obj=*/nullptr));
-
-  nb::capsule owner(new Tensor(std::move(tensor)),
-                    [](void* kept) noexcept { delete static_cast<Tensor*>(kept); });
-  if (PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(array.ptr()), owner.release().ptr()) <
-      0) {
-    throw nb::python_error();
+nb::object to_array(Tensor tensor, Access access) {
+  nb::object array = tensor.type() == ElementType::String ? to_string_array(tensor)
+                                                          : to_shared_array(std::move(tensor));
+  if (access == Access::ReadOnly) {
+    PyArray_CLEARFLAGS(reinterpret_cast<PyArrayObject*>(array.ptr()), NPY_ARRAY_WRITEABLE);
   }
   return array;
 }

@@ -21,7 +21,9 @@ Tensor borrow_destination(nanobind::handle object);
 /// ONNX Runtime, an object that is not a string stands for what str() makes of it.
 Tensor copy_strings(nanobind::handle object);
 
+enum class Access { Writable, ReadOnly };
+
 /// An array that shares and keeps the memory of a dense tensor. Strings become str objects.
-nanobind::object to_array(Tensor tensor);
+nanobind::object to_array(Tensor tensor, Access access = Access::Writable);
 
 }  // namespace redshank::python

@@ -10,11 +10,15 @@
 
 #include <algorithm>
 #include <exception>
+#include <iterator>
 
 #include "arrays.h"
 #include "gil.h"
 #include "names.h"
+#include "operators.h"
+#include "ort/custom_library.h"
 #include "redshank/session.h"
+#include "session/optimized_model.h"
 #include "session/tooling.h"
 #include "session/trace.h"
 #include "values.h"
@@ -32,7 +36,15 @@ void translate_error(const std::exception_ptr& thrown, void*) {
         nb::module_::import_("redshank._errors")
             .attr("status_error")(static_cast<int>(error.code()), to_text(error.what()));
     PyErr_SetObject(exception.type().ptr(), exception.ptr());
+  } catch (const OperatorException& exception) {
+    exception.restore();
   }
+}
+
+/// What an OrtValue holds. Any other object stands for itself.
+nb::object unwrap(nb::handle object) {
+  const nb::object wrapper = nb::module_::import_("redshank._ort_value").attr("OrtValue");
+  return nb::isinstance(object, wrapper) ? nb::getattr(object, "_content") : nb::borrow(object);
 }
 
 /// The value of an input that borrow_array() does not take. The session refuses an unknown name.
@@ -41,7 +53,7 @@ Value convert_input(const Session& session, std::string_view name, nb::handle ob
   for (const std::span<const ValueInfo> infos :
        {session.inputs(), session.overridable_initializers()}) {
     const auto declared = std::ranges::find(infos, name, &ValueInfo::name);
-    if (declared != infos.end()) return to_value(object, *declared, keepalive);
+    if (declared != infos.end()) return to_value(unwrap(object), *declared, keepalive);
   }
   return {};
 }
@@ -139,8 +151,9 @@ nb::list describe(std::span<const ValueInfo> infos) {
   nb::list described;
   for (const ValueInfo& info : infos) {
     // ONNX Runtime shows no shape for the tensors in a sequence or a map.
-    const bool is_tensor = std::ranges::all_of(
-        info.containers, [](Container held) { return held.kind == Container::Kind::Optional; });
+    const bool is_tensor = std::ranges::all_of(info.containers, [](Container held) {
+      return held.kind == Container::Kind::Optional || held.kind == Container::Kind::Sparse;
+    });
     nb::list shape;
     if (info.shape && is_tensor) {
       for (const Dimension& dimension : *info.shape) {
@@ -186,21 +199,61 @@ Tensor dense_tensor(nb::handle array) {
   return tensor;
 }
 
-void load(Session* session, nb::handle model, int threads, bool optimize, bool winograd,
-          const formats::Amendments& amendments) {
-  const SessionOptions options{.threads = threads, .optimize = optimize, .winograd = winograd};
-  const auto load_from = [&](const auto& origin) {
+/// Calls action(origin) without the GIL. The origin is the model's bytes, or else its path.
+template <typename Action>
+void with_origin(nb::handle model, const Action& action) {
+  const auto unlocked_action = [&](const auto& origin) {
     const WithoutGil unlocked;
-    new (session) Session(tooling::load(origin, options, amendments));
+    action(origin);
   };
 
   if (nb::isinstance<nb::bytes>(model)) {
     const auto bytes = nb::borrow<nb::bytes>(model);
-    load_from(std::span(static_cast<const std::byte*>(bytes.data()), bytes.size()));
+    unlocked_action(std::span(static_cast<const std::byte*>(bytes.data()), bytes.size()));
   } else {
     const nb::bytes path(nb::module_::import_("os").attr("fsencode")(model));
-    load_from(std::filesystem::path(std::string(path.c_str(), path.size())));
+    unlocked_action(std::filesystem::path(std::string(path.c_str(), path.size())));
   }
+}
+
+void load(Session* session, nb::handle model, int threads, bool optimize, bool winograd,
+          const formats::Amendments& amendments) {
+  const SessionOptions options{.threads = threads, .optimize = optimize, .winograd = winograd};
+  with_origin(model, [&](const auto& origin) {
+    new (session) Session(tooling::load(origin, options, amendments));
+  });
+}
+
+void save_optimized(nb::handle model, int threads, bool optimize, bool winograd,
+                    const formats::Amendments& amendments, const std::filesystem::path& path,
+                    const std::filesystem::path& external_data, std::size_t least_external_bytes) {
+  const SessionOptions options{.threads = threads, .optimize = optimize, .winograd = winograd};
+  with_origin(model, [&](const auto& origin) {
+    tooling::save_optimized(origin, options, amendments,
+                            {path, external_data, least_external_bytes});
+  });
+}
+
+/// Throws unless the types and shapes of its parts fit together.
+void check_sparse_tensor(nb::handle object, int element_type) {
+  const ValueInfo declared{.name = "",
+                           .type = static_cast<ElementType>(element_type),
+                           .containers = {{Container::Kind::Sparse}}};
+  Keepalive keepalive;
+  to_value(object, declared, keepalive);
+}
+
+struct Library {
+  explicit Library(const std::filesystem::path& path) : operators(ort::load_custom_library(path)) {}
+
+  std::vector<std::shared_ptr<const CustomOperator>> operators;
+};
+
+void bind_operators(nb::module_& module) {
+  nb::class_<Library>(module, "Library").def(nb::init<const std::filesystem::path&>());
+  module.def("register_operator",
+             [](nb::handle source) { register_operator(to_operator(source)); });
+  module.def("unregister_operator", &unregister_operator);
 }
 
 void bind_amendments(nb::module_& module) {
@@ -211,6 +264,14 @@ void bind_amendments(nb::module_& module) {
       .def_rw("sizes_by_name", &Amendments::sizes_by_name)
       .def_rw("sizes_by_denotation", &Amendments::sizes_by_denotation)
       .def_rw("folder", &Amendments::folder)
+      .def("add_library",
+           [](Amendments& amendments, const Library& library) {
+             std::ranges::copy(library.operators, std::back_inserter(amendments.operators));
+           })
+      .def("add_operator",
+           [](Amendments& amendments, nb::handle source) {
+             amendments.operators.push_back(std::make_shared<CustomOperator>(to_operator(source)));
+           })
       .def(
           "add_initializer",
           [](Amendments& amendments, const std::string& name, nb::handle array, bool must_be_used) {
@@ -263,6 +324,11 @@ void bind_session(nb::module_& module) {
       .def("run_into", &run_into, "destinations"_a, "feed"_a, "options"_a.none(), "trace"_a.none())
       .def("rewrites", &tooling::rewrites)
       .def("profile", &profile, "feed"_a, "runs"_a);
+
+  module.def("save_optimized", &save_optimized, "model"_a, nb::kw_only(), "threads"_a, "optimize"_a,
+             "winograd"_a, "amendments"_a, "path"_a, "external_data"_a, "least_external_bytes"_a);
+  module.def("check_sparse_tensor", &check_sparse_tensor);
+  module.def("set_seed", &tooling::set_seed);
 }
 
 void bind_tooling(nb::module_& module) {
@@ -311,6 +377,7 @@ NB_MODULE(_core, module) {
   import_numpy();
 
   module.attr("version") = redshank::version();
+  bind_operators(module);
   bind_amendments(module);
   bind_trace(module);
   bind_session(module);

@@ -2,6 +2,8 @@
 
 #include <span>
 
+#include "gil.h"
+
 namespace redshank::python {
 namespace {
 
@@ -14,6 +16,10 @@ nb::object decode(std::span<const char> bytes, const char* errors) {
 nb::object checked(PyObject* result) {
   if (result == nullptr) throw nb::python_error();
   return nb::steal(result);
+}
+
+nb::object call(const nb::object& callable, const nb::tuple& arguments) {
+  return checked(enter_python(PyObject_CallObject, callable.ptr(), arguments.ptr()));
 }
 
 nb::object to_text(std::string_view text) { return decode(text, "backslashreplace"); }

@@ -25,4 +25,7 @@ std::string_view from_name(nb::handle name, Keepalive& keepalive);
 /// Takes the new reference that a function of Python's C API returned, or throws its error.
 nb::object checked(PyObject* result);
 
+/// Calls code that is written in Python, during which the interpreter may shut down.
+nb::object call(const nb::object& callable, const nb::tuple& arguments);
+
 }  // namespace redshank::python

@@ -1,20 +1,32 @@
 #include "values.h"
 
+#include <nanobind/stl/vector.h>
+
 #include <span>
 #include <string>
 #include <vector>
 
-#include "arrays.h"
 #include "redshank/error.h"
+#include "redshank/sparse_tensor.h"
 
 namespace redshank::python {
 namespace {
 
-/// Converts what is fed to one input.
-class InputConverter {
+/// ONNX Runtime's number for a format, as in OrtSparseFormat.
+constexpr int number_of(SparseTensor::Format format) {
+  if (format == SparseTensor::Format::Coordinates) return 1;
+  return format == SparseTensor::Format::CompressedRows ? 2 : 4;
+}
+
+nb::object sparse_class() {
+  return nb::module_::import_("redshank._sparse_tensor").attr("SparseTensor");
+}
+
+/// Converts the object that is given for one declaration.
+class ValueMaker {
  public:
-  InputConverter(const ValueInfo& declared, Keepalive& keepalive)
-      : declared_(declared), keepalive_(keepalive) {}
+  ValueMaker(const ValueInfo& declared, Keepalive& keepalive, Role role)
+      : declared_(declared), keepalive_(keepalive), role_(role) {}
 
   Value convert(nb::handle object, std::span<const Container> containers) {
     if (containers.empty()) return to_tensor(object, declared_.type);
@@ -24,6 +36,7 @@ class InputConverter {
     if (containers.front().kind == Container::Kind::Sequence) {
       return to_sequence(object, containers.subspan(1));
     }
+    if (containers.front().kind == Container::Kind::Sparse) return to_sparse_tensor(object);
     return object.is_none() ? Value() : convert(object, containers.subspan(1));
   }
 
@@ -34,8 +47,27 @@ class InputConverter {
       return type == ElementType::String ? copy_strings(array) : borrow_array(array);
     };
     if (Tensor tensor = read(object)) return tensor;
-    return read(nb::module_::import_("redshank._arrays")
-                    .attr("to_input")(to_text(declared_.name), object, to_text(to_string(type))));
+    return read(call(
+        nb::module_::import_("redshank._arrays").attr("to_tensor"),
+        nb::make_tuple(to_text(declared_.name), object, to_text(to_string(type)), role_name())));
+  }
+
+  SparseTensor to_sparse_tensor(nb::handle object) {
+    if (!nb::isinstance(object, sparse_class())) refuse(object, "a SparseTensor");
+    const auto part = [&](const char* name, ElementType type) {
+      return to_tensor(nb::getattr(object, name), type);
+    };
+    const auto shape = nb::cast<std::vector<std::int64_t>>(object.attr("_shape"));
+    const Tensor values = part("_values", declared_.type);
+
+    switch (nb::cast<int>(object.attr("_format"))) {
+      case number_of(SparseTensor::Format::Coordinates):
+        return SparseTensor::of_coordinates(shape, values, part("_indices", ElementType::Int64));
+      case number_of(SparseTensor::Format::CompressedRows):
+        return SparseTensor::of_compressed_rows(shape, values, part("_indices", ElementType::Int64),
+                                                part("_row_starts", ElementType::Int64));
+      default: return SparseTensor::of_blocks(shape, values, part("_indices", ElementType::Int32));
+    }
   }
 
   Sequence to_sequence(nb::handle object, std::span<const Container> containers) {
@@ -69,22 +101,37 @@ class InputConverter {
 
   [[noreturn]] void refuse(nb::handle object, const std::string& wanted) const {
     throw Error(ErrorCode::InvalidArgument,
-                "Unexpected input data type. Input '" + declared_.name + "' has a value of type " +
-                    Py_TYPE(object.ptr())->tp_name + " where it needs " + wanted + ".");
+                std::string("Unexpected ") + role_name() + " data type. " +
+                    (role_ == Role::Input ? "Input '" : "Output '") + declared_.name +
+                    "' has a value of type " + Py_TYPE(object.ptr())->tp_name + " where it needs " +
+                    wanted + ".");
   }
+
+  [[nodiscard]] const char* role_name() const { return role_ == Role::Input ? "input" : "output"; }
 
   const ValueInfo& declared_;
   Keepalive& keepalive_;
+  Role role_;
 };
 
 nb::list to_list(const Tensor& vector) { return nb::list(to_array(vector).attr("tolist")()); }
 
-/// Converts one output. The maps of a classifier share their keys, which become objects only once.
-class OutputConverter {
+nb::object to_sparse_object(const SparseTensor& sparse) {
+  const std::vector<std::int64_t> shape(sparse.shape().begin(), sparse.shape().end());
+  return call(sparse_class().attr("_of"),
+              nb::make_tuple(number_of(sparse.format()), shape, to_array(sparse.values()),
+                             to_array(sparse.indices()), to_object(sparse.row_starts())));
+}
+
+/// Converts one value. The maps of a classifier share their keys, which become objects only once.
+class ObjectMaker {
  public:
+  explicit ObjectMaker(Access access) : access_(access) {}
+
   nb::object convert(const Value& value) {
-    if (value.is_tensor()) return to_array(value.tensor());
+    if (value.is_tensor()) return to_array(value.tensor(), access_);
     if (value.is_map()) return to_dict(value.map());
+    if (value.is_sparse_tensor()) return to_sparse_object(value.sparse_tensor());
     if (!value) return nb::none();
 
     nb::list items;
@@ -116,16 +163,19 @@ class OutputConverter {
     return dict;
   }
 
+  Access access_;
   Tensor keys_;
   nb::object key_objects_;
 };
 
 }  // namespace
 
-Value to_value(nb::handle object, const ValueInfo& declared, Keepalive& keepalive) {
-  return InputConverter(declared, keepalive).convert(object, declared.containers);
+Value to_value(nb::handle object, const ValueInfo& declared, Keepalive& keepalive, Role role) {
+  return ValueMaker(declared, keepalive, role).convert(object, declared.containers);
 }
 
-nb::object to_object(const Value& value) { return OutputConverter().convert(value); }
+nb::object to_object(const Value& value, Access access) {
+  return ObjectMaker(access).convert(value);
+}
 
 }  // namespace redshank::python

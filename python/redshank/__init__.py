@@ -6,9 +6,13 @@ from redshank._devices import (
     OrtAllocatorType,
     OrtArenaCfg,
     OrtDevice,
+    OrtDeviceMemoryType,
+    OrtDeviceVendorId,
     OrtMemoryInfo,
+    OrtMemoryInfoDeviceType,
     OrtMemType,
     create_and_register_allocator,
+    create_and_register_allocator_v2,
 )
 from redshank._environment import (
     disable_telemetry_events,
@@ -22,20 +26,25 @@ from redshank._environment import (
     library_path,
     preload_dlls,
     print_debug_info,
+    set_default_logger_callback,
     set_default_logger_severity,
     set_default_logger_verbosity,
     set_global_thread_pool_sizes,
+    set_seed,
 )
 from redshank._io_binding import IOBinding
+from redshank._operators import register_operator, unregister_operator
 from redshank._options import (
     ExecutionMode,
     ExecutionOrder,
     GraphOptimizationLevel,
+    OrtExecutionProviderDevicePolicy,
     RunOptions,
     SessionOptions,
 )
 from redshank._ort_value import OrtValue
 from redshank._session import InferenceSession
+from redshank._sparse_tensor import OrtSparseFormat, SparseTensor
 
 __version__ = get_version_string()
 
@@ -50,14 +59,21 @@ __all__ = [
     "OrtAllocatorType",
     "OrtArenaCfg",
     "OrtDevice",
+    "OrtDeviceMemoryType",
+    "OrtDeviceVendorId",
+    "OrtExecutionProviderDevicePolicy",
     "OrtMemType",
     "OrtMemoryInfo",
+    "OrtMemoryInfoDeviceType",
+    "OrtSparseFormat",
     "OrtValue",
     "RunOptions",
     "SessionOptions",
+    "SparseTensor",
     "__version__",
     "capi",
     "create_and_register_allocator",
+    "create_and_register_allocator_v2",
     "disable_telemetry_events",
     "enable_telemetry_events",
     "get_all_providers",
@@ -69,7 +85,11 @@ __all__ = [
     "library_path",
     "preload_dlls",
     "print_debug_info",
+    "register_operator",
+    "set_default_logger_callback",
     "set_default_logger_severity",
     "set_default_logger_verbosity",
     "set_global_thread_pool_sizes",
+    "set_seed",
+    "unregister_operator",
 ]

@@ -1,6 +1,7 @@
 """What a session's options change in a model as it is read."""
 
 import operator
+import os
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,18 @@ from redshank._foreign_memory import plain_dtype
 from redshank._ort_value import OrtValue
 
 
+class _Library:
+    """A loaded library of custom operators. It pickles as its path."""
+
+    def __init__(self, path: str) -> None:
+        self.loaded = _core.Library(path)
+        # The system searches for a bare name.
+        self._path = os.path.abspath(path) if os.sep in path else path
+
+    def __reduce__(self) -> tuple[type["_Library"], tuple[str]]:
+        return _Library, (self._path,)
+
+
 class Amendments:
     """Refers to the caller's arrays and buffers, which are read when a session loads."""
 
@@ -21,6 +34,7 @@ class Amendments:
         self.folder = ""
         self._initializers: dict[str, tuple[NDArray[Any], bool]] = {}
         self._files: dict[str, NDArray[np.uint8]] = {}
+        self._libraries: list[_Library] = []
 
     def add_initializer(self, name: str, value: OrtValue, *, must_be_used: bool) -> None:
         if not isinstance(value, OrtValue):
@@ -38,6 +52,9 @@ class Amendments:
             )
         self._files[location] = contents[:length]
 
+    def add_library(self, path: str) -> None:
+        self._libraries.append(_Library(path))
+
     def snapshot(self) -> "Amendments":
         """A copy that later additions do not reach. It shares the arrays."""
         copy = Amendments()
@@ -53,4 +70,6 @@ class Amendments:
             amendments.add_initializer(name, array, must_be_used)
         for location, contents in self._files.items():
             amendments.add_file(location, contents)
+        for library in self._libraries:
+            amendments.add_library(library.loaded)
         return amendments

@@ -1,4 +1,4 @@
-"""Converts the inputs that the engine cannot read where they lie."""
+"""Converts the objects that the engine cannot read where they lie."""
 
 import importlib
 from typing import Any
@@ -11,17 +11,18 @@ from redshank._errors import invalid_argument
 _UNTYPED = (list, tuple, int, float, complex, str, bytes)
 
 
-def to_input(name: str, value: object, declared: str) -> NDArray[Any]:
+def to_tensor(name: str, value: object, declared: str, role: str = "input") -> NDArray[Any]:
     """A contiguous array in native byte order, of the element type that is called `declared`.
 
     Lists and Python's scalars have no element type, so they are converted. Everything else must
-    have the right one.
+    have the right one. `role` is "output" for what a custom operator returned.
     """
+    subject = f"{role.title()} '{name}'"
     try:
         array = np.asarray(value)
     except ValueError as error:
         raise RuntimeError(
-            f"Could not create tensor from given input list. Input '{name}' is ragged: {error}"
+            f"Could not create tensor from given {role} list. {subject} is ragged: {error}"
         ) from None
 
     is_untyped = isinstance(value, _UNTYPED) and not isinstance(value, np.generic)
@@ -31,7 +32,12 @@ def to_input(name: str, value: object, declared: str) -> NDArray[Any]:
         if array.dtype.kind in "SUT" or (array.dtype.kind == "O" and array.ndim > 0):
             return array
     elif is_untyped and _holds_numbers(array, allow_complex=declared.startswith("complex")):
-        return _convert(name, value, array, dtype_named(declared))
+        if (converted := _convert(value, array, dtype_named(declared))) is not None:
+            return converted
+        raise invalid_argument(
+            f"Unexpected {role} data type. {subject} must be {declared}, but it holds numbers that "
+            "are fractional or out of that type's range."
+        )
     elif array.dtype.name == declared:
         if array.dtype == np.bool:
             array = array.view(np.uint8)  # So that every true byte becomes 1.
@@ -41,7 +47,7 @@ def to_input(name: str, value: object, declared: str) -> NDArray[Any]:
     has_dtype = isinstance(value, np.ndarray | np.generic)
     found = str(array.dtype) if has_dtype else _describe(value, array)
     raise invalid_argument(
-        f"Unexpected input data type. Input '{name}' is {found} but must be {declared}."
+        f"Unexpected {role} data type. {subject} is {found} but must be {declared}."
     )
 
 
@@ -61,8 +67,8 @@ def _describe(value: object, array: NDArray[Any]) -> str:
     return f"a {kind} of {array.dtype}" if array.ndim > 0 else f"of type {kind}"
 
 
-def _convert(name: str, value: object, array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """Rounding to a narrower float is expected. Changing an integer's value is not."""
+def _convert(value: object, array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any] | None:
+    """Rounding to a narrower float is expected. Changing an integer's value gives None."""
     if "int" not in dtype.name:
         return array.astype(dtype, order="C")
 
@@ -70,11 +76,6 @@ def _convert(name: str, value: object, array: NDArray[Any], dtype: np.dtype[Any]
     try:
         with np.errstate(invalid="ignore"):
             converted = np.array(value, dtype, order="C")
-        if np.array_equal(converted, array):
-            return converted
     except (OverflowError, ValueError):
-        pass
-    raise invalid_argument(
-        f"Unexpected input data type. Input '{name}' must be {dtype}, but it holds numbers that "
-        "are fractional or out of that type's range."
-    )
+        return None
+    return converted if np.array_equal(converted, array) else None

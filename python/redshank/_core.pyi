@@ -6,6 +6,9 @@ from typing import Any, final
 
 from numpy.typing import NDArray
 
+from redshank._operators import Operator
+from redshank._sparse_tensor import SparseTensor
+
 version: str
 
 # The name, the type as ONNX Runtime spells it, and the shape.
@@ -16,6 +19,10 @@ class RunOptions:
     def __init__(self) -> None: ...
 
 @final
+class Library:
+    def __init__(self, path: str, /) -> None: ...
+
+@final
 class Amendments:
     sizes_by_name: dict[str, int]
     sizes_by_denotation: dict[str, int]
@@ -23,6 +30,8 @@ class Amendments:
     def __init__(self) -> None: ...
     def add_initializer(self, name: str, array: NDArray[Any], must_be_used: bool, /) -> None: ...
     def add_file(self, location: str, contents: NDArray[Any], /) -> None: ...
+    def add_library(self, library: Library, /) -> None: ...
+    def add_operator(self, operator: Operator, /) -> None: ...
 
 @final
 class Trace:
@@ -82,6 +91,21 @@ class Profile:
     arena_bytes: int
     steps: list[StepProfile]
 
+def save_optimized(
+    model: str | bytes,
+    *,
+    threads: int,
+    optimize: bool,
+    winograd: bool,
+    amendments: Amendments,
+    path: str,
+    external_data: str,
+    least_external_bytes: int,
+) -> None: ...
+def register_operator(operator: Operator, /) -> None: ...
+def unregister_operator(domain: str, name: str, /) -> None: ...
+def check_sparse_tensor(tensor: SparseTensor, element_type: int, /) -> None: ...
+def set_seed(seed: int, /) -> None: ...
 def read_tensor(path: str | os.PathLike[str]) -> tuple[str, NDArray[Any]]: ...
 def element_types() -> list[tuple[int, str, str]]: ...
 def instruction_set() -> str: ...

@@ -46,6 +46,11 @@ def preload_dlls(
     """Has no effect: Redshank needs none of those libraries."""
 
 
+def set_seed(seed: int) -> None:
+    """Makes random operators repeatable, in the sessions that load from now on."""
+    _core.set_seed(seed)
+
+
 def set_global_thread_pool_sizes(
     intra_op_num_threads: int = 0, inter_op_num_threads: int = 0
 ) -> None:
@@ -57,6 +62,10 @@ def set_default_logger_severity(severity: int) -> None:
 
 
 def set_default_logger_verbosity(verbosity: int) -> None:
+    """Has no effect: Redshank keeps no log."""
+
+
+def set_default_logger_callback(callback: object, severity: int = 2) -> None:
     """Has no effect: Redshank keeps no log."""
 
 

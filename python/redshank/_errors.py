@@ -51,7 +51,7 @@ class EPFail(Exception):
 
 
 class ModelLoadCanceled(Exception):
-    pass
+    """The options had their load cancellation flag set."""
 
 
 class ModelRequiresCompilation(Exception):
@@ -59,6 +59,10 @@ class ModelRequiresCompilation(Exception):
 
 
 class NotFound(Exception):
+    pass
+
+
+class DeviceReset(Exception):
     pass
 
 
@@ -70,6 +74,7 @@ _STATUSES: dict[int, tuple[str, type[Exception]]] = {
     7: ("INVALID_PROTOBUF", InvalidProtobuf),
     9: ("NOT_IMPLEMENTED", NotImplemented),
     10: ("INVALID_GRAPH", InvalidGraph),
+    12: ("MODEL_LOAD_CANCELED", ModelLoadCanceled),
 }
 
 ENGINE_ERRORS = tuple(kind for _, kind in _STATUSES.values())
@@ -87,6 +92,10 @@ def invalid_argument(text: str) -> Exception:
 
 def not_implemented(text: str) -> Exception:
     return status_error(9, text)
+
+
+def load_cancelled() -> Exception:
+    return status_error(12, "The options' load cancellation flag is set.")
 
 
 def text_of(error: Exception) -> str:

@@ -1,6 +1,5 @@
 """Inputs and outputs that are named once and then serve many runs."""
 
-import copy
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -79,6 +78,8 @@ class IOBinding:
         return [OrtValue(value, self._output_types[name]) for name, value in self._results.items()]
 
     def copy_outputs_to_cpu(self) -> list[Any]:
+        import copy  # noqa: PLC0415 - It is slow to import, and few programs need it.
+
         return [copy.deepcopy(value) for value in self._results.values()]
 
     def clear_binding_inputs(self) -> None:

@@ -1,14 +1,16 @@
 """The options of a session and of a run."""
 
 import operator
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import Any
 
 from redshank import _core
 from redshank._amendments import Amendments
-from redshank._errors import invalid_argument, not_implemented
+from redshank._errors import invalid_argument
 from redshank._ort_value import OrtValue
+from redshank._providers import check_providers
 
 WINOGRAD_KEY = "redshank.winograd"
 _FOLDER_KEY = "session.model_external_initializers_file_folder_path"
@@ -39,12 +41,24 @@ class ExecutionOrder(IntEnum):
     MEMORY_EFFICIENT = 2
 
 
+class OrtExecutionProviderDevicePolicy(IntEnum):
+    """Each of them chooses the CPU."""
+
+    DEFAULT = 0
+    PREFER_CPU = 1
+    PREFER_NPU = 2
+    PREFER_GPU = 3
+    MAX_PERFORMANCE = 4
+    MAX_EFFICIENCY = 5
+    MIN_OVERALL_POWER = 6
+
+
 class SessionOptions:
     """How to load a model.
 
-    `intra_op_num_threads` (0 for every available core), `graph_optimization_level` and the two for
-    profiling take effect, as does the config entry "redshank.winograd", which "0" turns off.
-    `optimized_model_filepath` is refused. The other attributes cannot change a result, and are
+    `intra_op_num_threads` (0 for every available core), `graph_optimization_level`,
+    `optimized_model_filepath` and the two for profiling take effect, as does the config entry
+    "redshank.winograd", which "0" turns off. The other attributes cannot change a result, and are
     accepted and ignored.
     """
 
@@ -52,6 +66,8 @@ class SessionOptions:
     __slots__ = (
         "_amendments",
         "_config",
+        "_has_providers",
+        "_is_load_cancelled",
         "enable_cpu_mem_arena",
         "enable_mem_pattern",
         "enable_mem_reuse",
@@ -73,10 +89,13 @@ class SessionOptions:
     def __init__(self) -> None:
         self.intra_op_num_threads = 0
         self.graph_optimization_level = GraphOptimizationLevel.ORT_ENABLE_ALL
+        self.optimized_model_filepath: str | os.PathLike[str] = ""
         self.enable_profiling = False
         self.profile_file_prefix = "onnxruntime_profile_"
         self._amendments = Amendments()
         self._config: dict[str, str] = {}
+        self._has_providers = False
+        self._is_load_cancelled = False
 
         self.enable_cpu_mem_arena = True
         self.enable_mem_pattern = True
@@ -87,7 +106,6 @@ class SessionOptions:
         self.log_severity_level = -1
         self.log_verbosity_level = 0
         self.logid = ""
-        self.optimized_model_filepath = ""
         self.use_deterministic_compute = False
         self.use_per_session_threads = True
 
@@ -123,8 +141,24 @@ class SessionOptions:
         for name, buffer, length in zip(names, buffers, lengths, strict=True):
             self._amendments.add_file(name, buffer, length)
 
-    def register_custom_ops_library(self, path: str) -> None:
-        raise not_implemented(f"Redshank cannot load custom operators, such as those in {path}.")
+    def register_custom_ops_library(self, path: str | os.PathLike[str]) -> None:
+        """Loads a library of operators that was written for ONNX Runtime's C ABI."""
+        self._amendments.add_library(os.fsdecode(path))
+
+    def set_load_cancellation_flag(self, value: bool) -> None:
+        """While it is set, a load fails. One that is under way does so when its work is done."""
+        self._is_load_cancelled = value
+
+    def add_provider(self, name: str, options: Mapping[str, str]) -> None:
+        """Any provider but the CPU's gives a warning."""
+        check_providers([name], [options])
+        self._has_providers = True
+
+    def set_provider_selection_policy(self, policy: OrtExecutionProviderDevicePolicy) -> None:
+        self._has_providers = True
+
+    def has_providers(self) -> bool:
+        return self._has_providers
 
 
 class RunOptions(_core.RunOptions):

@@ -9,15 +9,16 @@ from numpy.typing import DTypeLike, NDArray
 from redshank._devices import OrtMemoryInfo, check_device
 from redshank._element_types import element_type_of
 from redshank._foreign_memory import array_from_dlpack, plain_dtype
+from redshank._sparse_tensor import SparseTensor
 
 
 class OrtValue:
-    """A dense tensor, a sequence, a map or nothing. Class methods and runs make them."""
+    """A dense or sparse tensor, a sequence, a map or nothing. Class methods and runs make them."""
 
     __slots__ = ("__weakref__", "_content", "_declared_type")
 
     def __init__(self, content: Any, declared_type: str = "") -> None:
-        """`content` is what `InferenceSession.run` would give. An array needs no declared type."""
+        """`content` is what `InferenceSession.run` would give. A tensor needs no declared type."""
         self._content = content
         self._declared_type = declared_type
 
@@ -69,6 +70,15 @@ class OrtValue:
             raise RuntimeError("An OrtValue can only share a tensor that is contiguous.")
         return cls(array)
 
+    @classmethod
+    def ort_value_from_sparse_tensor(cls, sparse_tensor: SparseTensor) -> Self:
+        return cls(SparseTensor(sparse_tensor))
+
+    def as_sparse_tensor(self) -> SparseTensor:
+        if not isinstance(self._content, SparseTensor):
+            raise RuntimeError(f"This OrtValue holds {self._held()}, not a sparse tensor.")
+        return self._content
+
     def has_value(self) -> bool:
         return self._content is not None
 
@@ -76,7 +86,7 @@ class OrtValue:
         return isinstance(self._content, np.ndarray)
 
     def is_sparse_tensor(self) -> bool:
-        return False
+        return isinstance(self._content, SparseTensor)
 
     def is_tensor_sequence(self) -> bool:
         return self.has_value() and self.data_type().startswith("seq(tensor(")
@@ -85,6 +95,8 @@ class OrtValue:
         """Such as "tensor(float)". An optional that holds a value has the type of that value."""
         if self.is_tensor():
             return element_type_of(self._content.dtype).tensor_type
+        if self.is_sparse_tensor():
+            return self.as_sparse_tensor().data_type()
         if self.has_value() and self._declared_type.startswith("optional("):
             return self._declared_type.removeprefix("optional(").removesuffix(")")
         return self._declared_type
@@ -93,9 +105,12 @@ class OrtValue:
         """ONNX's number for the elements of a tensor, or of a sequence of tensors."""
         if self.is_tensor_sequence():
             return element_type_of(self.data_type().removeprefix("seq(").removesuffix(")")).number
-        return element_type_of(self._tensor().dtype).number
+        elements = self.as_sparse_tensor().values() if self.is_sparse_tensor() else self._tensor()
+        return element_type_of(elements.dtype).number
 
     def shape(self) -> list[int]:
+        if self.is_sparse_tensor():
+            return list(map(int, self.as_sparse_tensor().dense_shape()))
         return list(self._tensor().shape)
 
     def tensor_size_in_bytes(self) -> int:
@@ -134,9 +149,11 @@ class OrtValue:
 
     def _tensor(self) -> NDArray[Any]:
         if not isinstance(self._content, np.ndarray):
-            held = self.data_type() if self.has_value() else "nothing"
-            raise RuntimeError(f"This OrtValue holds {held}, not a tensor.")
+            raise RuntimeError(f"This OrtValue holds {self._held()}, not a tensor.")
         return self._content
+
+    def _held(self) -> str:
+        return self.data_type() if self.has_value() else "nothing"
 
 
 def content_of(value: OrtValue) -> Any:

@@ -6,11 +6,13 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from redshank import _background, _core, _trace
+from redshank import _background, _core, _operators, _trace
 from redshank._descriptions import ModelMetadata, NodeArg
+from redshank._devices import OrtMemoryInfo, cpu_memory_info
 from redshank._environment import CPU_PROVIDER
-from redshank._errors import ENGINE_ERRORS, InvalidArgument, not_implemented, text_of
+from redshank._errors import ENGINE_ERRORS, InvalidArgument, load_cancelled, text_of
 from redshank._io_binding import IOBinding
+from redshank._optimized_model import destination_of
 from redshank._options import WINOGRAD_KEY, GraphOptimizationLevel, RunOptions, SessionOptions
 from redshank._ort_value import OrtValue, content_of
 from redshank._providers import ProviderOptions, Providers, check_providers
@@ -19,7 +21,8 @@ from redshank._providers import ProviderOptions, Providers, check_providers
 class InferenceSession:
     """A loaded model. Any number of threads may run it at once.
 
-    It pickles as its options and the path or bytes that it was given, and is then loaded again.
+    It pickles as its options, the Python operators that it uses and the path or bytes that it was
+    given, and is then loaded again.
     """
 
     def __init__(
@@ -37,6 +40,7 @@ class InferenceSession:
 
         options = SessionOptions() if sess_options is None else sess_options
         _check_options(options)
+        destination = destination_of(options)
         check_providers(providers, provider_options)
 
         # Subclasses in other packages read these, by ONNX Runtime's names for them.
@@ -52,7 +56,9 @@ class InferenceSession:
         self._profile_prefix = (
             os.fsdecode(options.profile_file_prefix) if options.enable_profiling else None
         )
-        self._load_engine(model)
+        self._operators: set[_operators.Operator] = set()
+        self._load_engine(model, destination)
+        _check_options(options)  # Another thread may have cancelled the load.
         self._origin = model if isinstance(model, bytes) else _absolute(model)
         self._inputs_meta = [NodeArg(*declared) for declared in self._sess.inputs()]
         self._outputs_meta = [NodeArg(*declared) for declared in self._sess.outputs()]
@@ -113,8 +119,10 @@ class InferenceSession:
         def run_and_report() -> None:
             try:
                 outputs = self._sess.run(output_names, feed, run_options, self._profiler)
-            except Exception as error:
+            except ENGINE_ERRORS as error:
                 callback([], user_data, text_of(error))
+            except BaseException as error:  # A Python operator may raise anything.
+                callback([], user_data, f"{type(error).__name__}: {error}")
             else:
                 callback(outputs, user_data, "")
 
@@ -150,6 +158,22 @@ class InferenceSession:
         """The weights that a run may replace, by naming them in its feed."""
         return [NodeArg(*declared) for declared in self._sess.overridable_initializers()]
 
+    def get_input_memory_infos(self) -> list[OrtMemoryInfo]:
+        return [cpu_memory_info() for _ in self._inputs_meta]
+
+    def get_output_memory_infos(self) -> list[OrtMemoryInfo]:
+        return [cpu_memory_info() for _ in self._outputs_meta]
+
+    def create_ortvalue_from_shape_and_type(
+        self,
+        shape: Sequence[int],
+        element_type: Any,
+        device_type: str,
+        device_id: int = 0,
+        vendor_id: int = -1,
+    ) -> OrtValue:
+        return OrtValue.ortvalue_from_shape_and_type(shape, element_type, device_type, device_id)
+
     def get_modelmeta(self) -> ModelMetadata:
         return ModelMetadata(**self._sess.metadata())
 
@@ -174,10 +198,26 @@ class InferenceSession:
     def disable_fallback(self) -> None:
         """Has no effect: there is no provider to fall back from."""
 
-    def _load_engine(self, model: str | bytes) -> None:
+    def set_ep_dynamic_options(self, options: Mapping[str, str]) -> None:
+        """Has no effect: the CPU has none."""
+
+    def get_tuning_results(self) -> list[Any]:
+        return []
+
+    def set_tuning_results(self, results: Sequence[Any], *, error_on_invalid: bool = False) -> None:
+        """Has no effect: nothing is tuned on the CPU."""
+
+    def _load_engine(self, model: str | bytes, destination: dict[str, Any] | None = None) -> None:
         prefix, amendments = self._profile_prefix, self._amendments.for_engine()
         self._profiler = None if prefix is None else _core.Trace(prefix)
-        self._sess = _core.Session(model, amendments=amendments, **self._engine_options)
+        for python_operator in self._operators:
+            amendments.add_operator(python_operator)
+
+        settings: dict[str, Any] = self._engine_options | {"amendments": amendments}
+        with _operators.Load(self._operators):
+            self._sess = _core.Session(model, **settings)
+            if destination:
+                _core.save_optimized(model, **settings, **destination)
         _trace.record_session()
         if self._profiler:
             self._profiler.note_load()
@@ -201,10 +241,8 @@ class InferenceSession:
 def _check_options(options: object) -> None:
     if not isinstance(options, SessionOptions):
         raise TypeError(f"sess_options must be a redshank.SessionOptions, not {type(options)}.")
-    if options.optimized_model_filepath:
-        raise not_implemented(
-            "Redshank cannot write a model. Leave optimized_model_filepath empty."
-        )
+    if options._is_load_cancelled:
+        raise load_cancelled()
 
 
 def _engine_options(options: SessionOptions) -> dict[str, Any]:

@@ -19,6 +19,12 @@ def build_feed(
 ) -> Feed:
     if dims and not random:
         raise ValueError("--dim sizes generated inputs, so it needs --random.")
+    for declaration in declarations:
+        if "sparse_" in declaration.type and not is_optional(declaration):
+            raise ValueError(
+                f"Input '{declaration.name}' is a {declaration.type}. The command line cannot "
+                "give a sparse tensor: run the model from Python or C++."
+            )
 
     feed = read_inputs(files or [], declarations)
     missing = [declaration for declaration in declarations if declaration.name not in feed]

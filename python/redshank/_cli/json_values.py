@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from redshank._arrays import to_input
+from redshank._arrays import to_tensor
 from redshank._cli.declarations import Declaration, dtype_of, split_type
 
 
@@ -28,7 +28,7 @@ def _convert(name: str, content: Any, spelling: str) -> Any:
     """Content of the wrong kind is left as it is, for the session to refuse."""
     kind, held = split_type(spelling)
     if kind == "tensor":
-        return to_input(name, content, held if held == "string" else dtype_of(held).name)
+        return to_tensor(name, content, held if held == "string" else dtype_of(held).name)
     if kind == "optional" and content is not None:
         return _convert(name, content, held)
     if kind == "seq" and isinstance(content, list):

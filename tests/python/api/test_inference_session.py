@@ -116,16 +116,13 @@ def test_enums_have_onnx_runtimes_values(name):
         assert int(getattr(getattr(onnxruntime, name), member.name)) == member
 
 
-def test_there_are_fourteen_unrelated_exceptions():
-    kinds = [
-        kind
-        for _, kind in inspect.getmembers(errors)
-        if Exception in getattr(kind, "__bases__", ())
-    ]
+def test_the_exceptions_are_onnx_runtimes_and_unrelated():
+    def kinds_in(module):
+        members = inspect.getmembers(module, inspect.isclass)
+        return {name: kind for name, kind in members if Exception in kind.__bases__}
 
-    assert len(kinds) == 14
-    for kind in kinds:
-        assert hasattr(onnxruntime.capi.onnxruntime_pybind11_state, kind.__name__)
+    assert kinds_in(errors).keys() == kinds_in(onnxruntime.capi.onnxruntime_pybind11_state).keys()
+    for kind in kinds_in(errors).values():
         assert type(pickle.loads(pickle.dumps(kind("text")))) is kind
 
 
@@ -180,14 +177,45 @@ def test_optimisation_can_be_turned_off():
     assert step_count(True) < step_count(False)
 
 
-def test_options_that_cannot_be_served_are_refused(model):
-    options = redshank.SessionOptions()
-    options.optimized_model_filepath = "optimized.onnx"
+def test_a_library_that_cannot_be_loaded_is_named():
+    with pytest.raises(errors.Fail, match=r"absent\.so"):
+        redshank.SessionOptions().register_custom_ops_library("./absent.so")
 
-    with pytest.raises(errors.NotImplemented, match="optimized_model_filepath"):
-        redshank.InferenceSession(model, options)
-    with pytest.raises(errors.NotImplemented, match="custom operators"):
-        options.register_custom_ops_library("operators.so")
+
+@pytest.mark.parametrize("engine", [redshank, onnxruntime])
+def test_a_load_can_be_cancelled(model, engine):
+    options = engine.SessionOptions()
+    options.set_load_cancellation_flag(True)
+
+    with pytest.raises(engine.capi._pybind_state.ModelLoadCanceled, match="12 : MODEL_LOAD_CANC"):
+        engine.InferenceSession(model, options)
+    options.set_load_cancellation_flag(False)
+    assert_same(engine.InferenceSession(model, options).run(["minus"], {"x": X}), [-X])
+
+
+def test_a_seed_makes_random_operators_repeatable():
+    def draw(seed):
+        redshank.set_seed(seed)
+        return load(make_model([node("RandomNormal", "", "y", shape=[8])], {})).run(None, {})[0]
+
+    assert draw(1).tolist() == draw(1).tolist() != draw(2).tolist()
+
+
+def test_questions_about_devices_have_onnx_runtimes_answers(model):
+    def answers(engine):
+        options = engine.SessionOptions()
+        had_providers = options.has_providers()
+        options.set_provider_selection_policy(engine.OrtExecutionProviderDevicePolicy.PREFER_CPU)
+        session = engine.InferenceSession(model)
+        infos = session.get_input_memory_infos() + session.get_output_memory_infos()
+        fields = ["allocator_type", "device_id", "mem_type", "device_mem_type", "device_vendor_id"]
+        return (
+            (had_providers, options.has_providers(), session.get_tuning_results()),
+            [(info.name, [int(getattr(info, field)) for field in fields]) for info in infos],
+            session.create_ortvalue_from_shape_and_type([2], np.int32, "cpu").data_type(),
+        )
+
+    assert answers(redshank) == answers(onnxruntime)
 
 
 @pytest.mark.parametrize(

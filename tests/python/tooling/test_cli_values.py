@@ -104,3 +104,12 @@ def test_a_mistake_gets_one_line(echo, content, cause):
 
     assert (outcome.status, outcome.err.count("\n")) == (1, 1)
     assert cause in outcome.err
+
+
+@pytest.mark.parametrize("command", ["run", "profile", "bench"])
+def test_a_sparse_input_is_refused(echo, command):
+    sparse = onnx.helper.make_sparse_tensor_type_proto(TensorProto.FLOAT, [2, 2])
+    outcome = echo(command, sparse, None, "--random")
+
+    assert (outcome.status, outcome.err.count("\n")) == (1, 1)
+    assert "Input 'x' is a sparse_tensor(float). The command line cannot" in outcome.err

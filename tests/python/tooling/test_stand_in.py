@@ -156,12 +156,26 @@ def test_opening_the_real_library_by_path_draws_a_warning():
     assert f"made no session on Redshank, and loaded {library}." in result.stderr
 
 
+def test_the_back_end_has_onnx_runtimes_modules(subtraction):
+    script = """
+import sys, onnxruntime.backend
+from onnxruntime.backend.backend import OnnxRuntimeBackend
+from onnxruntime.backend.backend_rep import OnnxRuntimeBackendRep
+for backend in (onnxruntime.backend, OnnxRuntimeBackend):
+    assert isinstance(backend.prepare(sys.argv[1]), OnnxRuntimeBackendRep)
+"""
+    result = under_exec(sys.executable, "-c", script, subtraction)
+
+    assert (result.returncode, result.stderr) == (0, "")
+
+
 def test_offline_tools_are_those_of_an_installed_onnx_runtime(projection):
     script = """
 import sys, onnxruntime
-from onnxruntime.quantization import quantize_dynamic
+from onnxruntime.quantization import quant_pre_process, quantize_dynamic
 from onnxruntime.transformers import fusion_options
-quantize_dynamic(sys.argv[1], "small.onnx")
+quant_pre_process(sys.argv[1], "simple.onnx", skip_symbolic_shape=True)
+quantize_dynamic("simple.onnx", "small.onnx")
 print(type(onnxruntime.InferenceSession("small.onnx")).__module__, fusion_options.__file__)
 """
     result = under_exec(sys.executable, "-c", script, projection)

@@ -1,0 +1,159 @@
+"""Python's callables as the operators of a model.
+
+The engine refers to them weakly. They are kept alive here while they are registered, and by each
+session that uses them.
+"""
+
+import _thread  # `threading` is slow to import.
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar, overload
+
+from redshank import _core
+from redshank._element_types import element_type_of
+from redshank._errors import invalid_argument
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# ONNX's number for the elements, and for each container, outermost first, its kind and key type.
+_ValueType = tuple[int, list[tuple[int, int]]]
+
+_SEQUENCE, _MAP, _OPTIONAL, _SPARSE = range(4)  # As in the engine's Container::Kind.
+_TYPE_PATTERN = r"(optional\()?(seq\()?(?:map\((u?int\d\d?|string), ?|(sparse_))?(tensor\(\w+\))\)*"
+
+
+class Operator:
+    """What the engine calls."""
+
+    def __init__(self, domain: str, name: str, function: Callable[..., Any], types: Any) -> None:
+        if not callable(function):
+            raise TypeError(f"The operator '{name}' needs a callable, not {function!r}.")
+        self.domain, self.name, self._function = domain, name, function
+        self._lists_outputs = isinstance(types, list | tuple)
+        self._types = list(map(_value_type, types if self._lists_outputs else [types]))
+
+    def declare(self, count: int) -> list[_ValueType | None]:
+        """The types of the outputs of a node that has `count` of them."""
+        if load := _loads.get(_thread.get_ident()):
+            load.used.add(self)
+        if not self._lists_outputs:
+            return self._types * count
+        if count > len(self._types):
+            raise invalid_argument(
+                f"A node of the operator '{self.name}' has {count} outputs, but its output_types "
+                f"lists {len(self._types)}."
+            )
+        return self._types
+
+    def run(
+        self, node: str, inputs: list[Any], attributes: dict[str, Any], count: int
+    ) -> tuple[Any, ...]:
+        """At least `count` results. A node may leave out the last of the listed outputs."""
+        try:
+            returned = self._function(*inputs, **attributes)
+        except Exception as error:
+            error.add_note(f"Raised by {self._describe(node)}.")
+            raise
+
+        results = returned if isinstance(returned, tuple) else (returned,)
+        if not count <= len(results) <= max(count, len(self._types)):
+            raise invalid_argument(
+                f"The number of results of {self._describe(node)} is {len(results)}, but must be "
+                f"{count}. Several results are returned as a tuple."
+            )
+        return results
+
+    def _describe(self, node: str) -> str:
+        return f"the operator '{self.name}'" + (f" at the node '{node}'" if node else "")
+
+
+class Load:
+    """A block in which this thread loads a model. It adds the model's operators to `used`."""
+
+    def __init__(self, used: set[Operator]) -> None:
+        self.used = used
+        self.retired: list[Operator] = []  # Unregistered since it began, so it may have read them.
+
+    def __enter__(self) -> None:
+        _loads[_thread.get_ident()] = self
+
+    def __exit__(self, *exception: object) -> None:
+        _loads.pop(_thread.get_ident(), None)
+
+
+_registered: dict[tuple[str, str], Operator] = {}
+_loads: dict[int, Load] = {}  # By thread.
+_lock = _thread.RLock()  # Keeps `_registered` in step with the engine's registry.
+
+
+@overload
+def register_operator(
+    domain: str, name: str, function: _Function, *, output_types: Any = None
+) -> _Function: ...
+@overload
+def register_operator(
+    domain: str, name: str, *, output_types: Any = None
+) -> Callable[[_Function], _Function]: ...
+def register_operator(
+    domain: str, name: str, function: Callable[..., Any] | None = None, *, output_types: Any = None
+) -> Any:
+    """Makes `function` an operator of the sessions that load from now on, and returns it.
+
+    Without `function`, this is a decorator. The operator takes the place of any other of its domain
+    and name, Redshank's own included.
+
+    The function takes the node's inputs by position, as read-only arrays that it may keep, with
+    None for one that is left out. It takes the attributes by keyword. It returns one value, or a
+    tuple of several. Concurrent runs call it concurrently.
+
+    `output_types` is one type for every output, or a list with one for each. A type is a dtype,
+    ONNX's spelling such as "seq(tensor(float))", or None for that of the first input.
+    """
+    if not isinstance(domain, str) or not isinstance(name, str):
+        raise TypeError(f"An operator's domain and name are str, not {domain!r} and {name!r}.")
+    if function is None:
+        return lambda found: register_operator(domain, name, found, output_types=output_types)
+
+    operator = Operator(domain, name, function, output_types)
+    with _lock:
+        _core.register_operator(operator)
+        _retire(domain, name)
+        _registered[_key(domain, name)] = operator
+    return function
+
+
+def unregister_operator(domain: str, name: str) -> None:
+    """Undoes `register_operator`. Sessions that have the operator keep it."""
+    with _lock:
+        _core.unregister_operator(domain, name)
+        _retire(domain, name)
+
+
+def _key(domain: str, name: str) -> tuple[str, str]:
+    return "" if domain == "ai.onnx" else domain, name
+
+
+def _retire(domain: str, name: str) -> None:
+    if operator := _registered.pop(_key(domain, name), None):
+        for load in list(_loads.values()):
+            load.retired.append(operator)
+
+
+def _value_type(described: Any) -> _ValueType | None:
+    if described is None:
+        return None
+    if not isinstance(described, str) or "(" not in described:
+        return element_type_of(described).number, []
+
+    parts = re.fullmatch(_TYPE_PATTERN, described)
+    if parts is None or described.count("(") != described.count(")"):
+        raise ValueError(f"{described!r} is not a type such as 'seq(map(string,tensor(float)))'.")
+    optional, sequence, key, sparse, tensor = parts.groups()
+    key_type = element_type_of(f"tensor({key})").number if key else 0
+    levels = [
+        (optional, _OPTIONAL, 0),
+        (sequence, _SEQUENCE, 0),
+        (key, _MAP, key_type),
+        (sparse, _SPARSE, 0),
+    ]
+    return element_type_of(tensor).number, [(kind, keys) for found, kind, keys in levels if found]

@@ -1,0 +1,4 @@
+from redshank.backend import *
+from redshank.backend import Backend
+
+OnnxRuntimeBackend = Backend

@@ -1,0 +1,3 @@
+from redshank.backend import BackendRep
+
+OnnxRuntimeBackendRep = BackendRep
