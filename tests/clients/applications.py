@@ -24,6 +24,7 @@ REQUIREMENTS = {
     "fastembed": ["fastembed~=0.10.0"],
     "silero": ["silero-vad~=6.3.0", "onnxruntime"],
     "sentence_transformers": ["sentence-transformers[onnx]~=5.7.0"],
+    "extensions": ["onnxruntime-extensions~=0.15.2", "onnx", "onnxruntime"],
 }
 _USE_TORCH = {"silero", "sentence_transformers"}
 

@@ -1,4 +1,4 @@
-"""Ordinary uses of six applications of ONNX Runtime. Nothing here knows of Redshank.
+"""Ordinary uses of seven applications of ONNX Runtime. Nothing here knows of Redshank.
 
     python programs.py NAME RESULTS.npz SECONDS [INPUT]
 
@@ -117,6 +117,38 @@ def sentence_transformers(folder):
 
     encoder = SentenceTransformer(folder, backend="onnx", device="cpu", local_files_only=True)
     return lambda: {"embeddings": encoder.encode(SENTENCES * 4)}
+
+
+def extensions():
+    from onnx import TensorProto, helper
+    from onnxruntime_extensions import OrtPyFunction, PyCustomOpDef, make_onnx_model, onnx_op
+
+    @onnx_op(op_type="Reverse", inputs=[PyCustomOpDef.dt_string], outputs=[PyCustomOpDef.dt_string])
+    def reverse(texts):
+        return np.array([text[::-1] for text in texts])
+
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "##shank", "##ing"]
+    words += ["the", "red", "is", "a", "wad", "bird"]
+    operator = OrtPyFunction.from_customop
+    tokenize = operator("BertTokenizer", vocab="\n".join(words), do_lower_case=1)
+    replace = operator("StringECMARegexReplace", global_replace=0)
+    text, result = (
+        helper.make_tensor_value_info(name, TensorProto.STRING, [None]) for name in "xy"
+    )
+    node = helper.make_node("Reverse", ["x"], ["y"], domain="ai.onnx.contrib")
+    reverse_all = OrtPyFunction(make_onnx_model(helper.make_graph([node], "g", [text], [result])))
+
+    def work():
+        ids, _, mask, offsets = tokenize(SENTENCES[:1])
+        return {
+            "tokens": np.array(words)[ids],
+            "mask": mask,
+            "offsets": offsets,
+            "replaced": replace(SENTENCES, ["[aeiou]"], ["é"]).astype(str),
+            "reversed": reverse_all(SENTENCES).astype(str),
+        }
+
+    return work
 
 
 def refuse_the_network(event, arguments):

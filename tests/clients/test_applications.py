@@ -1,9 +1,14 @@
 """Unmodified applications give under `redshank exec` what they give on ONNX Runtime."""
 
-import numpy as np
-from models import assert_same
+import pickle
 
-from tests.clients.applications import run
+import numpy as np
+from models import assert_same, make_model, node
+from onnx import helper
+
+import redshank
+from tests.clients.applications import REQUIREMENTS, run
+from tests.clients.environments import python_with
 from tests.clients.programs import SENTENCES
 
 
@@ -51,3 +56,28 @@ def test_sentence_transformers_embeds_sentences():
     results = agreed_results("sentence_transformers", atol=1e-5)
 
     check_the_two_sentences_about_birds_are_closest(results["embeddings"])
+
+
+def test_extensions_tokenise_and_edit_text():
+    results = agreed_results("extensions", atol=0)
+
+    assert " ".join(results["tokens"]).startswith("[CLS] the red ##shank is a wad ##ing bird [UNK]")
+    assert results["replaced"][-1] == "Pléase close the door."
+    assert list(results["reversed"]) == [sentence[::-1] for sentence in SENTENCES]
+
+
+def test_a_pickled_session_keeps_its_library(monkeypatch):
+    environment = python_with("extensions", REQUIREMENTS["extensions"]).parents[1]
+    library = next(environment.glob("lib/*/site-packages/onnxruntime_extensions/*pydll*.so"))
+    feed = {"x": np.array(["ab", "cde"], object)}
+    model = make_model([node("StringLength", "x", "y", domain="ai.onnx.contrib")], feed)
+    model.opset_import.append(helper.make_opsetid("ai.onnx.contrib", 1))
+
+    monkeypatch.chdir(library.parent)
+    options = redshank.SessionOptions()
+    options.register_custom_ops_library(f"./{library.name}")
+    pickled = pickle.dumps(redshank.InferenceSession(model.SerializeToString(), options))
+    del options
+    monkeypatch.chdir("/")
+
+    assert_same(pickle.loads(pickled).run(None, feed), [np.array([2, 3])])
