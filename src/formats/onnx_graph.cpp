@@ -81,6 +81,7 @@ Graph build(const StoredGraph& stored, std::span<const Input> inputs, const Opse
   }
 
   scope.add_nodes(stored.nodes);
+  scope.suggest_custom_types(stored);
   scope.add_outputs(stored.outputs);
   if (reading.document != nullptr) reading.document->interface = scope.describe(stored);
   return graph;

@@ -89,6 +89,18 @@ void Scope::add_nodes(std::span<const std::string_view> nodes) {
   for (std::size_t root = 0; root < nodes_.size(); ++root) add_in_order(root);
 }
 
+void Scope::suggest_custom_types(const StoredGraph& stored) {
+  if (!has_custom_) return;
+  for (const std::uint32_t list : {GraphProto::kValueInfo, GraphProto::kOutput}) {
+    for (const std::string_view declaration : find_all(stored.bytes, list)) {
+      const auto found = definitions_.find(find_bytes(declaration, ValueInfoProto::kName));
+      Edge* const edge = found != definitions_.end() ? found->second.edge : nullptr;
+      if (edge != nullptr && edge->producer != nullptr && edge->producer->custom)
+        edge->type = read_declaration(declaration).type;
+    }
+  }
+}
+
 void Scope::add_outputs(std::span<const std::string_view> declarations) {
   for (const std::string_view declaration : declarations) {
     const std::string_view name = find_bytes(declaration, ValueInfoProto::kName);
@@ -142,6 +154,7 @@ void Scope::declare_node(std::string_view bytes) {
   Node& node = stored.node;
   node.custom = ops::find_custom(reading_.source.amendments().operators, node.domain, node.op_type);
   if (node.custom) node.opset = std::max<Index>(node.opset, 1);  // its domain need not be imported
+  has_custom_ |= node.custom != nullptr;
 
   const Function* const callee = callee_of(stored);
   if (callee != nullptr) {
@@ -322,6 +335,7 @@ void Scope::read_body(const StoredGraph& stored) {
   declared_inputs_ = inputs.size();
 
   add_nodes(stored.nodes);
+  suggest_custom_types(stored);
   add_outputs(stored.outputs);
 }
 

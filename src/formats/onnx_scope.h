@@ -49,6 +49,10 @@ class Scope {
   /// Adds NodeProtos to the graph, each after those whose results it reads.
   void add_nodes(std::span<const std::string_view> nodes);
 
+  /// Gives the outputs of custom operators the element types that the graph declares for them. An
+  /// operator that cannot tell its own falls back on these.
+  void suggest_custom_types(const StoredGraph& stored);
+
   /// Makes the values that ValueInfoProtos name the graph's outputs, which completes it.
   void add_outputs(std::span<const std::string_view> declarations);
 
@@ -114,6 +118,7 @@ class Scope {
 
   Captures* captures_ = nullptr;
   std::size_t declared_inputs_ = 0;
+  bool has_custom_ = false;
 
   std::unordered_map<std::string_view, Definition> definitions_;
   std::vector<Pending> nodes_;

@@ -108,7 +108,10 @@ class Custom final : public DataDependentOperator {
       ValueInfo& output = node_.outputs[i];
       if (!setup.has_output(i)) {
         output = {};
-      } else if (!kAllTypes.contains(output.type)) {
+      } else if (output.type == ElementType::Undefined) {
+        output.type = setup.node().output(i)->type;  // what the model declares
+      }
+      if (setup.has_output(i) && !kAllTypes.contains(output.type)) {
         fail(ErrorCode::InvalidGraph, "needs its operator to give the type of output {}.", i);
       }
       setup.output(i, ValueType{output.type, output.containers});
