@@ -9,6 +9,7 @@
 #include "ort/environment.h"
 #include "ort/key_values.h"
 #include "redshank/session.h"
+#include "session/optimized_model.h"
 
 namespace redshank::ort {
 
@@ -16,6 +17,9 @@ namespace redshank::ort {
 inline constexpr const char* kProvider = "CPUExecutionProvider";
 
 struct OrtSessionOptions {
+  /// Throws if the optimised model is wanted in ONNX Runtime's own format.
+  void check_optimized_format() const;
+
   Libraries libraries;
   std::vector<std::shared_ptr<const Domain>> domains;
   SessionOptions engine;  // but for its threads
@@ -25,7 +29,8 @@ struct OrtSessionOptions {
   Entries config;
   bool shares_threads = false;  // takes its threads from the environment
   std::optional<std::string> profile_prefix;
-  mutable bool is_canceled = false;  // another thread may set it, so it is used atomically
+  tooling::ModelDestination optimized{};  // of no effect while its path is empty
+  mutable bool is_canceled = false;       // another thread may set it, so it is used atomically
 
   // Each falls back on the environment's.
   std::optional<LogSink> log_sink;

@@ -37,6 +37,7 @@ OrtSession* create(const OrtEnv& environment, const Origin& origin,
                    const OrtSessionOptions* given) {
   const OrtSessionOptions defaults;
   const OrtSessionOptions& options = given != nullptr ? *given : defaults;
+  options.check_optimized_format();
   check_is_wanted(options);
 
   auto own_sink = options.log_sink ? std::make_shared<const LogSink>(*options.log_sink) : nullptr;
@@ -57,6 +58,8 @@ OrtSession* create(const OrtEnv& environment, const Origin& origin,
   Session session = tooling::load(origin, engine, amendments, threads.pool);
   if (trace) trace->note_load();
   check_is_wanted(options);
+  if (!options.optimized.path.empty())
+    tooling::save_optimized(origin, engine, amendments, options.optimized);
 
   announce(logger);
   logger.write(ORT_LOGGING_LEVEL_INFO,

@@ -1,4 +1,5 @@
 #include <atomic>
+#include <charconv>
 
 #include "ort/options.h"
 #include "ort/served.h"
@@ -10,11 +11,27 @@ namespace {
 constexpr std::string_view kOwnPrefix = "redshank.";
 constexpr std::string_view kWinogradKey = "redshank.winograd";
 constexpr std::string_view kFolderKey = "session.model_external_initializers_file_folder_path";
+constexpr std::string_view kFormatKey = "session.save_model_format";
+constexpr std::string_view kDataKey = "session.optimized_model_external_initializers_file_name";
+constexpr std::string_view kLeastBytesKey =
+    "session.optimized_model_external_initializers_min_size_in_bytes";
+
+std::size_t parse_size(std::string_view key, std::string_view value) {
+  std::size_t size = 0;
+  const auto [end, error] = std::from_chars(value.begin(), value.end(), size);
+  if (error != std::errc() || end != value.end())
+    fail(ErrorCode::InvalidArgument, "The option '{}' must be a size, not '{}'.", key, value);
+  return size;
+}
 
 /// Makes a config entry take effect. ONNX Runtime's other entries tune what Redshank does not have.
 void apply_entry(OrtSessionOptions& options, std::string_view key, std::string_view value) {
   if (key == kFolderKey) {
     options.amendments.folder = value;
+  } else if (key == kDataKey) {
+    options.optimized.external_data = value;
+  } else if (key == kLeastBytesKey) {
+    options.optimized.least_external_bytes = parse_size(key, value);
   } else if (key == kWinogradKey) {
     if (value != "0" && value != "1") {
       fail(ErrorCode::InvalidArgument, "The option '{}' must be '0' or '1', not '{}'.", key, value);
@@ -46,6 +63,17 @@ void replace_initializer(OrtSessionOptions& options, std::string_view name, cons
 }
 
 }  // namespace
+
+void OrtSessionOptions::check_optimized_format() const {
+  const char* const format = find_entry(config, kFormatKey);
+  const bool is_ort = format != nullptr && *format != '\0' ? std::string_view(format) == "ORT"
+                                                           : optimized.path.extension() == ".ort";
+  if (is_ort && !optimized.path.empty()) {
+    fail(ErrorCode::NotImplemented,
+         "Cannot write {}: Redshank writes ONNX files, and not ONNX Runtime's .ort format.",
+         optimized.path.c_str());
+  }
+}
 
 void CreateSessionOptions(OrtSessionOptions*& out) { out = new OrtSessionOptions; }
 void CloneSessionOptions(const OrtSessionOptions& options, OrtSessionOptions*& out) {
@@ -97,6 +125,10 @@ void EnableMemPattern(OrtSessionOptions& options) { options.memory_pattern = tru
 void DisableMemPattern(OrtSessionOptions& options) { options.memory_pattern = false; }
 void GetMemPatternEnabled(const OrtSessionOptions& options, int& out) {
   out = options.memory_pattern ? 1 : 0;
+}
+
+void SetOptimizedModelFilePath(OrtSessionOptions& options, std::string_view path) {
+  options.optimized.path = path;
 }
 
 void EnableProfiling(OrtSessionOptions& options, std::string_view prefix) {

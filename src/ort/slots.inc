@@ -19,7 +19,7 @@ REDSHANK_SLOT(Served, CreateSession, Status(const OrtEnv&, string_view, const Or
 REDSHANK_SLOT(Served, CreateSessionFromArray, Status(const OrtEnv&, const void*, size_t, const OrtSessionOptions*, OrtSession*&))
 REDSHANK_SLOT(Served, Run, Status(OrtSession&, const OrtRunOptions*, const char* const*, const OrtValue* const*, size_t, const char* const*, size_t, OrtValue**))
 REDSHANK_SLOT(Served, CreateSessionOptions, Status(OrtSessionOptions*&))
-REDSHANK_SLOT(Refused, SetOptimizedModelFilePath, Status(OrtSessionOptions*, const char*))
+REDSHANK_SLOT(Served, SetOptimizedModelFilePath, Status(OrtSessionOptions&, string_view))
 REDSHANK_SLOT(Served, CloneSessionOptions, Status(const OrtSessionOptions&, OrtSessionOptions*&))
 REDSHANK_SLOT(Served, SetSessionExecutionMode, Status(OrtSessionOptions&, ExecutionMode))
 REDSHANK_SLOT(Served, EnableProfiling, Status(OrtSessionOptions&, string_view))

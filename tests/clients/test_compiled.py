@@ -24,16 +24,21 @@ OLD, NEW = "1.15.1", "1.24.2"
 
 SCENARIOS = {
     "sessions": "introspection options free_dimensions initializers binding errors termination "
-    "logging profiling asynchronous devices",
-    "values": "strings sequences maps optionals memory packed shapes",
+    "logging profiling host_threads optimized_model asynchronous devices",
+    "values": "strings sequences maps optionals memory packed shapes sparse_formats sparse_runs",
+    "operators": "kernels arities overloads strings failures libraries shape_rules mixed_types",
 }
-NEEDS_NEW = {"asynchronous", "devices", "packed", "shapes"}
+NEEDS_NEW = {"asynchronous", "devices", "packed", "shapes", "shape_rules", "mixed_types"}
 
 HEADER = '<ir_version: 8, opset_import: ["": 17, "ai.onnx.ml": 3]>'
+CUSTOM = '<ir_version: 8, opset_import: ["": 17, "com.microsoft": 1, "org.example": 1]>'
 WEIGHTED = "<float[2,2] w = {1, 2, 3, 4}> { y = MatMul(x, w) }"
 MODELS = {
     "affine": f"{HEADER} g (float[batch,2] x) => (float[batch,2] y) {WEIGHTED}",
     "overridable": f"{HEADER} g (float[n,2] x, float[2,2] w) => (float[n,2] y) {WEIGHTED}",
+    "foldable": f"""{HEADER} g (float[n,2] x) => (float[n,100] y)
+        <float[2,100] w = {{{", ".join(map(str, range(200)))}}}>
+        {{ v = Neg(w) y = MatMul(x, v) }}""",
     "double": f"{HEADER} g (float[n,2] x) => (float[n,2] y) {{ y = Add(x, x) }}",
     "strings": f"{HEADER} g (string[n] x) => (string[m] y) {{ y = Concat<axis = 0>(x, x) }}",
     "sequence": f"{HEADER} g (seq(float[n]) x) => (seq(float[n]) y) {{ y = SequenceErase(x) }}",
@@ -46,6 +51,37 @@ MODELS = {
         <float one = {1}, float scale = {-1.5}, int4 zero = {0}> {
         real = DequantizeLinear(x, one)
         y = QuantizeLinear(real, scale, zero) }""",
+    "sparse_product": f"""{CUSTOM} g (sparse_tensor(float[2,2]) x) => (float[2,2] y)
+        <float[2,2] w = {{1, 2, 3, 4}}> {{ y = com.microsoft.SparseToDenseMatMul(x, w) }}""",
+    "sparse_echo": f"""{HEADER} g (sparse_tensor(float[2,2]) x)
+        => (sparse_tensor(float[2,2]) x) {{}}""",
+}
+
+
+def custom(nodes, x="float[2]", y="float[]", declared=""):
+    constants = "float[2] w = {3, 4}, int32[2] k = {5, 6}"
+    return f"{CUSTOM} g ({x} x) => ({y} y) <{constants} {declared}> {{ {nodes} }}"
+
+
+ATTRIBUTES = """count = 3, scale = 0.5, mode = "fast", axes = [1, -2], gains = [0.25, 4.0],
+    tags = ["a", "bc"], table = float[2] {7, 8}"""
+MODELS |= {
+    "describe": custom(f"[first] y = org.example.Describe<{ATTRIBUTES}>(x, w)"),
+    "last_of_one": custom("y = org.example.Last(x)"),
+    "last_with_gap": custom('unused, y = org.example.Last(x, "", w)', declared=", float[2] unused"),
+    "last_of_four": custom("y = org.example.Last(x, x, x, x)"),
+    "last_of_integers": custom("y = org.example.Last(k)"),
+    "reverse": custom(
+        "a, b, c = org.example.Reverse(x, x, w) y = Sub(a, c)",
+        declared=", float[2] a, float[2] b, float[2] c",
+    ),
+    "reverse_one": custom("y = org.example.Reverse(x)"),
+    "same": custom("a = org.example.Same(k) b = Cast<to = 1>(a) y = org.example.Same(b)"),
+    "shout": custom("a = org.example.Shout(x) y = Concat<axis = 0>(a, x)", "string[n]", "string[]"),
+    "negate": custom("y = org.example.Negate(x)"),
+    "spread_fixed": custom(f"y = org.example.Spread<{ATTRIBUTES}>(x)"),
+    "spread_open": custom(f"y = org.example.Spread<{ATTRIBUTES}>(x)", "float[n]"),
+    "measure": custom("a, y = org.example.Measure(k, x)", y="float[1]", declared=", int64[1] a"),
 }
 
 
@@ -80,6 +116,10 @@ def build(tmp_path_factory):
         linking = [libraries / "libonnxruntime.so", f"-Wl,-rpath,{libraries}"]
         # The library needs conda's newer C++ runtime, which the loader will find beside it.
         linking.append("-Wl,--allow-shlib-undefined")
+        linking.append("-Wl,--export-dynamic-symbol=register_from_program")
+        if program == "operator_library":
+            # Without unique symbols, it can be unloaded.
+            linking = ["-shared", "-fPIC", "-fvisibility=hidden", "-fno-gnu-unique"]
         output_of("g++", *flags, SOURCES / f"{program}.cpp", *linking, "-o", path)
         return path
 
@@ -121,7 +161,9 @@ def models(tmp_path_factory):
 )
 def test_a_program_prints_the_same_on_redshank(build, models, version, program, scenario):
     def run(**environment):
-        command = build(program, version), scenario
+        command = [build(program, version), scenario]
+        if scenario == "libraries":
+            command.append(build("operator_library", version))
         result = output_of(*command, cwd=models, env=os.environ | environment)
         *lines, answerer = result.stdout.splitlines()
         return lines, answerer, result.stderr
@@ -175,9 +217,10 @@ def test_the_declarations_match_the_real_header(tmp_path):
 
     members = each("MEMBER", r"^REDSHANK_SLOT\(\w+, (\w+)", read("slots.inc"), "OrtApi")
     assert len(members) == 415
-    for struct in ("OrtApiBase", "OrtAllocator", "OrtEnvCreationOptions"):
+    for struct in ("OrtApiBase", "OrtAllocator", "OrtCustomOp", "OrtEnvCreationOptions"):
         body = re.search(rf"struct {struct} {{(.*?)\n}};", types + read("api.h"), re.DOTALL)[1]
         members += each("MEMBER", r"(\w+)(?:;|\)\()", body, struct)
+    assert sum("(OrtCustomOp," in member for member in members) == 26
     (tmp_path / "members.inc").write_text("\n".join(members))
 
     flags = ["-std=c++20", "-fsyntax-only", "-Wno-ignored-attributes"]

@@ -61,7 +61,7 @@ class ModelWriter {
     return node_of("", op_type, inputs, {output});
   }
 
-  /// A node of any domain, with integer attributes. The model imports only the standard domain.
+  /// A node of any domain, with integer attributes. This does not import the domain.
   ModelWriter& node_of(const std::string& domain, const std::string& op_type,
                        const std::vector<std::string>& inputs,
                        const std::vector<std::string>& outputs,
@@ -80,6 +80,15 @@ class ModelWriter {
     return *this;
   }
 
+  /// Imports the first version of another domain.
+  ModelWriter& opset(const std::string& name) {
+    Writer model(imports_);
+    Writer entry(model, formats::ModelProto::kOpsetImport);
+    entry.add_string(formats::OperatorSetIdProto::kDomain, name);
+    entry.add_int64(formats::OperatorSetIdProto::kVersion, 1);
+    return *this;
+  }
+
   ModelWriter& output(const std::string& name) {
     Writer graph(graph_);
     Writer(graph, formats::GraphProto::kOutput).add_string(formats::ValueInfoProto::kName, name);
@@ -87,7 +96,7 @@ class ModelWriter {
   }
 
   [[nodiscard]] std::string serialize() const {
-    std::string bytes;
+    std::string bytes = imports_;
     Writer model(bytes);
     model.add_int64(formats::ModelProto::kIrVersion, 8);
     model.add_message(formats::ModelProto::kGraph, graph_);
@@ -130,6 +139,7 @@ class ModelWriter {
   }
 
   std::string graph_;
+  std::string imports_;
 };
 
 inline std::span<const std::byte> bytes_of(const std::string& text) {

@@ -1,60 +1,17 @@
-#include <unistd.h>
-
+#include <deque>
 #include <filesystem>
 #include <fstream>
 #include <future>
 #include <nlohmann/json.hpp>
+#include <thread>
 
-#include "formats/model_writer.h"
-#include "ort/client.h"
+#include "ort/sessions.h"
 
 namespace redshank::ort {
 namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-constexpr const char* kInputs[] = {"x"};
-constexpr const char* kOutputs[] = {"y"};
-
-ModelWriter adding() {
-  return ModelWriter()
-      .input("x", {-1})
-      .weight("w", {1}, {10})
-      .node("Add", {"x", "w"}, "y")
-      .output("y");
-}
-
-Owned<OrtValue> run(OrtSession* session, const OrtValue* input,
-                    const OrtRunOptions* options = nullptr) {
-  return make(api().ReleaseValue, api().Run, session, options, kInputs, &input, 1, kOutputs, 1);
-}
-
-class OrtSessions : public testing::Test {
- protected:
-  OrtSessions() { std::filesystem::create_directory(folder); }
-  ~OrtSessions() override { std::filesystem::remove_all(folder); }
-
-  [[nodiscard]] Owned<OrtSession> load(const ModelWriter& model = adding()) const {
-    const std::string bytes = model.serialize();
-    return make(api().ReleaseSession, api().CreateSessionFromArray, environment.get(), bytes.data(),
-                bytes.size(), options.get());
-  }
-
-  [[nodiscard]] std::string failure_to_load() const {
-    try {
-      return load() ? "ok" : "null";
-    } catch (const std::runtime_error& error) {
-      return error.what();
-    }
-  }
-
-  std::filesystem::path folder = testing::TempDir() + "redshank-ort-" + std::to_string(getpid());
-  Owned<OrtEnv> environment =
-      make(api().ReleaseEnv, api().CreateEnv, ORT_LOGGING_LEVEL_WARNING, "test");
-  Owned<OrtSessionOptions> options = make(api().ReleaseSessionOptions, api().CreateSessionOptions);
-  Owned<OrtValue> x = vector_of<float>(kFloat, {1, 2});
-};
 
 TEST_F(OrtSessions, OutliveTheirEnvironmentAndOptions) {
   auto session = load();
@@ -172,6 +129,157 @@ TEST_F(OrtSessions, EachAddALineToTheTrace) {
 
   std::ifstream trace(folder / "trace");
   EXPECT_EQ(std::count(std::istreambuf_iterator<char>(trace), {}, '\n'), 2);
+}
+
+TEST_F(OrtSessions, WriteAnOptimizedModelWithExternalData) {
+  check(api().SetOptimizedModelFilePath(options.get(), (folder / "model.onnx").c_str()));
+  const std::string prefix = "session.optimized_model_external_initializers_";
+  const auto set = [&](const char* key, const char* value) {
+    return outcome(api().AddSessionConfigEntry(options.get(), (prefix + key).c_str(), value));
+  };
+  EXPECT_THAT(set("min_size_in_bytes", "4k"), HasSubstr("must be a size, not '4k'"));
+  EXPECT_EQ(set("min_size_in_bytes", "4"), "ok");
+  EXPECT_EQ(set("file_name", "data"), "ok");
+  const std::vector<float> ones(200, 1);
+  ASSERT_EQ(failure_to_load(ModelWriter()
+                                .input("x", {2})
+                                .weight("w", {2, 100}, ones)
+                                .node("MatMul", {"x", "w"}, "y")
+                                .output("y")),
+            "ok");
+
+  EXPECT_EQ(std::filesystem::file_size(folder / "data"), 800U);
+  const auto written = make(api().ReleaseSession, api().CreateSession, environment.get(),
+                            (folder / "model.onnx").c_str(), nullptr);
+  EXPECT_EQ(elements_of<float>(run(written.get(), x.get()).get()), std::vector<float>(100, 3));
+}
+
+TEST_F(OrtSessions, RefuseToWriteTheOrtFormat) {
+  check(api().SetOptimizedModelFilePath(options.get(), (folder / "model.ort").c_str()));
+  EXPECT_THAT(failure_to_load(), HasSubstr("not ONNX Runtime's .ort format"));
+  check(api().SetOptimizedModelFilePath(options.get(), (folder / "model.onnx").c_str()));
+  check(api().AddSessionConfigEntry(options.get(), "session.save_model_format", "ORT"));
+  EXPECT_THAT(failure_to_load(), HasSubstr("not ONNX Runtime's .ort format"));
+  EXPECT_TRUE(std::filesystem::is_empty(folder));
+}
+
+TEST_F(OrtSessions, DoNotLoadWhileCanceled) {
+  check(api().SessionOptionsSetLoadCancellationFlag(options.get(), true));
+  EXPECT_EQ(failure_to_load(), "12: The load was canceled by the caller.");
+  check(api().SessionOptionsSetLoadCancellationFlag(options.get(), false));
+  EXPECT_EQ(failure_to_load(), "ok");
+}
+
+/// Starts threads for a session, up to a limit.
+struct ThreadSupply {
+  static const OrtCustomHandleType* create(void* self, void (*work)(void*), void* argument) {
+    auto& [threads, limit] = *static_cast<ThreadSupply*>(self);
+    if (threads.size() == limit) return nullptr;
+    return reinterpret_cast<OrtCustomHandleType*>(&threads.emplace_back(work, argument));
+  }
+
+  static void join(const OrtCustomHandleType* handle) {
+    reinterpret_cast<std::thread*>(const_cast<OrtCustomHandleType*>(handle))->join();
+  }
+
+  void offer_to(OrtSessionOptions* options) {
+    check(api().SetIntraOpNumThreads(options, 3));
+    check(api().SessionOptionsSetCustomCreateThreadFn(options, create));
+    check(api().SessionOptionsSetCustomJoinThreadFn(options, join));
+    check(api().SessionOptionsSetCustomThreadCreationOptions(options, this));
+  }
+
+  [[nodiscard]] auto running() const {
+    return std::ranges::count_if(threads, &std::thread::joinable);
+  }
+
+  std::deque<std::thread> threads;
+  std::size_t limit = SIZE_MAX;
+};
+
+TEST_F(OrtSessions, TakeEveryThreadFromTheHost) {
+  ThreadSupply supply;
+  supply.offer_to(options.get());
+  auto session = load();
+  EXPECT_EQ(supply.running(), 2);
+
+  std::thread::id caller;
+  const auto callback = [](void* id, OrtValue**, size_t, OrtStatus*) {
+    *static_cast<std::thread::id*>(id) = std::this_thread::get_id();
+  };
+  const OrtValue* const inputs[] = {x.get()};
+  OrtValue* y = x.get();
+  check(api().RunAsync(session.get(), nullptr, kInputs, inputs, 1, kOutputs, 1, &y, callback,
+                       &caller));
+  const std::thread::id newest = supply.threads.back().get_id();
+  session.reset();
+  EXPECT_EQ(caller, newest);
+  EXPECT_EQ(supply.running(), 0);
+}
+
+TEST_F(OrtSessions, ReportAHostThatCannotSupplyThreads) {
+  ThreadSupply supply{{}, 1};
+  supply.offer_to(options.get());
+  EXPECT_EQ(failure_to_load(), "1: The function that creates threads gave none.");
+  EXPECT_EQ(supply.running(), 0);
+
+  check(api().SessionOptionsSetCustomJoinThreadFn(options.get(), nullptr));
+  EXPECT_THAT(failure_to_load(), HasSubstr("none to join them"));
+}
+
+/// A sparse matrix of shape (2,2), which has yet to be filled.
+Owned<OrtValue> sparse_matrix(ONNXTensorElementDataType type) {
+  const int64_t shape[] = {2, 2};
+  return make(api().ReleaseValue, api().CreateSparseTensorAsOrtValue, allocator(), shape, 2, type);
+}
+
+/// Gives a sparse tensor two values.
+std::string fill(OrtValue* matrix, const void* values, const std::vector<int64_t>& indices) {
+  const int64_t count = 2;
+  return outcome(api().FillSparseTensorCoo(matrix, allocator()->Info(allocator()), &count, 1,
+                                           values, indices.data(), indices.size()));
+}
+
+TEST_F(OrtSessions, MultiplyASparseInputOnceItIsFilled) {
+  const auto session = load(ModelWriter()
+                                .typed_input("x", ElementType::Float32, {{Container::Kind::Sparse}})
+                                .weight("w", {2, 1}, {1, 10})
+                                .opset("com.microsoft")
+                                .node_of("com.microsoft", "SparseToDenseMatMul", {"x", "w"}, {"y"})
+                                .output("y"));
+  const auto matrix = sparse_matrix(kFloat);
+  EXPECT_THAT([&] { run(session.get(), matrix.get()); },
+              testing::ThrowsMessage<std::runtime_error>(HasSubstr("has not been given indices")));
+
+  const float values[] = {5, 7};
+  EXPECT_THAT(fill(matrix.get(), values, {0, 1, 1}), HasSubstr("must be (2) or (2,2), not (3)"));
+  EXPECT_EQ(fill(matrix.get(), nullptr, {1, 2}), "2: The array of values is null.");
+  EXPECT_THAT(outcome(api().UseCooIndices(matrix.get(), nullptr, 0)), HasSubstr("must be filled"));
+  EXPECT_EQ(fill(matrix.get(), values, {0, 1, 1, 0}), "ok");
+  EXPECT_THAT(fill(matrix.get(), values, {1, 2}), HasSubstr("has yet to be given indices"));
+  EXPECT_THAT(elements_of<float>(run(session.get(), matrix.get()).get()), ElementsAre(50, 7));
+
+  OrtTensorTypeAndShapeInfo* info = nullptr;
+  EXPECT_THAT(outcome(api().GetSparseTensorIndicesTypeShape(matrix.get(),
+                                                            ORT_SPARSE_CSR_OUTER_INDICES, &info)),
+              HasSubstr("has no indices of kind 2"));
+}
+
+TEST_F(OrtSessions, GiveASparseOutputOfStringsThatOutlivesItsInput) {
+  auto matrix = sparse_matrix(kString);
+  const char* const words[] = {"five", "seven"};
+  ASSERT_EQ(fill(matrix.get(), words, {1, 2}), "ok");
+  const auto session = load(
+      ModelWriter().typed_input("x", ElementType::String, {{Container::Kind::Sparse}}).output("x"));
+  const OrtValue* const inputs[] = {matrix.get()};
+  const auto y =
+      make(api().ReleaseValue, api().Run, session.get(), nullptr, kInputs, inputs, 1, kInputs, 1);
+  matrix.reset();
+
+  EXPECT_EQ(get<OrtSparseFormat>(api().GetSparseTensorFormat, y.get()), ORT_SPARSE_COO);
+  std::string word(5, ' ');
+  check(api().GetStringTensorElement(y.get(), word.size(), 1, word.data()));
+  EXPECT_EQ(word, "seven");
 }
 
 }  // namespace

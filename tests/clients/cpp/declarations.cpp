@@ -30,7 +30,6 @@ struct Theirs<Result(Parameters...)>
   struct Theirs<ours::name> : std::type_identity<::name> {};
 #define ENUM(name) TYPE(name) static_assert(sizeof(ours::name) == sizeof(::name));
 #define VALUE(name) static_assert(int{ours::name} == int{::name});
-TYPE(OrtApi)
 #include "types.inc"
 
 // Their functions are noexcept, and so convert to ours. Any other difference is an error.
@@ -44,6 +43,8 @@ TYPE(OrtApi)
 static_assert(sizeof(ours::OrtApi) > sizeof(::OrtApi));
 static_assert(sizeof(ours::OrtApiBase) == sizeof(::OrtApiBase));
 static_assert(sizeof(ours::OrtAllocator) >= sizeof(::OrtAllocator));
+static_assert(sizeof(ours::OrtCustomOp) == sizeof(::OrtCustomOp));
+static_assert(std::is_same_v<TheirType<ours::RegisterCustomOpsFn>, ::RegisterCustomOpsFn>);
 static_assert(sizeof(ours::OrtEnvCreationOptions) == sizeof(::OrtEnvCreationOptions));
 
 // The numbers that src/ort/elements.cpp counts on.

@@ -51,7 +51,11 @@ inline Ort::Value run(Ort::Session& session, const Ort::Value& x,
   return std::move(session.Run(options, kX, &x, 1, kY, 1).front());
 }
 
+/// The argument after the scenario's name, if there is one.
+inline const char* argument;
+
 inline int run_scenario(const std::map<std::string, void (*)()>& scenarios, char** arguments) {
+  argument = arguments[2];
   scenarios.at(arguments[1])();
   std::cout << "answered by " << Ort::GetBuildInfoString() << '\n';
   return 0;

@@ -1,8 +1,10 @@
 // Loading, describing and running models.
 
+#include <cstdio>
 #include <fstream>
 #include <future>
 #include <iterator>
+#include <thread>
 
 #include "scenario.h"
 
@@ -242,6 +244,60 @@ void profiling() {
   std::cout << "again: " << session.EndProfilingAllocated(allocator).get() << '\n';
 }
 
+void optimized_model() {
+  const Ort::Env env = quiet_environment();
+  Ort::SessionOptions options;
+  options.SetOptimizedModelFilePath("optimized.onnx").SetGraphOptimizationLevel(ORT_ENABLE_BASIC);
+#if ORT_API_VERSION >= 24
+  options.AddConfigEntry("session.optimized_model_external_initializers_file_name", "data.bin");
+  options.AddConfigEntry("session.optimized_model_external_initializers_min_size_in_bytes", "8");
+#endif
+  print_result("writing", Ort::Session(env, "foldable.onnx", options));
+  print_result("written", Ort::Session(env, "optimized.onnx", Ort::SessionOptions()));
+  std::cout << "folded: " << (contents_of("optimized.onnx").find("Neg") == std::string::npos)
+            << ", external bytes: " << contents_of("data.bin").size() << '\n';
+  std::remove("optimized.onnx");
+  std::remove("data.bin");
+}
+
+/// Its options are the count of threads that have not been joined.
+OrtCustomThreadHandle create_thread(void* options, OrtThreadWorkerFn work, void* argument) {
+  ++*static_cast<int*>(options);
+  return reinterpret_cast<OrtCustomThreadHandle>(
+      new std::pair(std::thread(work, argument), static_cast<int*>(options)));
+}
+
+void join_thread(OrtCustomThreadHandle handle) {
+  auto* const made = (std::pair<std::thread, int*>*)handle;
+  made->first.join();
+  --*made->second;
+  delete made;
+}
+
+void host_threads() {
+  int own = 0;
+  int global = 0;
+  {
+    Ort::ThreadingOptions threads;
+    threads.SetGlobalIntraOpNumThreads(3).SetGlobalInterOpNumThreads(1);
+    threads.SetGlobalCustomCreateThreadFn(create_thread).SetGlobalCustomJoinThreadFn(join_thread);
+    threads.SetGlobalCustomThreadCreationOptions(&global);
+    const Ort::Env env(threads, ORT_LOGGING_LEVEL_FATAL, "client");
+    Ort::SessionOptions sharing;
+    sharing.DisablePerSessionThreads();
+    print_result("shared", Ort::Session(env, "affine.onnx", sharing));
+
+    Ort::SessionOptions options;
+    options.SetIntraOpNumThreads(4).SetCustomThreadCreationOptions(&own);
+    options.SetCustomCreateThreadFn(create_thread).SetCustomJoinThreadFn(join_thread);
+    Ort::Session session(env, "affine.onnx", options);
+    std::cout << global << " global, " << own << " own\n";
+    print_result("own", std::move(session));
+    std::cout << global << " global, " << own << " own\n";
+  }
+  std::cout << global << " global\n";
+}
+
 #if ORT_API_VERSION >= 24
 void asynchronous() {
   const Ort::Env env = quiet_environment();
@@ -281,7 +337,13 @@ void devices() {
   Ort::Session session(env, "affine.onnx", options);
   std::cout << session.GetMemoryInfoForInputs()[0].GetDeviceType()
             << session.GetMemoryInfoForOutputs().size() << '\n';
+  std::cout << session.GetEpDeviceForInputs().size() << '\n';
   print_result("y", std::move(session));
+
+  const auto memory = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
+  std::cout << env.GetSharedAllocator(memory).GetStats().GetKeyValuePairs().size() << '\n';
+  options.SetLoadCancellationFlag(true);
+  print_failure("canceled", [&] { Ort::Session(env, "affine.onnx", options); });
 }
 #endif
 
@@ -296,6 +358,8 @@ int main(int /*count*/, char** arguments) {
                        {"errors", errors},
                        {"termination", termination},
                        {"logging", logging},
+                       {"host_threads", host_threads},
+                       {"optimized_model", optimized_model},
 #if ORT_API_VERSION >= 24
                        {"asynchronous", asynchronous},
                        {"devices", devices},

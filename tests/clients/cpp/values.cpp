@@ -123,6 +123,117 @@ void memory() {
   print("empty", run(session, tensor<float>({}, {0, 2})).GetTensorTypeAndShapeInfo().GetShape());
 }
 
+template <typename T>
+void print_indices(const Ort::Value& value, OrtSparseIndicesFormat which) {
+  size_t count = 0;
+  const T* const first = value.GetSparseTensorIndicesData<T>(which, count);
+  const auto info = value.GetSparseTensorIndicesTypeShapeInfo(which);
+  print("indices of type " + std::to_string(info.GetElementType()), info.GetShape());
+  print("which are", std::vector<T>(first, first + count));
+}
+
+void print_sparse(const Ort::Value& value) {
+  const OrtSparseFormat format = value.GetSparseFormat();
+  std::cout << value.IsSparseTensor() << value.IsTensor() << value.HasValue() << ' '
+            << value.GetTypeInfo().GetONNXType() << " format " << format << '\n';
+  print("dense shape", value.GetTensorTypeAndShapeInfo().GetShape());
+  print("by its type", value.GetTypeInfo().GetTensorTypeAndShapeInfo().GetShape());
+
+  const auto info = value.GetSparseTensorValuesTypeAndShapeInfo();
+  print("values of type " + std::to_string(info.GetElementType()), info.GetShape());
+  if (info.GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING) {
+    print_failure("as numbers", [&] { value.GetSparseTensorValues<float>(); });
+    std::cout << value.GetStringTensorDataLength() << value.GetStringTensorElement(1) << '\n';
+  } else {
+    const float* const first = value.GetSparseTensorValues<float>();
+    print("which are", std::vector<float>(first, first + info.GetElementCount()));
+  }
+
+  if (format == ORT_SPARSE_COO) print_indices<int64_t>(value, ORT_SPARSE_COO_INDICES);
+  if (format == ORT_SPARSE_CSRC) print_indices<int64_t>(value, ORT_SPARSE_CSR_INNER_INDICES);
+  if (format == ORT_SPARSE_CSRC) print_indices<int64_t>(value, ORT_SPARSE_CSR_OUTER_INDICES);
+  if (format == ORT_SPARSE_BLOCK_SPARSE)
+    print_indices<int32_t>(value, ORT_SPARSE_BLOCK_SPARSE_INDICES);
+}
+
+/// The matrix ((0, 5), (7, 0)) in each format.
+struct Sparse {
+  Ort::Value empty(ONNXTensorElementDataType type) const {
+    return Ort::Value::CreateSparseTensor(Ort::AllocatorWithDefaultOptions(), {shape, 2}, type);
+  }
+
+  Ort::Value over_values(bool in_blocks = false) {
+    return Ort::Value::CreateSparseTensor(memory, values, {shape, 2},
+                                          {in_blocks ? blocks : blocks + 2, in_blocks ? 3U : 1U});
+  }
+
+  /// Copies of `data` in COO twice, then CSR, then blocks.
+  std::vector<Ort::Value> filled(ONNXTensorElementDataType type, const void* data) const {
+    std::vector<Ort::Value> all;
+    const auto next = [&]() -> Ort::Value& { return all.emplace_back(empty(type)); };
+    const Ort::Value::OrtSparseValuesParam list{blocks + 2, 1, {data}};
+    next().FillSparseTensorCoo(memory, list, positions, 2);
+    next().FillSparseTensorCoo(memory, list, coordinates, 4);
+    next().FillSparseTensorCsr(memory, list, columns, 2, starts, 3);
+    next().FillSparseTensorBlockSparse(memory, {blocks, 3, {data}}, {shape, 2}, block_indices);
+    return all;
+  }
+
+  /// The same over this object's memory.
+  std::vector<Ort::Value> borrowed() {
+    std::vector<Ort::Value> all;
+    all.emplace_back(over_values()).UseCooIndices(positions, 2);
+    all.emplace_back(over_values()).UseCooIndices(coordinates, 4);
+    all.emplace_back(over_values()).UseCsrIndices(columns, 2, starts, 3);
+    all.emplace_back(over_values(true)).UseBlockSparseIndices({shape, 2}, block_indices);
+    return all;
+  }
+
+  Ort::MemoryInfo memory = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
+  int64_t shape[2] = {2, 2};
+  float values[2] = {5, 7};
+  int64_t positions[2] = {1, 2};
+  int64_t coordinates[4] = {0, 1, 1, 0};
+  int64_t columns[2] = {1, 0};
+  int64_t starts[3] = {0, 1, 2};
+  int64_t blocks[3] = {1, 1, 2};
+  int32_t block_indices[4] = {0, 1, 1, 0};
+};
+
+void sparse_formats() {
+  constexpr auto kFloat = ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;
+  Sparse matrix;
+  const char* const words[] = {"five", "seven"};
+  const std::vector<Ort::Value> groups[] = {
+      matrix.filled(kFloat, matrix.values), matrix.borrowed(),
+      matrix.filled(ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING, words)};
+  matrix.values[0] = 6;
+  for (const std::vector<Ort::Value>& group : groups) {
+    for (const Ort::Value& value : group) print_sparse(value);
+  }
+  std::cout << "without indices: " << matrix.over_values().GetSparseFormat() << '\n';
+
+  const int64_t none = 0;
+  Ort::Value zeros = matrix.empty(kFloat);
+  zeros.FillSparseTensorCsr(matrix.memory, {&none, 1, {nullptr}}, nullptr, 0, nullptr, 0);
+  print_sparse(zeros);
+}
+
+void sparse_runs() {
+  Sparse matrix;
+  Ort::Session product = load("sparse_product.onnx");
+  const Ort::TypeInfo type = product.GetInputTypeInfo(0);
+  print(std::to_string(type.GetONNXType()), type.GetTensorTypeAndShapeInfo().GetShape());
+
+  // ONNX Runtime multiplies only by coordinates and by rows.
+  const std::vector<Ort::Value> all = matrix.borrowed();
+  for (const int i : {1, 2}) print("y", elements<float>(run(product, all[i])));
+  print_failure("dense", [&] { run(product, tensor<float>({0, 5, 7, 0}, {2, 2})); });
+
+  Ort::Session echo = load("sparse_echo.onnx");
+  for (const Ort::Value& x : all) print_sparse(echo.Run({}, kX, &x, 1, kX, 1).front());
+}
+
 #if ORT_API_VERSION >= 24
 void packed() {
   Ort::Session session = load("int4.onnx");
@@ -150,6 +261,8 @@ int main(int /*count*/, char** arguments) {
                        {"sequences", sequences},
                        {"maps", maps},
                        {"optionals", optionals},
+                       {"sparse_formats", sparse_formats},
+                       {"sparse_runs", sparse_runs},
 #if ORT_API_VERSION >= 24
                        {"packed", packed},
                        {"shapes", shapes},
