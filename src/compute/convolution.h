@@ -35,9 +35,6 @@ class DirectConvolution {
   void operator()(const ConvolutionOperands& operands, Crew& crew) const;
 
  private:
-  void list_pixels(Rows<const float> input, Span rows, const float* zeros,
-                   const float** starts) const;
-
   ConvolutionShape shape_;
   Blocking blocking_;
   Index seat_pointers_;
@@ -71,6 +68,17 @@ class DepthwiseConvolution {
   Index channel_blocks_;
 };
 
+/// Whether a convolution is 3x3 on a plane, with no strides, dilations or groups, and has enough
+/// channels to pay for Winograd's transforms.
+bool fits_winograd(const ConvolutionShape& shape);
+
+/// The same as split(), but the last part also takes the items that do not make a whole unit.
+inline Span split_without_stub(Index total, Index unit, Index parts, Index part) {
+  Span span = split(total / unit * unit, unit, parts, part);
+  if (part + 1 == parts) span.count = total - span.first;
+  return span;
+}
+
 /// Transforms a block of tiles, multiplies each plane by its weights, and transforms back.
 class WinogradConvolution {
  public:
@@ -82,13 +90,6 @@ class WinogradConvolution {
   static std::optional<FilterForm> best_form(const ConvolutionShape& shape);
 
  private:
-  struct Tile {
-    Index image;
-    Index y;
-    Index x;
-  };
-
-  [[nodiscard]] Tile locate(Index tile) const;
   void transform_tile(Rows<const float> input, Index tile, const float* zeros, float* planes) const;
   void finish_columns(const ConvolutionOperands& operands, Span tiles, Index column_block,
                       const float* planes, float* products) const;
@@ -96,8 +97,6 @@ class WinogradConvolution {
   ConvolutionShape shape_;
   Index side_;
   Index planes_;
-  Index tiles_down_;
-  Index tiles_across_;
   Index tiles_;
   Index tile_blocks_;
   Index column_blocks_;

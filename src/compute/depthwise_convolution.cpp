@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "base/cpu.h"
-#include "base/small_vector.h"
 #include "compute/convolution.h"
+#include "compute/pixel_list.h"
 
 namespace redshank::compute {
 namespace {
@@ -47,21 +47,9 @@ void DepthwiseConvolution::run_piece(const WindowAxis& width, const Filter& filt
 
 void DepthwiseConvolution::run_line(const ConvolutionOperands& operands, Index line, Span pixels,
                                     Span channels) const {
-  const auto& [depth, height, width] = shape_.window.axes;
-  const Index plane = line / height.output;
-
-  SmallVector<const float*, 8> rows;
-  for (Index i = 0; i < depth.taps; ++i) {
-    const Index z = depth.position(plane % depth.output, i);
-    for (Index j = 0; j < height.taps; ++j) {
-      const Index y = height.position(line % height.output, j);
-      const Index origin =
-          ((plane / depth.output * depth.input + z) * height.input + y) * width.input;
-      rows.push_back(depth.contains(z) && height.contains(y)
-                         ? operands.input.data + origin * operands.input.stride + channels.first
-                         : nullptr);
-    }
-  }
+  const WindowAxis& width = shape_.window.width();
+  const auto rows = list_lines<float>(
+      shape_.window, {operands.input.data + channels.first, operands.input.stride}, line);
 
   const Index row = line * width.output + pixels.first;
   const Rows<float> output = operands.output;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "compute/convolution.h"
+#include "compute/pixel_list.h"
 
 namespace redshank::compute {
 
@@ -20,38 +21,6 @@ Index DirectConvolution::scratch_bytes() const {
          shape_.filter.groups * shape_.filter.channels * kFloatSize;
 }
 
-void DirectConvolution::list_pixels(Rows<const float> input, Span rows, const float* zeros,
-                                    const float** starts) const {
-  const auto& [depth, height, width] = shape_.window.axes;
-
-  for (Index done = 0; done < rows.count;) {
-    const Index line = (rows.first + done) / width.output;
-    const Index first_x = (rows.first + done) % width.output;
-    const Index count = std::min(width.output - first_x, rows.count - done);
-    const Index plane = line / height.output;
-
-    const float** list = starts + done;
-    for (Index i = 0; i < depth.taps; ++i) {
-      const Index z = depth.position(plane % depth.output, i);
-      for (Index j = 0; j < height.taps; ++j) {
-        const Index y = height.position(line % height.output, j);
-        const bool inside = depth.contains(z) && height.contains(y);
-        const Index origin =
-            ((plane / depth.output * depth.input + z) * height.input + y) * width.input;
-
-        for (Index k = 0; k < width.taps; ++k, list += rows.count) {
-          Index x = width.position(first_x, k);
-          for (Index r = 0; r < count; ++r, x += width.stride) {
-            list[r] =
-                inside && width.contains(x) ? input.data + (origin + x) * input.stride : zeros;
-          }
-        }
-      }
-    }
-    done += count;
-  }
-}
-
 void DirectConvolution::operator()(const ConvolutionOperands& operands, Crew& crew) const {
   const FilterShape& filter = shape_.filter;
   const bool indirect = !shape_.window.is_identity();
@@ -68,7 +37,7 @@ void DirectConvolution::operator()(const ConvolutionOperands& operands, Crew& cr
     if (indirect) {
       gemm.padding = zeros;
       gemm.row_starts = lists + seat * seat_pointers_;
-      list_pixels(operands.input, rows, zeros, lists + seat * seat_pointers_);
+      list_pixels<float>(shape_.window, operands.input, rows, zeros, lists + seat * seat_pointers_);
     }
 
     const Index end = columns.first + columns.count;

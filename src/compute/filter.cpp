@@ -12,14 +12,6 @@ namespace {
 // Fewer weights than this are not worth another thread.
 constexpr Index kGrain = 32768;
 
-Index tap_offset(const FilterShape& shape, const FilterSource& source, Index tap) {
-  Index offset = source.first;
-  for (std::size_t axis = 3; axis-- > 0; tap /= shape.taps[axis]) {
-    offset += tap % shape.taps[axis] * source.tap_strides[axis];
-  }
-  return offset;
-}
-
 /// Packs one panel of one group's direct form.
 void pack_panel(const Filter& filter, const FilterSource& source, const std::byte* weights,
                 Index group, Index column, std::byte* panel) {
@@ -104,6 +96,14 @@ std::pair<PackedMatrix, Index> matrix_layout(const Filter& filter) {
 }
 
 }  // namespace
+
+Index tap_offset(const FilterShape& shape, const FilterSource& source, Index tap) {
+  Index offset = source.first;
+  for (std::size_t axis = 3; axis-- > 0; tap /= shape.taps[axis]) {
+    offset += tap % shape.taps[axis] * source.tap_strides[axis];
+  }
+  return offset;
+}
 
 std::string_view to_string(FilterForm form) {
   constexpr std::string_view kNames[] = {"direct", "depthwise", "winograd F(2,3)",

@@ -40,6 +40,9 @@ struct FilterSource {
   std::array<Index, 3> tap_strides{};
 };
 
+/// The offset of a tap's first weight. Taps are counted row-major.
+Index tap_offset(const FilterShape& shape, const FilterSource& source, Index tap);
+
 struct Filter {
   FilterShape shape{};
   FilterForm form = FilterForm::Direct;

@@ -3,6 +3,7 @@
 #include "base/cpu.h"
 #include "base/system.h"
 #include "compute/convolution.h"
+#include "compute/pixel_list.h"
 
 namespace redshank::compute {
 namespace {
@@ -25,25 +26,23 @@ double overlapped(double multiply_adds, double weights) {
   return std::max(computing, loading) + std::min(computing, loading) / 2;
 }
 
-Index tile_count(const ConvolutionShape& shape, Index side) {
-  return shape.batch * ceil_div(shape.window.height().output, side) *
-         ceil_div(shape.window.width().output, side);
-}
-
 }  // namespace
 
-std::optional<FilterForm> WinogradConvolution::best_form(const ConvolutionShape& shape) {
+bool fits_winograd(const ConvolutionShape& shape) {
   const auto suits = [](const WindowAxis& axis) {
     return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
   };
   const FilterShape& filter = shape.filter;
   const WindowAxis& depth = shape.window.depth();
-  if (!depth.is_identity() || depth.input != 1 || !suits(shape.window.height()) ||
-      !suits(shape.window.width()) || filter.groups != 1 ||
-      std::min(filter.channels, filter.outputs) < kFewestChannels) {
-    return std::nullopt;
-  }
+  return depth.is_identity() && depth.input == 1 && suits(shape.window.height()) &&
+         suits(shape.window.width()) && filter.groups == 1 &&
+         std::min(filter.channels, filter.outputs) >= kFewestChannels;
+}
 
+std::optional<FilterForm> WinogradConvolution::best_form(const ConvolutionShape& shape) {
+  if (!fits_winograd(shape)) return std::nullopt;
+
+  const FilterShape& filter = shape.filter;
   const auto pairs = static_cast<double>(filter.channels * filter.outputs);
   const double vectors = static_cast<double>(filter.channels + filter.outputs) /
                          static_cast<double>(active_kernels().lanes);
@@ -52,7 +51,8 @@ std::optional<FilterForm> WinogradConvolution::best_form(const ConvolutionShape&
   double least = overlapped(shape.flops() / 2, 9 * pairs);
   for (const FilterForm form : {FilterForm::Winograd2, FilterForm::Winograd4}) {
     const auto planes = static_cast<double>(winograd_planes(form));
-    const double elements = planes * static_cast<double>(tile_count(shape, winograd_tile(form)));
+    const double elements =
+        planes * static_cast<double>(shape.batch * tile_count(shape.window, winograd_tile(form)));
     const double cost =
         overlapped(elements * pairs, planes * pairs) + elements * vectors * kTransformCycles;
 
@@ -70,9 +70,7 @@ WinogradConvolution::WinogradConvolution(const ConvolutionShape& shape, FilterFo
     : shape_(shape),
       side_(winograd_tile(form)),
       planes_(winograd_planes(form)),
-      tiles_down_(ceil_div(shape.window.height().output, side_)),
-      tiles_across_(ceil_div(shape.window.width().output, side_)),
-      tiles_(tile_count(shape, side_)),
+      tiles_(shape.batch * tile_count(shape.window, side_)),
       column_blocks_(ceil_div(shape.filter.outputs, kBlockColumns)),
       shares_blocks_(tiles_ < shape.filter.outputs),
       threads_(threads) {
@@ -112,26 +110,11 @@ Index WinogradConvolution::scratch_bytes() const {
          kFloatSize;
 }
 
-WinogradConvolution::Tile WinogradConvolution::locate(Index tile) const {
-  const Index row = tile / tiles_across_;
-  return {row / tiles_down_, row % tiles_down_ * side_, tile % tiles_across_ * side_};
-}
-
 void WinogradConvolution::transform_tile(Rows<const float> input, Index tile, const float* zeros,
                                          float* planes) const {
-  const WindowAxis& height = shape_.window.height();
-  const WindowAxis& width = shape_.window.width();
-  const Tile at = locate(tile);
-
   const float* pixels[winograd_planes(FilterForm::Winograd4)];
-  const float** pixel = pixels;
-  for (Index y = height.position(at.y, 0); y < height.position(at.y, side_ + 2); ++y) {
-    const Index origin = (at.image * height.input + y) * width.input;
-    for (Index x = width.position(at.x, 0); x < width.position(at.x, side_ + 2); ++x) {
-      *pixel++ = height.contains(y) && width.contains(x) ? input.data + (origin + x) * input.stride
-                                                         : zeros;
-    }
-  }
+  list_patch(shape_.window, input, locate_tile(shape_.window, side_, tile), side_ + 2, zeros,
+             pixels);
   active_kernels().winograd_input({side_, pixels, {planes, input_plane_}, shape_.filter.channels});
 }
 
@@ -141,9 +124,8 @@ void WinogradConvolution::finish_columns(const ConvolutionOperands& operands, Sp
   const Index channels = shape_.filter.channels;
   const Index outputs = shape_.filter.outputs;
 
-  // The last block takes the odd columns too, so that none is narrower than a vector.
-  Span columns = split(outputs / 16 * 16, 16, column_blocks_, column_block);
-  if (column_block + 1 == column_blocks_) columns.count = outputs - columns.first;
+  // No block is narrower than a vector.
+  const Span columns = split_without_stub(outputs, 16, column_blocks_, column_block);
   const Index stride = whole_lines(columns.count);
 
   PackedMatrix weights = operands.filter.matrix(0);
@@ -166,7 +148,7 @@ void WinogradConvolution::finish_columns(const ConvolutionOperands& operands, Sp
   const Index width = shape_.window.width().output;
   const Rows<float> output = operands.output;
   for (Index i = 0; i < tiles.count; ++i) {
-    const Tile at = locate(tiles.first + i);
+    const TileCorner at = locate_tile(shape_.window, side_, tiles.first + i);
     const Index row = (at.image * height + at.y) * width + at.x;
     active_kernels().winograd_output(
         {.tile = side_,

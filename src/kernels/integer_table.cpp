@@ -1,10 +1,9 @@
-#include "kernels/integer.h"
-#include "kernels/isa.h"
+#include "kernels/integer_vec.h"
 
 namespace redshank::kernels::REDSHANK_ISA {
 
-REDSHANK_INTEGER_KERNELS(REDSHANK_DECLARE_KERNEL)
-
-const IntegerTable kIntegerTable{REDSHANK_INTEGER_KERNELS(REDSHANK_KERNEL_ENTRY)};
+const IntegerTable kIntegerTable{.panel_width = kPanelWidth,
+                                 .tile_rows = kIntegerTileRows,
+                                 REDSHANK_INTEGER_KERNELS(REDSHANK_KERNEL_ENTRY)};
 
 }  // namespace redshank::kernels::REDSHANK_ISA

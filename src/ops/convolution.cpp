@@ -25,9 +25,6 @@ using compute::Filter;
 using compute::FilterForm;
 using compute::FilterSource;
 
-/// Whether the shape rule has checked the attributes, which it cannot until every rank is known.
-bool is_checked(const Node& node) { return node.output()->shape.has_value(); }
-
 /// What Conv and ConvTranspose share. The internal forms also have an epilogue, and may have
 /// constant weights of a narrower type.
 class Filtering : public Operator {
@@ -38,33 +35,13 @@ class Filtering : public Operator {
         element_type_(setup.node().domain.empty() ? setup.common_type(0, 3, kFloats)
                                                   : ElementType::Float32),
         type_(compute::weight_type(setup.type(1))),
-        groups_(setup.attributes().get<Index>("group", 1)),
+        groups_(read_groups(setup.attributes())),
         transposed_(transposed) {
-    if (groups_ < 1)
-      fail(ErrorCode::InvalidGraph, "has {} groups, but needs at least one.", groups_);
     setup.output(0, element_type_);
   }
 
   void infer(Inference& in) const final {
-    in.require_rank(0, 3, kAnyRank);
-    in.require_rank(1, in.rank(0));
-    const Shape& input = in.shape(0);
-    const Shape& weights = in.shape(1);
-
-    const Dim channels = transposed_ ? weights[0] : weights[1] * groups_;
-    const Dim outputs = transposed_ ? weights[1] * groups_ : weights[0];
-    if (differ(input[1], channels) ||
-        differ(floor_div(weights[0], groups_) * groups_, weights[0])) {
-      fail(ErrorCode::InvalidArgument, "cannot apply the weights {} to {} in {} group(s).",
-           in.describe(1), in.describe(0), groups_);
-    }
-    in.require_shape(kBiasInput, {outputs});
-
-    Shape shape{input[0], outputs};
-    shape.append(transposed_ ? attributes_.transposed_output_shape(input.slice(2), weights.slice(2))
-                             : attributes_.output_shape(input.slice(2), weights.slice(2)));
-    in.require_shape(kResidualInput, shape);
-    in.output(0, shape);
+    in.output(0, filtered_shape(in, attributes_, groups_, transposed_));
   }
 
   Step bind(Binding& binding) const final {
@@ -173,16 +150,6 @@ class Conv final : public Filtering {
   }
 
  private:
-  /// The input's shape, if its spatial axes are numbers. An open batch is taken to be 1.
-  static std::optional<Extents> known_image(const Node& node) {
-    const std::optional<Shape>& input = node.inputs[0]->shape;
-    if (!is_checked(node) || !input) return std::nullopt;
-    Shape shape = *input;
-    if (!shape[0].is_number()) shape[0] = 1;
-    shape[1] = 0;  // the weights tell the channels
-    return to_numbers(shape);
-  }
-
   [[nodiscard]] Filter filter_for(const ConvolutionShape& shape, const Filter& packed) const {
     if (store_ == nullptr) return packed;
 

@@ -3,8 +3,48 @@
 #include <algorithm>
 
 #include "compute/weight_store.h"
+#include "ops/epilogue.h"
 
 namespace redshank::ops {
+
+Index read_groups(const Attributes& attributes) {
+  const auto groups = attributes.get<Index>("group", 1);
+  if (groups < 1) fail(ErrorCode::InvalidGraph, "has {} groups, but needs at least one.", groups);
+  return groups;
+}
+
+Shape filtered_shape(const Inference& in, const WindowAttributes& attributes, Index groups,
+                     bool transposed) {
+  in.require_rank(0, 3, kAnyRank);
+  in.require_rank(1, in.rank(0));
+  const Shape& input = in.shape(0);
+  const Shape& weights = in.shape(1);
+
+  const Dim channels = transposed ? weights[0] : weights[1] * groups;
+  const Dim outputs = transposed ? weights[1] * groups : weights[0];
+  if (differ(input[1], channels) || differ(floor_div(weights[0], groups) * groups, weights[0])) {
+    fail(ErrorCode::InvalidArgument, "cannot apply the weights {} to {} in {} group(s).",
+         in.describe(1), in.describe(0), groups);
+  }
+  in.require_shape(kBiasInput, {outputs});
+
+  Shape shape{input[0], outputs};
+  shape.append(transposed ? attributes.transposed_output_shape(input.slice(2), weights.slice(2))
+                          : attributes.output_shape(input.slice(2), weights.slice(2)));
+  in.require_shape(kResidualInput, shape);
+  return shape;
+}
+
+bool is_checked(const Node& node) { return node.output()->shape.has_value(); }
+
+std::optional<Extents> known_image(const Node& node) {
+  const std::optional<Shape>& input = node.inputs[0]->shape;
+  if (!is_checked(node) || !input) return std::nullopt;
+  Shape shape = *input;
+  if (!shape[0].is_number()) shape[0] = 1;
+  shape[1] = 0;  // the weights tell the channels
+  return to_numbers(shape);
+}
 
 compute::FilterShape filter_shape(std::span<const Index> weights, Index groups, bool transposed) {
   compute::FilterShape shape{groups, weights[0] / groups, weights[1]};

@@ -1,12 +1,26 @@
-// A convolution's weights, from a model's tensor to the session's store.
+// A convolution's shape rule, and its weights, from a model's tensor to the session's store.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "compute/filter.h"
 #include "ops/operator.h"
+#include "ops/window.h"
 
 namespace redshank::ops {
+
+Index read_groups(const Attributes& attributes);
+
+/// The shape of the output, once the input, the weights, the bias and the residual are checked.
+Shape filtered_shape(const Inference& in, const WindowAttributes& attributes, Index groups,
+                     bool transposed = false);
+
+/// Whether the shape rule has checked the attributes, which it cannot until every rank is known.
+bool is_checked(const Node& node);
+
+/// The input's shape, if its spatial axes are numbers. An open batch is taken to be 1.
+std::optional<Extents> known_image(const Node& node);
 
 // The weights are (outputs, channels of a group, taps...) or, if `transposed`,
 // (channels, outputs of a group, taps...).

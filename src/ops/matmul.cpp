@@ -182,19 +182,9 @@ class Linear final : public Operator {
   }
 
   void infer(Inference& in) const override {
-    Shape shape = in.shape(0);
-    if (shape.empty() || differ(shape.back(), in.shape(1)[0])) {
-      fail(ErrorCode::InvalidArgument, "cannot multiply {} by {}.", in.describe(0), in.describe(1));
-    }
-
-    shape.back() = 0;
-    for (const std::size_t part : parts_) shape.back() = shape.back() + in.shape(part)[1];
-    if (const Shape product = shape;
-        in.has_input(kResidualInput) && broadcast_into(shape, in.shape(kResidualInput))) {
-      fail(ErrorCode::InvalidArgument, "cannot broadcast its product {} with {}.",
-           to_string(product), in.describe(kResidualInput));
-    }
-    in.output(0, shape);
+    Dim columns = 0;
+    for (const std::size_t part : parts_) columns = columns + in.shape(part)[1];
+    in.output(0, linear_shape(in, columns));
   }
 
   void prepare(Preparation& preparation) override {
@@ -277,6 +267,21 @@ std::optional<Shape> product_shape(Shape a, Shape b) {
     return std::nullopt;
   if (has_rows) shape.push_back(a[a.size() - 2]);
   if (has_columns) shape.push_back(b.back());
+  return shape;
+}
+
+Shape linear_shape(const Inference& in, Dim columns) {
+  Shape shape = in.shape(0);
+  if (shape.empty() || differ(shape.back(), in.shape(1)[0])) {
+    fail(ErrorCode::InvalidArgument, "cannot multiply {} by {}.", in.describe(0), in.describe(1));
+  }
+
+  shape.back() = columns;
+  if (const Shape product = shape;
+      in.has_input(kResidualInput) && broadcast_into(shape, in.shape(kResidualInput))) {
+    fail(ErrorCode::InvalidArgument, "cannot broadcast its product {} with {}.", to_string(product),
+         in.describe(kResidualInput));
+  }
   return shape;
 }
 

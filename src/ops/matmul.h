@@ -8,6 +8,9 @@ namespace redshank::ops {
 /// The shape of a product, by NumPy's rules. Absent if the two cannot be multiplied.
 std::optional<Shape> product_shape(Shape a, Shape b);
 
+/// The shape of input 0 times a matrix that is as deep as input 1, broadcast with the residual.
+Shape linear_shape(const Inference& in, Dim columns);
+
 /// Asks for an input whose last axis is contiguous, whatever the others do.
 const Layout& contiguous_rows(Binding& binding, std::size_t i);
 

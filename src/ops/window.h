@@ -1,6 +1,7 @@
 // The attributes that convolution and pooling share, and the geometry that they imply.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -18,6 +19,10 @@ class WindowAttributes {
 
   /// Empty if the node does not say.
   [[nodiscard]] const Integers& kernel_shape() const { return kernel_shape_; }
+
+  [[nodiscard]] bool is_undilated() const {
+    return std::ranges::all_of(dilations_, [](Index dilation) { return dilation == 1; });
+  }
 
   /// The spatial axes of the output. Throws if the attributes do not suit the input.
   [[nodiscard]] Shape output_shape(std::span<const Dim> input, std::span<const Dim> taps) const;
