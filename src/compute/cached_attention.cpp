@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <limits>
 
 #include "base/buffer.h"
 #include "base/cpu.h"
+#include "compute/cache_head.h"
 #include "compute/convert.h"
 #include "compute/rotation.h"
 #include "kernels/decoder.h"
@@ -33,21 +33,13 @@ constexpr std::size_t kValues = 1;
 
 constexpr float kLowest = std::numeric_limits<float>::lowest();
 
-/// One member of the batch. Its keys are numbered as the past's rows, and the new ones follow.
+/// One member of the batch.
 struct Sequence {
   Index position;  // of the first token
   Index count;     // of tokens that are not padding
-  Index held;      // rows of the past that are in use
-  Index added;     // new rows that the present gains
-  Index dropped;   // rows, from the first, that the present goes without
-  Band band;
+  CacheChange change;
+  Band band;  // over the rows that `change` numbers
 };
-
-/// The part of `span` that is in [first, last).
-Span within(Span span, Index first, Index last) {
-  const Index start = std::clamp(span.first, first, last);
-  return {start, std::clamp(span.first + span.count, first, last) - start};
-}
 
 Index bytes_of(std::initializer_list<Index> factors) {
   return round_up(checked_product({factors.begin(), factors.size()}), kCacheLine);
@@ -114,16 +106,15 @@ class CachedAttention::Run {
   [[nodiscard]] std::byte* added(std::size_t part, Index head) const {
     return scratch_ + a_.at_.added + (2 * head + Index(part)) * sizes_.tokens * row_bytes_;
   }
-  [[nodiscard]] const std::byte* past(std::size_t part, Index head) const {
-    return static_cast<const std::byte*>(operands_.past[part]) +
-           head * sizes_.past_rows * row_bytes_;
-  }
-  [[nodiscard]] std::byte* present(std::size_t part, Index head) const {
-    return static_cast<std::byte*>(operands_.present[part]) +
-           head * sizes_.present_rows * row_bytes_;
-  }
-  [[nodiscard]] bool has_own_present(std::size_t part) const {
-    return operands_.present[part] != nullptr && operands_.present[part] != operands_.past[part];
+  [[nodiscard]] CacheHead cache(std::size_t part, Index head) const {
+    const auto* const past = static_cast<const std::byte*>(operands_.past[part]);
+    auto* const present = static_cast<std::byte*>(operands_.present[part]);
+    const Index present_offset = present != nullptr ? head * sizes_.present_rows * row_bytes_ : 0;
+    return {options_.cache_type,
+            sizes_.depth,
+            {past + head * sizes_.past_rows * row_bytes_, added(part, head),
+             present + present_offset, sizes_.present_rows},
+            sequence_of(head).change};
   }
 
   [[nodiscard]] bool is_first_prompt() const {
@@ -167,9 +158,9 @@ class CachedAttention::Run {
     const Index rows = is_first_prompt() && !options_.evicts ? sizes_.tokens : count;
     return {.position = position,
             .count = count,
-            .held = held,
-            .added = sizes_.appends ? rows : 0,
-            .dropped = before + count - resident(length),
+            .change = {.held = held,
+                       .added = sizes_.appends ? rows : 0,
+                       .dropped = before + count - resident(length)},
             .band = a_.band(before, before + count)};
   }
 
@@ -218,29 +209,6 @@ class CachedAttention::Run {
     }
   }
 
-  /// Completes a head of the present, to which the past's rows in `copied` have gone already.
-  /// Nothing may read the past afterwards.
-  void write_present(std::size_t part, Index head, Span copied) const {
-    if (operands_.present[part] == nullptr) return;
-    const Sequence& sequence = sequence_of(head);
-    const Index end = sequence.held + sequence.added;
-    const auto to = [&](Index key) {
-      return present(part, head) + (key - sequence.dropped) * row_bytes_;
-    };
-    const auto move = [&](const std::byte* source, Index source_first, Index first, Index last) {
-      first = std::max(first, sequence.dropped);
-      if (first >= last) return;
-      const std::byte* const from = source + (first - source_first) * row_bytes_;
-      if (from != to(first)) std::memmove(to(first), from, (last - first) * row_bytes_);
-    };
-
-    move(past(part, head), 0, 0, copied.first);
-    move(past(part, head), 0, copied.first + copied.count, sequence.held);
-    move(added(part, head), sequence.held, sequence.held, end);
-    if (has_own_present(part))
-      std::fill(to(end), to(sequence.dropped + sizes_.present_rows), std::byte{});
-  }
-
   // Many tokens.
 
   /// Keys and values are joined in float32, as (2, heads, most keys, depth).
@@ -248,15 +216,9 @@ class CachedAttention::Run {
     const Index head_floats = a_.most_keys_ * sizes_.depth;
     float* const joined = at<float>(a_.at_.rest);
     for_items(crew, 2 * heads_, kElementsPerTask / head_floats, [&](Index item, int) {
-      const auto part = static_cast<std::size_t>(item % 2);
-      const Index head = item / 2;
-      const Sequence& sequence = sequence_of(head);
-      float* const to = joined + (item % 2 * heads_ + head) * head_floats;
-      convert(options_.cache_type, past(part, head), ElementType::Float32, to,
-              sequence.held * sizes_.depth);
-      convert(options_.cache_type, added(part, head), ElementType::Float32,
-              to + sequence.held * sizes_.depth, sequence.added * sizes_.depth);
-      write_present(part, head, {});
+      const CacheHead head = cache(item < heads_ ? kKeys : kValues, item % heads_);
+      head.join(joined + item * head_floats);
+      head.write_present();
     });
 
     SmallVector<Index> ends;
@@ -289,45 +251,20 @@ class CachedAttention::Run {
     return sequence.band.visible({0, sizes_.tokens}, {0, sequence.band.end});
   }
 
-  [[nodiscard]] bool copies_as_it_reads(std::size_t part, const Sequence& sequence) const {
-    return has_own_present(part) && sequence.dropped == 0;
-  }
-
   void attend_by_chunks(Crew& crew) const {
     const Index products = (rows_ + 1) * a_.most_seen() * sizes_.depth / a_.chunks_;
     for_items(crew, heads_ * a_.chunks_, kProductsPerTask / (products + 1),
               [&](Index item, int seat) { attend(item / a_.chunks_, item % a_.chunks_, seat); });
 
     // Rows that no query sees, and those beyond the end, are still to be written.
-    const bool writes_much = options_.evicts || has_own_present(kKeys);
+    const bool writes_much = options_.evicts || operands_.present[kKeys] != operands_.past[kKeys];
     const Index unseen = writes_much ? std::max<Index>(sizes_.present_rows - a_.most_seen(), 0) : 0;
     const Index elements = (rows_ * a_.chunks_ + 2 * unseen) * sizes_.depth;
     for_items(crew, heads_, kElementsPerTask / (elements + 1), [&](Index head, int) {
       for (Index row = 0; row < rows_; ++row) merge_chunks(head, row);
-
-      const Sequence& sequence = sequence_of(head);
-      const Span read = within(visible(sequence), 0, sequence.held);
       for (const std::size_t part : {kKeys, kValues})
-        write_present(part, head, copies_as_it_reads(part, sequence) ? read : Span{});
+        cache(part, head).write_present(visible(sequence_of(head)));
     });
-  }
-
-  /// Calls read(rows, column) for the parts of `keys` that are in the past and that are new.
-  template <typename Read>
-  void read_rows(std::size_t part, Index head, Span keys, const Read& read) const {
-    const Sequence& sequence = sequence_of(head);
-    const WeightType type = weight_type(options_.cache_type);
-
-    if (const Span old = within(keys, 0, sequence.held); old.count > 0) {
-      const Index offset = old.first * row_bytes_;
-      void* const copy =
-          copies_as_it_reads(part, sequence) ? present(part, head) + offset : nullptr;
-      read({past(part, head) + offset, type, old.count, sizes_.depth, copy}, 0);
-    }
-    if (const Span fresh = within(keys, sequence.held, Band::kUnbounded); fresh.count > 0) {
-      const Index offset = (fresh.first - sequence.held) * row_bytes_;
-      read({added(part, head) + offset, type, fresh.count, sizes_.depth}, fresh.first - keys.first);
-    }
   }
 
   void attend(Index head, Index chunk, int seat) const {
@@ -345,7 +282,7 @@ class CachedAttention::Run {
 
     for (Index done = 0; done < own.count; done += kKeyBlock) {
       const Span keys{all.first + own.first + done, std::min(kKeyBlock, own.count - done)};
-      read_rows(kKeys, head, keys, [&](const kernels::CachedRows& rows, Index column) {
+      cache(kKeys, head).read(keys, [&](const kernels::CachedRows& rows, Index column) {
         kernels.score_keys(
             {{queries(head), sizes_.depth}, rows_, rows, factor, {scores + column, kKeyBlock}});
       });
@@ -361,7 +298,7 @@ class CachedAttention::Run {
                               sizes_.depth});
       }
 
-      read_rows(kValues, head, keys, [&](const kernels::CachedRows& rows, Index column) {
+      cache(kValues, head).read(keys, [&](const kernels::CachedRows& rows, Index column) {
         kernels.mix_values({{scores + column, kKeyBlock}, rows_, rows, result.totals});
       });
     }

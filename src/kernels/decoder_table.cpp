@@ -12,27 +12,10 @@ constexpr int kTileQueries = 3;
 constexpr int kTileKeys = 4;
 constexpr int kTileVectors = 4;
 
-// The totals pass through registers once for this many values.
-constexpr Index kValuesPerPass = 8;
-
 constexpr Index kLineBytes = 64;
 constexpr Index kPrefetchBytes = 2048;
 
-template <int N>
-struct Count {
-  static constexpr int kValue = N;
-};
-
-/// Calls tile(first, Count<n>) for runs of queries. Four go as two and two, not three and one.
-template <typename Tile>
-[[gnu::always_inline]] inline void for_each_query_tile(Index count, Tile tile) {
-  Index first = 0;
-  for (; count - first == kTileQueries || count - first > kTileQueries + 1; first += kTileQueries)
-    tile(first, Count<kTileQueries>{});
-  for (; count - first >= 2; first += 2) tile(first, Count<2>{});
-  if (first < count) tile(first, Count<1>{});
-}
-
+/// Reads `lanes` elements, and makes the rest zero.
 template <WeightType Type>
 [[gnu::always_inline]] inline Vec load_cached(const char* from, Index lanes) {
   if (lanes == kLanes) return load_weights<Type>(from);
@@ -59,145 +42,183 @@ inline void end_streams() {
 #endif
 }
 
-/// Calls body(first, count, data) for runs of at most `most` rows, and makes their copy.
-template <WeightType Type, typename Body>
-[[gnu::always_inline]] inline void for_each_run(CachedRows rows, Index most, Body body) {
-  const Index row_bytes = rows.depth * weight_size(Type);
-  for (Index first = 0; first < rows.count; first += most) {
-    const Index count = smaller(most, rows.count - first);
-    const char* const data = static_cast<const char*>(rows.data) + first * row_bytes;
-    for (Index i = 0; i < count * row_bytes; i += kLineBytes)
-      __builtin_prefetch(data + i + kPrefetchBytes);
+/// A few rows of the cache, and what some queries make of them.
+struct Tile {
+  const char* rows;
+  Index count;
+  Index depth;
+  Rows<const float> in;
+  Rows<float> out;
+  float scale;
+};
 
-    body(first, count, data);
-    if (rows.copy != nullptr)
-      stream_bytes(data, static_cast<char*>(rows.copy) + first * row_bytes, count * row_bytes);
+/// Takes the rows through Work::tile, Work::kRows at a time, and makes their copy. `in` and `out`
+/// have a row for each query, and Work::advance moves one of them on to the next rows of the cache.
+template <typename Work, WeightType Type>
+void walk(const CachedRows rows, Index queries, Tile whole) {
+  const Index row_bytes = rows.depth * weight_size(Type);
+  const bool is_ragged = rows.depth % kLanes != 0;
+
+  for (Index first = 0; first < rows.count; first += Work::kRows, Work::advance(whole)) {
+    Tile tile = whole;
+    tile.rows += first * row_bytes;
+    tile.count = smaller(Work::kRows, rows.count - first);
+    for (Index i = 0; i < tile.count * row_bytes; i += kLineBytes)
+      __builtin_prefetch(tile.rows + i + kPrefetchBytes);
+
+    for (Index left = queries; left > 0;) {
+      // Four queries go as two and two, not as three and one.
+      const Index count = is_ragged ? 1 : left == 4 ? 2 : smaller(left, kTileQueries);
+      if (is_ragged) {
+        Work::template tile<Type, 1, true>(tile);
+      } else if (count == 1) {
+        Work::template tile<Type, 1, false>(tile);
+      } else if (count == 2) {
+        Work::template tile<Type, 2, false>(tile);
+      } else {
+        Work::template tile<Type, kTileQueries, false>(tile);
+      }
+      left -= count;
+      tile.in.data += count * tile.in.stride;
+      tile.out.data += count * tile.out.stride;
+    }
+
+    if (rows.copy != nullptr) {
+      stream_bytes(tile.rows, static_cast<char*>(rows.copy) + first * row_bytes,
+                   tile.count * row_bytes);
+    }
   }
   if (rows.copy != nullptr) end_streams();
 }
 
+template <typename Work>
+void walk(const CachedRows& rows, Index queries, Rows<const float> in, Rows<float> out,
+          float scale) {
+  using enum WeightType;
+  const Tile whole{static_cast<const char*>(rows.data), 0, rows.depth, in, out, scale};
+  switch (rows.type) {
+    case Float32: walk<Work, Float32>(rows, queries, whole); break;
+    case Float16: walk<Work, Float16>(rows, queries, whole); break;
+    case BFloat16: walk<Work, BFloat16>(rows, queries, whole); break;
+  }
+}
+
 /// The sum of the lanes of each of four vectors, in the first four lanes.
-[[gnu::always_inline]] inline Vec sum_each(const Vec (&v)[kTileKeys]) {
+[[gnu::always_inline]] inline Vec sum_each(Vec a, Vec b, Vec c, Vec d) {
 #ifdef __AVX2__
-  const auto fold = [](Vec a, Vec b) {
-    return __builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14) +
-           __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15);
+  const auto fold = [](Vec x, Vec y) {
+    return __builtin_shufflevector(x, y, 0, 2, 8, 10, 4, 6, 12, 14) +
+           __builtin_shufflevector(x, y, 1, 3, 9, 11, 5, 7, 13, 15);
   };
-  const Vec halves = fold(fold(v[0], v[1]), fold(v[2], v[3]));
+  const Vec halves = fold(fold(a, b), fold(c, d));
   return halves + __builtin_shufflevector(halves, halves, 4, 5, 6, 7, 0, 1, 2, 3);
 #else
-  Vec square[] = {v[0], v[1], v[2], v[3]};
+  Vec square[] = {a, b, c, d};
   transpose_square(square);
   return (square[0] + square[1]) + (square[2] + square[3]);
 #endif
 }
 
-/// A tile that is short of keys repeats the last.
-template <WeightType Type, int Queries>
-[[gnu::always_inline]] inline void score_tile(const ScoreKeys& args, Index query, Index key,
-                                              Index count, const char* data) {
-  constexpr Index kSize = weight_size(Type);
-  const float* const queries = args.queries.data + query * args.queries.stride;
-  const char* keys[kTileKeys];
-  REDSHANK_UNROLL
-  for (int k = 0; k < kTileKeys; ++k)
-    keys[k] = data + smaller(k, count - 1) * args.keys.depth * kSize;
+struct Scoring {
+  static constexpr Index kRows = kTileKeys;
 
-  Vec sums[Queries][kTileKeys] = {};
-  for_each_vector(args.keys.depth, [&](Index d, Index lanes) {
-    Vec x[Queries];
-    REDSHANK_UNROLL
-    for (int q = 0; q < Queries; ++q) x[q] = load(queries + q * args.queries.stride + d, lanes);
+  static void advance(Tile& tile) { tile.out.data += kRows; }
+
+  /// A tile that is short of keys repeats the last.
+  template <WeightType Type, int Queries, bool IsRagged>
+  [[gnu::noinline]] static void tile(const Tile& tile) {
+    constexpr Index kSize = weight_size(Type);
+    const Index depth = tile.depth;
+    const Rows<const float> queries = tile.in;
+
+    const char* keys[kTileKeys];
+    Vec sums[Queries][kTileKeys];
     REDSHANK_UNROLL
     for (int k = 0; k < kTileKeys; ++k) {
-      const Vec y = load_cached<Type>(keys[k] + d * kSize, lanes);
+      keys[k] = tile.rows + smaller(k, tile.count - 1) * depth * kSize;
       REDSHANK_UNROLL
-      for (int q = 0; q < Queries; ++q) accumulate(sums[q][k], x[q], y);
+      for (int q = 0; q < Queries; ++q) sums[q][k] = Vec{};
     }
-  });
 
-  REDSHANK_UNROLL
-  for (int q = 0; q < Queries; ++q) {
-    const Vec scores = sum_each(sums[q]) * args.scale;
-    float* const to = args.scores.data + (query + q) * args.scores.stride + key;
-    if (count == kTileKeys) [[likely]] {
-      __builtin_memcpy(to, &scores, kTileKeys * sizeof(float));
-    } else {
-      store(to, scores, count);
+    for (Index d = 0; d < depth; d += kLanes) {
+      const Index lanes = IsRagged ? smaller(kLanes, depth - d) : kLanes;
+      Vec x[Queries];
+      REDSHANK_UNROLL
+      for (int q = 0; q < Queries; ++q) x[q] = load(queries.data + q * queries.stride + d, lanes);
+      REDSHANK_UNROLL
+      for (int k = 0; k < kTileKeys; ++k) {
+        const Vec y = load_cached<Type>(keys[k] + d * kSize, lanes);
+        REDSHANK_UNROLL
+        for (int q = 0; q < Queries; ++q) accumulate(sums[q][k], x[q], y);
+      }
+    }
+
+    REDSHANK_UNROLL
+    for (int q = 0; q < Queries; ++q) {
+      const Vec scores = sum_each(sums[q][0], sums[q][1], sums[q][2], sums[q][3]) * tile.scale;
+      float* const to = tile.out.data + q * tile.out.stride;
+      if (tile.count == kTileKeys) [[likely]] {
+        __builtin_memcpy(to, &scores, kTileKeys * sizeof(float));
+      } else {
+        store(to, scores, tile.count);
+      }
     }
   }
-}
-
-template <WeightType Type>
-[[gnu::flatten]] void score_keys_of(const ScoreKeys args) {
-  for_each_run<Type>(args.keys, kTileKeys, [&](Index key, Index count, const char* data) {
-    for_each_query_tile(args.query_count, [&](Index query, auto queries) {
-      score_tile<Type, queries.kValue>(args, query, key, count, data);
-    });
-  });
-}
-
-/// A run of values, and the queries that they are added for.
-struct Pass {
-  Rows<const float> weights;
-  Rows<float> totals;
-  const char* values;
-  Index count;
-  Index depth;
 };
 
-template <WeightType Type, int Queries, int Vectors>
-[[gnu::always_inline]] inline void mix_tile(const Pass& pass, Index column, Index lanes) {
-  constexpr Index kSize = weight_size(Type);
-  const auto total_at = [&](int q, Index v) {
-    return pass.totals.data + q * pass.totals.stride + column + v * kLanes;
-  };
+struct Mixing {
+  // The totals pass through registers once for this many values.
+  static constexpr Index kRows = 8;
 
-  Vec sums[Queries][Vectors];
-  REDSHANK_UNROLL
-  for (int i = 0; i < Queries * Vectors; ++i)
-    sums[i / Vectors][i % Vectors] = load(total_at(i / Vectors, i % Vectors), lanes);
+  static void advance(Tile& tile) { tile.in.data += kRows; }
 
-  for (Index k = 0; k < pass.count; ++k) {
-    Vec x[Queries];
-    REDSHANK_UNROLL
-    for (int q = 0; q < Queries; ++q) x[q] = splat(pass.weights.data[q * pass.weights.stride + k]);
-    REDSHANK_UNROLL
-    for (Index v = 0; v < Vectors; ++v) {
-      const Vec y =
-          load_cached<Type>(pass.values + (k * pass.depth + column + v * kLanes) * kSize, lanes);
-      REDSHANK_UNROLL
-      for (int q = 0; q < Queries; ++q) accumulate(sums[q][v], x[q], y);
-    }
+  template <WeightType Type, int Queries, bool IsRagged>
+  [[gnu::noinline]] static void tile(const Tile& tile) {
+    constexpr Index kWidth = Index{kTileVectors} * kLanes;
+    Index done = 0;
+    for (; !IsRagged && done + kWidth <= tile.depth; done += kWidth)
+      strip<Type, Queries, kTileVectors>(tile, done, kLanes);
+    for (; done < tile.depth; done += kLanes)
+      strip<Type, Queries, 1>(tile, done, IsRagged ? smaller(kLanes, tile.depth - done) : kLanes);
   }
 
-  REDSHANK_UNROLL
-  for (int i = 0; i < Queries * Vectors; ++i)
-    store(total_at(i / Vectors, i % Vectors), sums[i / Vectors][i % Vectors], lanes);
-}
+  template <WeightType Type, int Queries, int Vectors>
+  [[gnu::always_inline]] static void strip(const Tile& tile, Index column, Index lanes) {
+    constexpr Index kSize = weight_size(Type);
+    const Rows<const float> weights = tile.in;
+    const Rows<float> totals{tile.out.data + column, tile.out.stride};
+    const Index count = tile.count;
+    const Index row_bytes = tile.depth * kSize;
 
-template <WeightType Type>
-[[gnu::flatten]] void mix_values_of(const MixValues args) {
-  constexpr Index kWidth = Index{kTileVectors} * kLanes;
-  const Index depth = args.values.depth;
+    Vec sums[Queries][Vectors];
+    REDSHANK_UNROLL
+    for (int q = 0; q < Queries; ++q) {
+      REDSHANK_UNROLL
+      for (Index v = 0; v < Vectors; ++v)
+        sums[q][v] = load(totals.data + q * totals.stride + v * kLanes, lanes);
+    }
 
-  for_each_run<Type>(args.values, kValuesPerPass, [&](Index first, Index count, const char* data) {
-    for_each_query_tile(args.query_count, [&](Index query, auto queries) {
-      constexpr int kQueries = queries.kValue;
-      const Pass pass{
-          {args.weights.data + query * args.weights.stride + first, args.weights.stride},
-          {args.totals.data + query * args.totals.stride, args.totals.stride},
-          data,
-          count,
-          depth};
-      Index done = 0;
-      for (; done + kWidth <= depth; done += kWidth)
-        mix_tile<Type, kQueries, kTileVectors>(pass, done, kLanes);
-      for (; done < depth; done += kLanes)
-        mix_tile<Type, kQueries, 1>(pass, done, smaller(kLanes, depth - done));
-    });
-  });
-}
+    const char* row = tile.rows + column * kSize;
+    for (Index k = 0; k < count; ++k, row += row_bytes) {
+      Vec x[Queries];
+      REDSHANK_UNROLL
+      for (int q = 0; q < Queries; ++q) x[q] = splat(weights.data[q * weights.stride + k]);
+      REDSHANK_UNROLL
+      for (Index v = 0; v < Vectors; ++v) {
+        const Vec y = load_cached<Type>(row + v * kLanes * kSize, lanes);
+        REDSHANK_UNROLL
+        for (int q = 0; q < Queries; ++q) accumulate(sums[q][v], x[q], y);
+      }
+    }
+
+    REDSHANK_UNROLL
+    for (int q = 0; q < Queries; ++q) {
+      REDSHANK_UNROLL
+      for (Index v = 0; v < Vectors; ++v)
+        store(totals.data + q * totals.stride + v * kLanes, sums[q][v], lanes);
+    }
+  }
+};
 
 using Halves = uint16_t __attribute__((vector_size(kLanes * 2)));
 
@@ -222,19 +243,11 @@ inline Halves to_float16(Vec x) {
 }
 
 void score_keys(const ScoreKeys& args) {
-  switch (args.keys.type) {
-    case WeightType::Float32: score_keys_of<WeightType::Float32>(args); break;
-    case WeightType::Float16: score_keys_of<WeightType::Float16>(args); break;
-    case WeightType::BFloat16: score_keys_of<WeightType::BFloat16>(args); break;
-  }
+  walk<Scoring>(args.keys, args.query_count, args.queries, args.scores, args.scale);
 }
 
 void mix_values(const MixValues& args) {
-  switch (args.values.type) {
-    case WeightType::Float32: mix_values_of<WeightType::Float32>(args); break;
-    case WeightType::Float16: mix_values_of<WeightType::Float16>(args); break;
-    case WeightType::BFloat16: mix_values_of<WeightType::BFloat16>(args); break;
-  }
+  walk<Mixing>(args.values, args.query_count, args.weights, args.totals, 1);
 }
 
 void narrow(const Narrow& args) {
