@@ -12,7 +12,7 @@ import onnxruntime
 from huggingface_hub import snapshot_download
 from numpy.typing import NDArray
 
-from bench.cache import inputs_path
+from bench.cache import inputs_path, model_path
 from redshank._files import replacing, write_npz
 
 REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -36,15 +36,15 @@ DECODERS = {
 }
 
 
-def built_folder(parent: Path, accuracy_level: int) -> Path:
+def built_folder(accuracy_level: int) -> Path:
     """The builder's output, with the tokenizer and genai's configuration. It is built if absent."""
-    folder = parent / f"smollm2-int4-level{accuracy_level}"
+    folder = model_path(f"smollm2-int4-level{accuracy_level}").with_suffix("")
     if folder.exists():
         return folder
 
     source = snapshot_download(REPOSITORY, allow_patterns=["*.json", "model.safetensors"])
     options = [f"accuracy_level={accuracy_level}", f"block_size={BLOCK_SIZE}", "hf_token=false"]
-    parent.mkdir(parents=True, exist_ok=True)
+    folder.parent.mkdir(parents=True, exist_ok=True)
     with replacing(folder) as draft:
         command = [sys.executable, "-m", "onnxruntime_genai.models.builder"]
         command += ["--input", source, "--output", str(draft), "--cache_dir", str(draft)]
@@ -75,8 +75,9 @@ def _sample_inputs(model: Path, tokens: int, cached: int) -> Feed:
 def export_decoder(workload: str, path: Path) -> None:
     """Writes the sample inputs, and then the model with its weights inside it."""
     accuracy_level, tokens, cached = DECODERS[workload]
-    model = built_folder(path.parent, accuracy_level) / "model.onnx"
+    model = built_folder(accuracy_level) / "model.onnx"
 
+    path.parent.mkdir(parents=True, exist_ok=True)
     write_npz(inputs_path(path), _sample_inputs(model, tokens, cached))
     with replacing(path) as draft:
         onnx.save(onnx.load(model), draft)

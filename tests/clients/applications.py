@@ -25,6 +25,7 @@ REQUIREMENTS = {
     "silero": ["silero-vad~=6.3.0", "onnxruntime"],
     "sentence_transformers": ["sentence-transformers[onnx]~=5.7.0"],
     "extensions": ["onnxruntime-extensions~=0.15.2", "onnx", "onnxruntime"],
+    "genai": ["onnxruntime-genai~=0.18.0"],
 }
 _USE_TORCH = {"silero", "sentence_transformers"}
 
@@ -81,6 +82,10 @@ def _inputs(name, scratch):
         files = ["onnx/model.onnx", *(f"{stem}.json" for stem in settings)]
         _fetch("Xenova/all-MiniLM-L6-v2", files, scratch)
         return [scratch]
+    if name == "genai":
+        from bench.recipes.decoder import built_folder  # noqa: PLC0415 (it needs PyTorch)
+
+        return [built_folder(accuracy_level=0)]
     return []
 
 

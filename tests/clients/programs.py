@@ -1,4 +1,4 @@
-"""Ordinary uses of seven applications of ONNX Runtime. Nothing here knows of Redshank.
+"""Ordinary uses of eight applications of ONNX Runtime. Nothing here knows of Redshank.
 
     python programs.py NAME RESULTS.npz SECONDS [INPUT]
 
@@ -9,6 +9,7 @@ done once for its results, and then repeated for that many seconds to time it.
 # Each environment has only one of the applications.
 # ruff: noqa: PLC0415
 
+import importlib
 import json
 import statistics
 import sys
@@ -151,6 +152,27 @@ def extensions():
     return work
 
 
+def genai(folder):
+    import onnxruntime_genai as og
+
+    model = og.Model(folder)
+    tokenizer = og.Tokenizer(model)
+    messages = json.dumps([{"role": "user", "content": "Why does the tide go out?"}])
+    prompt = tokenizer.encode(tokenizer.apply_chat_template(messages, add_generation_prompt=True))
+
+    def work():
+        parameters = og.GeneratorParams(model)
+        parameters.set_search_options(max_length=len(prompt) + 32)
+        generator = og.Generator(model, parameters)
+        generator.append_tokens(prompt)
+        while not generator.is_done():
+            generator.generate_next_token()
+        tokens = generator.get_sequence(0)[len(prompt) :]
+        return {"tokens": tokens, "text": tokenizer.decode(tokens)}
+
+    return work
+
+
 def refuse_the_network(event, arguments):
     if event in ("socket.connect", "socket.getaddrinfo"):
         raise RuntimeError(f"The application tried to use the network: {arguments}")
@@ -167,7 +189,8 @@ def main(name, results_file, seconds, *inputs):
         work()
         durations.append(time.perf_counter() - start)
 
-    engine = sys.modules["onnxruntime"].get_build_info()
+    # genai opens the C library of whichever package has this name, and never imports it.
+    engine = importlib.import_module("onnxruntime").get_build_info()
     print(json.dumps({"engine": engine, "seconds": statistics.median(durations or [0])}))
 
 
