@@ -279,6 +279,11 @@ const kernels::IntegerTable& integer_kernels() { return *active_kernels().intege
 IntegerFilter pack_integer_filter(const IntegerWeights& weights, bool wants_winograd,
                                   const std::string& name, WeightStore& store, Crew& crew) {
   const FilterShape& shape = weights.shape;
+  if (const Index depth = checked_multiply(checked_product(shape.taps), shape.channels);
+      depth > kernels::kMostSteps * kStepDepth)
+    fail(ErrorCode::NotImplemented, "sums {} products for each output, but can sum at most 2^32.",
+         depth);
+
   const Entries entries{store, text("{} in {}", name, shape.groups)};
   const Reader reader(weights);
 

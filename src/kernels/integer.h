@@ -29,6 +29,7 @@ struct IntegerEpilogue {
 
 /// A step is the weights of `panel_width` columns at this many places along the depth.
 inline constexpr Index kStepDepth = 4;
+inline constexpr Index kMostSteps = (Index{1} << 32) / kStepDepth;
 
 /// Describes one packed panel, whose steps are sorted by how they may be multiplied exactly.
 /// integer_steps.h has the form.
@@ -43,7 +44,7 @@ struct IntegerPanel {
 /// Weight (k, n) of one panel is weights[(k / 4 * panel_width + n) * 4 + k % 4].
 struct IntegerSteps {
   const int8_t* weights = nullptr;
-  Index count = 0;
+  Index count = 0;  // at most kMostSteps
 };
 
 /// Sets all of `panel` but its start and, for each of its first `columns` columns, the sum of the

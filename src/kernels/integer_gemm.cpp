@@ -18,7 +18,7 @@ struct GemmTile : IntegerTile<Height> {
   const char* weights;
 
   [[nodiscard]] Bits activations(int r, Index position) const {
-    return broadcast_word(rows[r] + position * kStepDepth);
+    return broadcast_word(rows[r] + position);
   }
 
   [[nodiscard]] Bits vector(Index v) const { return read<Bits>(weights + v * sizeof(Bits)); }
@@ -31,22 +31,26 @@ struct GemmTile : IntegerTile<Height> {
   void add_twins(uint32_t count, Fetcher& next) {
     for (const uint32_t* const end = positions + count; positions != end; positions += 2) {
       next.step();
-      next.step();
       const Bits first[] = {vector(0), vector(1)};
-      const Bits second[] = {vector(2), vector(3)};
+      const Bits second = vector(2);
+      const Index places[] = {positions[0], positions[1]};
       weights += 2 * kStepBytes;
 
       REDSHANK_UNROLL
       for (int r = 0; r < Height; ++r) {
-        const Bits x = activations(r, positions[0]);
-        const Bits y = activations(r, positions[1]);
-        REDSHANK_UNROLL
-        for (int v = 0; v < kPanelVectors; ++v) {
-          const Bits partial = multiply_bytes(x, first[v]);
-          add_to(sums[r][v], sum_of_partial(add_partials(partial, multiply_bytes(y, second[v]))));
-        }
+        const Bits x = activations(r, places[0]);
+        const Bits y = activations(r, places[1]);
+        add_twin(sums[r][0], x, first[0], y, second);
+        // No register is left for the last vector, so each row reads it anew.
+        weights = opaque(weights);
+        add_twin(sums[r][1], x, first[1], y, read<Bits>(weights - sizeof(Bits)));
       }
     }
+  }
+
+  static void add_twin(Bits& sum, Bits x, Bits first, Bits y, Bits second) {
+    const Bits partial = multiply_bytes(x, first);
+    add_to(sum, sum_of_partial(add_partials(partial, multiply_bytes(y, second))));
   }
 
   template <StepKind Kind>
@@ -57,11 +61,12 @@ struct GemmTile : IntegerTile<Height> {
       const Bits right = vector(1);
       const Bits left_mask = flips(Kind, 0) ? mask(0) : Bits{};
       const Bits right_mask = flips(Kind, 1) ? mask(Kind == kFlipBoth ? 1 : 0) : Bits{};
+      const Index place = *positions;
       weights += step_bytes(Kind);
 
       REDSHANK_UNROLL
       for (int r = 0; r < Height; ++r) {
-        const Bits x = activations(r, *positions);
+        const Bits x = activations(r, place);
         Bits terms[] = {x ^ left_mask, x ^ right_mask};
         terms[0] = multiply_bytes(terms[0], left);
         terms[1] = multiply_bytes(terms[1], right);
@@ -165,7 +170,7 @@ void integer_gemm(const IntegerGemm& args) {
 
   for (Index column = 0; column < args.columns; column += kPanelWidth, ++panel) {
     const Index columns = smaller(kPanelWidth, args.columns - column);
-    const Index steps = tiles.count() * step_count(*panel);
+    const Index steps = tiles.count() * (step_count(*panel) - panel->steps[kTwin] / 2);
     Fetcher next{reinterpret_cast<uintptr_t>(args.packed) + panel->start + panel->size,
                  static_cast<uintptr_t>(steps > 0 ? (panel->size + steps - 1) / steps : 0)};
 

@@ -194,7 +194,7 @@ void integer_pack(const IntegerPack& args) {
   }
 
   Sorter([&](StepKind kind, const Step& step) {
-    *positions[kind]++ = static_cast<uint32_t>(step.position);
+    *positions[kind]++ = static_cast<uint32_t>(step.position * kStepDepth);
     char*& to = weights[kind];
     for (int v = 0; v < kPanelVectors; ++v, to += sizeof(Bits)) {
       const auto [first, second] = step.pairs[v];

@@ -11,7 +11,7 @@
 // fit in 16 bits together. Such *twins* need five instructions in place of six.
 //
 // Integer sums may be taken in any order, so a panel's steps are sorted by kind, and each kind has
-// a loop of its own. A panel starts with every step's position along the depth, in steps, as
+// a loop of its own. A panel starts with every step's position along the depth, as a
 // uint32. From the next cache line come the steps: two vectors of weights, and then a byte of mask
 // for each pair of each vector that is flipped.
 #pragma once

@@ -32,9 +32,9 @@ struct IntegerTile {
   /// Starts every row from a panel's offsets.
   void start(const int32_t* offsets) {
     REDSHANK_UNROLL
-    for (auto& row : sums) {
-      row[0] = read<Bits>(offsets);
-      row[1] = read<Bits>(offsets + kLanes);
+    for (int r = 0; r < Height; ++r) {
+      sums[r][0] = read<Bits>(offsets);
+      sums[r][1] = read<Bits>(offsets + kLanes);
     }
   }
 

@@ -67,7 +67,9 @@ inline void add_to(Bits& sum, Bits term) { sum += term; }
     return result;                                                            \
   }
 inline void add_to(Bits& sum, Bits term) {
-  asm volatile("vpaddd %1, %0, %0" : "+x"(sum) : "x"(term));
+  Bits value = sum;  // an operand that is a reference would keep the whole tile in memory
+  asm volatile("vpaddd %1, %0, %0" : "+x"(value) : "x"(term));
+  sum = value;
 }
 #endif
 REDSHANK_IN_ORDER(multiply_shorts, "vpmaddwd", _mm256_madd_epi16)
