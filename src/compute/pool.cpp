@@ -33,14 +33,25 @@ Reach reach_of(const WindowAxis& axis, Index o, PoolKind kind) {
           padding_counts ? taps_before(axis, o, axis.input + axis.pad_after) : taps};
 }
 
-/// Computes output pixels [first, last), counted through all the images, with the vector kernel.
-void pool_boxes(const Pool& pool, const float* in, float* out, Index first, Index last) {
+/// The pixels that one output reads, on three axes.
+struct Box {
+  Index input;  // both are offsets
+  Index output;
+  Index extents[3];
+  Index steps[3];
+  Index divisor;
+
+  [[nodiscard]] bool is_empty() const { return std::ranges::count(extents, 0) > 0; }
+};
+
+/// Calls body(box) for output pixels [first, last), counted through all the images.
+template <typename Body>
+void for_each_box(const Pool& pool, Index first, Index last, const Body& body) {
   Window window;
   std::ranges::copy_backward(pool.axes, window.axes.end());
   const auto& [depth, height, width] = window.axes;
   const Index row_stride = width.input * pool.input_stride;
   const Index plane_stride = height.input * row_stride;
-  const bool is_max = pool.kind == PoolKind::Max;
 
   for (Index row = first / width.output; row * width.output < last; ++row) {
     const Index plane = row / height.output;
@@ -53,22 +64,51 @@ void pool_boxes(const Pool& pool, const float* in, float* out, Index first, Inde
     for (Index pixel = std::max(first, start); pixel < std::min(last, start + width.output);
          ++pixel) {
       const Reach x = reach_of(width, pixel - start, pool.kind);
-      float* const to = out + pixel * pool.output_stride;
-      if (z.taps == 0 || y.taps == 0 || x.taps == 0) {
-        std::fill_n(to, pool.channels, is_max ? std::numeric_limits<float>::lowest() : 0);
-        continue;
-      }
-      active_kernels().reduce_box(
-          {.reduction = is_max ? kernels::Reduction::Max : kernels::Reduction::Sum,
-           .in = in + row_offset + x.first * pool.input_stride,
-           .extents = {z.taps, y.taps, x.taps},
-           .steps = {depth.dilation * plane_stride, height.dilation * row_stride,
-                     width.dilation * pool.input_stride},
-           .out = to,
-           .channels = pool.channels,
-           .scale = is_max ? 1 : 1 / static_cast<float>(z.divisor * y.divisor * x.divisor)});
+      body(Box{row_offset + x.first * pool.input_stride,
+               pixel * pool.output_stride,
+               {z.taps, y.taps, x.taps},
+               {depth.dilation * plane_stride, height.dilation * row_stride,
+                width.dilation * pool.input_stride},
+               z.divisor * y.divisor * x.divisor});
     }
   }
+}
+
+void pool_floats(const Pool& pool, const float* in, float* out, Index first, Index last) {
+  const bool is_max = pool.kind == PoolKind::Max;
+  for_each_box(pool, first, last, [&](const Box& box) {
+    if (box.is_empty()) {
+      std::fill_n(out + box.output, pool.channels,
+                  is_max ? std::numeric_limits<float>::lowest() : 0);
+      return;
+    }
+    active_kernels().reduce_box(
+        {.reduction = is_max ? kernels::Reduction::Max : kernels::Reduction::Sum,
+         .in = in + box.input,
+         .extents = {box.extents[0], box.extents[1], box.extents[2]},
+         .steps = {box.steps[0], box.steps[1], box.steps[2]},
+         .out = out + box.output,
+         .channels = pool.channels,
+         .scale = is_max ? 1 : 1 / static_cast<float>(box.divisor)});
+  });
+}
+
+void pool_bytes(const Pool& pool, const std::uint8_t* in, std::uint8_t* out, Index first,
+                Index last) {
+  const kernels::QuantizeTable& table = *active_kernels().quantize;
+  const auto kernel = pool.kind == PoolKind::Max ? table.max_codes : table.average_codes;
+  kernels::PoolCodes codes{
+      .channels = pool.channels, .in_coding = pool.input_coding, .out_coding = pool.output_coding};
+  codes.in_coding.is_signed = pool.type == ElementType::Int8;
+
+  for_each_box(pool, first, last, [&](const Box& box) {
+    codes.in = box.is_empty() ? in : in + box.input;
+    std::ranges::copy(box.extents, codes.extents);
+    std::ranges::copy(box.steps, codes.steps);
+    codes.out = out + box.output;
+    codes.divisor = static_cast<float>(std::max<Index>(box.divisor, 1));
+    kernel(codes);
+  });
 }
 
 // What follows is the generic path.
@@ -228,17 +268,20 @@ void Pool::operator()(const void* in, void* out, Index* places, Crew& crew) cons
     pixels *= axis.output;
     reads *= std::min(axis.taps, axis.input);
   }
-  const bool has_kernel = type == ElementType::Float32 && kind != PoolKind::Norm &&
+  const bool has_kernel = type != ElementType::Float64 && kind != PoolKind::Norm &&
                           axes.size() <= Window{}.axes.size() && places == nullptr;
 
   crew.for_ranges(pixels, grain_of(reads + kCostOfPixel), [&](Index first, Index last, int) {
-    if (has_kernel) {
-      pool_boxes(*this, static_cast<const float*>(in), static_cast<float*>(out), first, last);
-      return;
+    if (!has_kernel) {
+      visit_type<kServed>(type, [&]<typename T>(std::type_identity<T>) {
+        pool_pixels(*this, static_cast<const T*>(in), static_cast<T*>(out), places, first, last);
+      });
+    } else if (type == ElementType::Float32) {
+      pool_floats(*this, static_cast<const float*>(in), static_cast<float*>(out), first, last);
+    } else {
+      pool_bytes(*this, static_cast<const std::uint8_t*>(in), static_cast<std::uint8_t*>(out),
+                 first, last);
     }
-    visit_type<kServed>(type, [&]<typename T>(std::type_identity<T>) {
-      pool_pixels(*this, static_cast<const T*>(in), static_cast<T*>(out), places, first, last);
-    });
   });
 }
 

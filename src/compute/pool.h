@@ -4,6 +4,7 @@
 
 #include "base/crew.h"
 #include "compute/window.h"
+#include "kernels/quantize.h"
 #include "redshank/element_type.h"
 
 namespace redshank::compute {
@@ -15,9 +16,9 @@ enum class PoolKind {
   Norm,                // the p-norm, where p is Pool::power
 };
 
-/// Pooling over channels-last images of float32 or float64, or for a maximum, of int8 or uint8. A
-/// window that covers no pixel has the type's lowest finite value as its maximum, and otherwise
-/// gives zero.
+/// Pooling over channels-last images of float32, float64, int8 or uint8. Bytes have no norm, and
+/// have an average on up to three axes. A window that covers no pixel has the type's lowest finite
+/// value as its maximum, and otherwise gives zero.
 struct Pool {
   PoolKind kind = PoolKind::Max;
   ElementType type = ElementType::Float32;
@@ -28,6 +29,10 @@ struct Pool {
   Index output_stride = 0;
   double power = 2;
   bool column_major = false;  // how `places` number the pixels of an image
+
+  // For an average of bytes.
+  kernels::ByteCoding input_coding{};
+  kernels::ByteCoding output_coding{};
 
   [[nodiscard]] double taps() const;
 

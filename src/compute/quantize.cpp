@@ -96,6 +96,27 @@ class Parameters {
     }
   }
 
+  /// Runs a kernel between floats and bytes over the whole tensor.
+  template <typename In, typename Out>
+  void recode(void (*kernel)(const kernels::Recode<In, Out>&), const void* in, void* out,
+              bool is_signed, Crew& crew) const {
+    crew.for_ranges(granularity_.elements(), kGrain, [&](Index first, Index last, int /*seat*/) {
+      while (first < last) {
+        const Run run = run_from(first, granularity_);
+        const Real* const scales = scales_ + run.parameter;
+        const Real* const zero_points = zero_points_ + run.parameter;
+        const Index length = std::min(run.length, last - first);
+        kernel({static_cast<const In*>(in) + first,
+                static_cast<Out*>(out) + first,
+                length,
+                {*scales, static_cast<std::int32_t>(*zero_points), is_signed},
+                run.is_uniform ? nullptr : scales,
+                run.is_uniform ? nullptr : zero_points});
+        first += length;
+      }
+    });
+  }
+
  private:
   Granularity granularity_;
   Real* scales_;
@@ -134,20 +155,6 @@ void* element_at(void* data, ElementType type, Index index) {
   return static_cast<std::byte*>(data) + index * size_of(type);
 }
 
-/// The common case, in one pass.
-void quantize_to_bytes(const Quantization& plan, const Quantization::Operands& operands,
-                       Crew& crew) {
-  const Parameters<float> parameters(plan, operands);
-  const auto to_byte = [coder = IntegerCoder<float>(plan.code_type)](float x, float scale,
-                                                                     float zero_point) {
-    return static_cast<std::uint8_t>(coder(x / scale, zero_point));
-  };
-  crew.for_ranges(plan.granularity.elements(), kGrain, [&](Index first, Index last, int /*seat*/) {
-    parameters.map(static_cast<const float*>(operands.in) + first,
-                   static_cast<std::uint8_t*>(operands.out) + first, first, last - first, to_byte);
-  });
-}
-
 template <typename Real>
 void quantize_in(const Quantization& plan, const Quantization::Operands& operands, Crew& crew) {
   const Parameters<Real> parameters(plan, operands);
@@ -179,10 +186,6 @@ void quantize_in(const Quantization& plan, const Quantization::Operands& operand
 
 constexpr TypeSet kBytes{ElementType::Int8, ElementType::UInt8};
 
-constexpr auto kDequantize = [](auto code, float scale, float zero_point) {
-  return (static_cast<float>(code) - zero_point) * scale;
-};
-
 }  // namespace
 
 Index Quantization::scratch_bytes() const {
@@ -194,7 +197,9 @@ void Quantization::quantize(const Operands& operands, Crew& crew) const {
     quantize_in<double>(*this, operands, crew);
   } else if (real_type == ElementType::Float32 && precision == real_type &&
              kBytes.contains(code_type)) {
-    quantize_to_bytes(*this, operands, crew);
+    Parameters<float>(*this, operands)
+        .recode(active_kernels().quantize->quantize_bytes, operands.in, operands.out,
+                code_type == ElementType::Int8, crew);
   } else {
     quantize_in<float>(*this, operands, crew);
   }
@@ -202,6 +207,11 @@ void Quantization::quantize(const Operands& operands, Crew& crew) const {
 
 void Quantization::dequantize(const Operands& operands, Crew& crew) const {
   const Parameters<float> parameters(*this, operands);
+  if (real_type == ElementType::Float32 && kBytes.contains(code_type)) {
+    parameters.recode(active_kernels().quantize->dequantize_bytes, operands.in, operands.out,
+                      code_type == ElementType::Int8, crew);
+    return;
+  }
 
   for_batches(granularity.elements(), crew, [&](Index first, Index count) {
     const void* const in = element_at(operands.in, code_type, first);
@@ -209,34 +219,22 @@ void Quantization::dequantize(const Operands& operands, Crew& crew) const {
     float spare[kBatch];
     float* const values = real_type == ElementType::Float32 ? static_cast<float*>(out) : spare;
 
-    if (kBytes.contains(code_type)) {
-      visit_type<kBytes>(code_type, [&]<typename T>(std::type_identity<T>) {
-        parameters.map(static_cast<const T*>(in), values, first, count, kDequantize);
-      });
-    } else {
-      convert(code_type, in, ElementType::Float32, values, count);
-      parameters.map(values, values, first, count, kDequantize);
-    }
+    convert(code_type, in, ElementType::Float32, values, count);
+    parameters.map(values, values, first, count, [](float code, float scale, float zero_point) {
+      return (code - zero_point) * scale;
+    });
     if (values == spare) convert(ElementType::Float32, values, real_type, out, count);
   });
 }
 
-ByteQuantization fit_byte_quantization(const float* values, Index count, Crew& crew) {
+kernels::ByteCoding fit_byte_coding(const float* values, Index count, Crew& crew) {
   float least = 0;
   float most = 0;
   std::mutex mutex;
-  crew.for_ranges(count, 4 * kGrain, [&](Index first, Index last, int /*seat*/) {
-    const auto extreme = [&](kernels::Reduction reduction) {
-      float result = 0;
-      active_kernels().reduce_rows({.reduction = reduction,
-                                    .in = {values + first},
-                                    .rows = 1,
-                                    .columns = last - first,
-                                    .out = &result});
-      return result;
-    };
-    const float low = extreme(kernels::Reduction::Min);
-    const float high = extreme(kernels::Reduction::Max);
+  crew.for_ranges(count, kGrain, [&](Index first, Index last, int /*seat*/) {
+    float low = 0;
+    float high = 0;
+    active_kernels().quantize->find_range({values + first, last - first, &low, &high});
 
     const std::scoped_lock lock(mutex);
     least = kMin(least, low);
@@ -245,6 +243,23 @@ ByteQuantization fit_byte_quantization(const float* values, Index count, Crew& c
 
   const float scale = most == least ? 1 : (most - least) / 255;
   return {scale, truncate<std::uint8_t>(std::rint(-least / scale))};
+}
+
+void quantize_bytes(const float* values, std::uint8_t* codes, Index count,
+                    const kernels::ByteCoding& coding, Crew& crew) {
+  crew.for_ranges(count, kGrain, [&](Index first, Index last, int /*seat*/) {
+    active_kernels().quantize->quantize_bytes(
+        {values + first, codes + first, last - first, coding});
+  });
+}
+
+std::int32_t encode(float value, const kernels::ByteCoding& coding) {
+  const IntegerCoder<float> coder(coding.is_signed ? ElementType::Int8 : ElementType::UInt8);
+  return coder(value / coding.scale, static_cast<float>(coding.zero_point));
+}
+
+float decode(std::int32_t code, const kernels::ByteCoding& coding) {
+  return static_cast<float>(code - coding.zero_point) * coding.scale;
 }
 
 }  // namespace redshank::compute

@@ -5,6 +5,7 @@
 
 #include "base/crew.h"
 #include "compute/minifloat.h"
+#include "kernels/quantize.h"
 #include "redshank/element_type.h"
 
 namespace redshank::compute {
@@ -53,13 +54,15 @@ struct Quantization {
   void dequantize(const Operands& operands, Crew& crew) const;
 };
 
-struct ByteQuantization {
-  float scale;
-  std::uint8_t zero_point;
-};
-
 /// Spreads uint8 codes over the range of some values and zero. A NaN among them makes the scale
 /// NaN.
-ByteQuantization fit_byte_quantization(const float* values, Index count, Crew& crew);
+kernels::ByteCoding fit_byte_coding(const float* values, Index count, Crew& crew);
+
+void quantize_bytes(const float* values, std::uint8_t* codes, Index count,
+                    const kernels::ByteCoding& coding, Crew& crew);
+
+// One number at a time, as the kernels do it.
+std::int32_t encode(float value, const kernels::ByteCoding& coding);
+float decode(std::int32_t code, const kernels::ByteCoding& coding);
 
 }  // namespace redshank::compute

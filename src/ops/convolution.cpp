@@ -12,6 +12,7 @@
 #include "ops/filters.h"
 #include "ops/fused_products.h"
 #include "ops/microsoft.h"
+#include "ops/quantize.h"
 #include "ops/registry.h"
 #include "ops/unfolding.h"
 #include "ops/window.h"
@@ -126,9 +127,10 @@ class Conv final : public Filtering {
     ConvolutionShape shape{.filter = filter_shape(weights.shape(), groups_)};
     const std::optional<Extents> image = known_image(preparation.node);
     if (image) shape = convolution_shape(*image, weights.shape());
-    if (!image && preparation.winograd) store_ = &preparation.store;
+    const bool winograd = preparation.winograd && !preparation.node.attributes.flag(kExactSums);
+    if (!image && winograd) store_ = &preparation.store;
 
-    filter_ = {shape.filter, choose_form(shape, image && preparation.winograd), type_};
+    filter_ = {shape.filter, choose_form(shape, image && winograd), type_};
     pack(*filter_, filter_source(layout_of(weights), groups_), weights, name_, preparation);
   }
 

@@ -31,27 +31,8 @@ class MatMul final : public Operator {
   }
 
   Step bind(Binding& binding) const override {
-    Layout a = contiguous_rows(binding, 0);
-    Layout b = binding.input(1);
-    Layout c = binding.dense_output(0);
-
-    // A vector is a matrix of one column on the right, and of one row on the left.
-    const auto add_axis = [](Layout& layout, std::size_t axis) {
-      layout.shape.insert_at(axis, 1);
-      layout.strides.insert_at(axis, 1);
-    };
-    if (b.rank() == 1) {
-      add_axis(b, 1);
-      add_axis(c, c.rank());
-    }
-    if (a.rank() == 1) {
-      add_axis(a, 0);
-      add_axis(c, c.rank() - 1);
-    }
-
-    const std::span<const Index> stack = c.shape.slice(0, c.rank() - 2);
-    compute::BatchedMatMul product(stacked(a, stack), stacked(b, stack), c, binding.threads(),
-                                   type_);
+    const auto [a, b, c] = bind_product(binding);
+    compute::BatchedMatMul product(a, b, c, binding.threads(), type_);
     binding.scratch(product.scratch_bytes());
     binding.describe("batched gemm",
                      2 * static_cast<double>(c.size()) * static_cast<double>(a.shape.back()));
@@ -295,6 +276,29 @@ Layout stacked(const Layout& matrices, std::span<const Index> stack) {
   shape.append(matrices.shape.slice(matrices.rank() - 2));
   Extents strides = matrices.broadcast_strides(shape);
   return {std::move(shape), std::move(strides)};
+}
+
+ProductLayouts bind_product(Binding& binding) {
+  Layout a = contiguous_rows(binding, 0);
+  Layout b = binding.input(1);
+  Layout c = binding.dense_output(0);
+
+  // A vector is a matrix of one column on the right, and of one row on the left.
+  const auto add_axis = [](Layout& layout, std::size_t axis) {
+    layout.shape.insert_at(axis, 1);
+    layout.strides.insert_at(axis, 1);
+  };
+  if (b.rank() == 1) {
+    add_axis(b, 1);
+    add_axis(c, c.rank());
+  }
+  if (a.rank() == 1) {
+    add_axis(a, 0);
+    add_axis(c, c.rank() - 1);
+  }
+
+  const std::span<const Index> stack = c.shape.slice(0, c.rank() - 2);
+  return {stacked(a, stack), stacked(b, stack), c};
 }
 
 std::span<const Definition> matmul_operators() { return kOperators; }

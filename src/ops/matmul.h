@@ -17,4 +17,14 @@ const Layout& contiguous_rows(Binding& binding, std::size_t i);
 /// Reads `matrices`, of rank 2 or more, as a stack with the leading axes `stack`.
 Layout stacked(const Layout& matrices, std::span<const Index> stack);
 
+/// The operands of c = a * b, as stacks of matrices with the same leading axes.
+struct ProductLayouts {
+  Layout a;
+  Layout b;
+  Layout c;
+};
+
+/// Asks for inputs 0 and 1 and output 0 as compute::BatchedMatMul takes them.
+ProductLayouts bind_product(Binding& binding);
+
 }  // namespace redshank::ops

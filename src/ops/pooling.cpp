@@ -6,6 +6,7 @@
 #include "compute/copy.h"
 #include "compute/pool.h"
 #include "ops/lines.h"
+#include "ops/quantize.h"
 #include "ops/registry.h"
 #include "ops/window.h"
 
@@ -47,20 +48,29 @@ Step bind_pool(Binding& binding, compute::Pool pool) {
   };
 }
 
+/// The pool of a standard operator, or of an internal one that averages bytes.
+compute::Pool read_form(Setup& setup, PoolKind kind) {
+  compute::Pool form{.kind = kind, .column_major = setup.attributes().flag("storage_order")};
+  if (kind == PoolKind::Average && setup.attributes().flag("count_include_pad"))
+    form.kind = PoolKind::AverageWithPadding;
+  if (kind == PoolKind::Norm) form.power = read_power(setup);
+
+  if (setup.node().domain == kInternalDomain) {
+    form.type = setup.type(0, kByteCodes);
+    form.input_coding = read_coding(setup.node(), "a");
+    form.output_coding = read_coding(setup.node(), "y");
+    setup.output(0, type_of(form.output_coding));
+  } else {
+    form.type = setup.type(0, kind == PoolKind::Max ? TypeSet{kFloats, kByteCodes} : kFloats);
+    setup.output(0, form.type);
+  }
+  return form;
+}
+
 class Pool final : public Operator {
  public:
   Pool(Setup& setup, PoolKind kind)
-      : window_(setup.attributes()),
-        taps_(read_taps(setup)),
-        form_{.kind = kind,
-              .type = setup.type(0, kind == PoolKind::Max
-                                        ? TypeSet{kFloats, ElementType::Int8, ElementType::UInt8}
-                                        : kFloats),
-              .column_major = setup.attributes().flag("storage_order")} {
-    if (kind == PoolKind::Average && setup.attributes().flag("count_include_pad"))
-      form_.kind = PoolKind::AverageWithPadding;
-    if (kind == PoolKind::Norm) form_.power = read_power(setup);
-    setup.output(0, form_.type);
+      : window_(setup.attributes()), taps_(read_taps(setup)), form_(read_form(setup, kind)) {
     setup.output(1, ElementType::Int64);
   }
 
@@ -84,17 +94,21 @@ class Pool final : public Operator {
   compute::Pool form_;
 };
 
+/// Pools each channel of an image as a whole.
 class GlobalPool : public Operator {
  public:
-  GlobalPool(Setup& setup, ReduceKind kind) : kind_(kind), type_(setup.type(0, kFloats)) {
-    setup.output(0, type_);
-  }
-
-  void infer(Inference& in) const override {
+  void infer(Inference& in) const final {
     in.require_rank(0, 2, kAnyRank);
     Shape shape(in.shape(0).slice(0, 2));
     shape.resize(in.rank(0), 1);
     in.output(0, shape);
+  }
+};
+
+class GlobalReduction final : public GlobalPool {
+ public:
+  GlobalReduction(Setup& setup, ReduceKind kind) : kind_(kind), type_(setup.type(0, kFloats)) {
+    setup.output(0, type_);
   }
 
   Step bind(Binding& binding) const override {
@@ -106,24 +120,28 @@ class GlobalPool : public Operator {
   ElementType type_;
 };
 
-/// The norms of order 1 and 2 are reductions. Any other takes a window as large as the image.
-class GlobalLpPool final : public GlobalPool {
+/// For what is not a reduction: one window over the image's pixels in a line.
+class GlobalWindow final : public GlobalPool {
  public:
-  explicit GlobalLpPool(Setup& setup)
-      : GlobalPool(setup, read_power(setup) == 1 ? ReduceKind::L1 : ReduceKind::L2),
-        form_{.kind = PoolKind::Norm, .type = setup.type(0), .power = read_power(setup)} {}
+  GlobalWindow(Setup& setup, PoolKind kind) : form_(read_form(setup, kind)) {}
 
   Step bind(Binding& binding) const override {
-    if (form_.power == 1 || form_.power == 2) return GlobalPool::bind(binding);
+    const Index pixels = checked_product(binding.input_shape(0).slice(2));
     compute::Pool pool = form_;
-    for (const Index extent : binding.input_shape(0).slice(2))
-      pool.axes.push_back({.input = extent, .taps = extent});
+    pool.axes = {{.input = pixels, .taps = pixels}};
     return bind_pool(binding, std::move(pool));
   }
 
  private:
   compute::Pool form_;
 };
+
+std::unique_ptr<Operator> make_global_norm(Setup& setup) {
+  const double power = read_power(setup);
+  if (power == 1) return make<GlobalReduction, ReduceKind::L1>(setup);
+  if (power == 2) return make<GlobalReduction, ReduceKind::L2>(setup);
+  return make<GlobalWindow, PoolKind::Norm>(setup);
+}
 
 class MaxUnpool final : public Operator {
  public:
@@ -189,9 +207,9 @@ constexpr Definition kOperators[] = {
      .make = make<Pool, PoolKind::Average>,
      .note = "With `ceil_mode`, what hangs over the end of the padding never counts towards an "
              "average. A window that covers no pixel gives 0."},
-    {.name = "GlobalAveragePool", .make = make<GlobalPool, ReduceKind::Mean>},
-    {.name = "GlobalLpPool", .make = make<GlobalLpPool>},
-    {.name = "GlobalMaxPool", .make = make<GlobalPool, ReduceKind::Max>},
+    {.name = "GlobalAveragePool", .make = make<GlobalReduction, ReduceKind::Mean>},
+    {.name = "GlobalLpPool", .make = make_global_norm},
+    {.name = "GlobalMaxPool", .make = make<GlobalReduction, ReduceKind::Max>},
     {.name = "LpPool", .make = make<Pool, PoolKind::Norm>},
     {.name = "MaxPool",
      .make = make<Pool, PoolKind::Max>,
@@ -199,6 +217,12 @@ constexpr Definition kOperators[] = {
      .note = "NaN passes through. A window that covers no pixel gives the type's lowest finite "
              "value, and the index -1."},
     {.name = "MaxUnpool", .make = make<MaxUnpool>, .inputs = {2, 3}},
+    {.name = "QuantizedAveragePool",
+     .make = make<Pool, PoolKind::Average>,
+     .domain = kInternalDomain},
+    {.name = "QuantizedGlobalAveragePool",
+     .make = make<GlobalWindow, PoolKind::Average>,
+     .domain = kInternalDomain},
 };
 
 }  // namespace

@@ -2,8 +2,12 @@
 
 #include "ops/quantize.h"
 
+#include <array>
+
+#include "base/cpu.h"
 #include "compute/quantize.h"
 #include "ops/cast.h"
+#include "ops/elementwise.h"
 #include "ops/registry.h"
 
 namespace redshank::ops {
@@ -11,6 +15,7 @@ namespace {
 
 using compute::Granularity;
 using compute::Quantization;
+using kernels::BinaryKind;
 
 constexpr TypeSet kAnyFloats{kFloats, kNarrowFloats};
 
@@ -138,26 +143,56 @@ class DynamicQuantizeLinear final : public Operator {
     binding.dense_output(1);
     binding.dense_output(2);
 
-    const Quantization plan{.real_type = ElementType::Float32,
-                            .scale_type = ElementType::Float32,
-                            .code_type = ElementType::UInt8,
-                            .granularity = {.inner = count}};
-    binding.scratch(plan.scratch_bytes());
-    return [plan, count](const Call& call) {
-      const auto fit = compute::fit_byte_quantization(call.input<float>(0), count, call.crew);
-      plan.quantize({call.inputs[0], &fit.scale, &fit.zero_point, call.outputs[0], call.scratch},
-                    call.crew);
-      *call.output<float>(1) = fit.scale;
-      *call.output<std::uint8_t>(2) = fit.zero_point;
+    return [count](const Call& call) {
+      const auto* const values = call.input<float>(0);
+      const kernels::ByteCoding coding = compute::fit_byte_coding(values, count, call.crew);
+      compute::quantize_bytes(values, call.output<std::uint8_t>(0), count, coding, call.crew);
+      *call.output<float>(1) = coding.scale;
+      *call.output<std::uint8_t>(2) = static_cast<std::uint8_t>(coding.zero_point);
     };
   }
 };
 
+std::unique_ptr<Operator> make_lookup(Setup& setup) {
+  std::array<std::uint8_t, 256> table{};
+  std::ranges::transform(setup.attributes().get<Integers>("table"), table.begin(),
+                         [](Index code) { return static_cast<std::uint8_t>(code); });
+
+  const auto kernel = [table](const Batch& batch) {
+    active_kernels().quantize->look_up_codes({table.data(), batch.input<std::uint8_t>(0),
+                                              static_cast<std::uint8_t*>(batch.out), batch.count});
+  };
+  return make_elementwise(setup, {setup.type_attribute("to", kByteCodes), kernel});
+}
+
+template <BinaryKind Kind>
+std::unique_ptr<Operator> make_code_arithmetic(Setup& setup) {
+  const Node& node = setup.node();
+  const kernels::ZipCodes form{
+      .kind = Kind,
+      .a_coding = read_coding(node, "a"),
+      .b_coding = read_coding(node, "b"),
+      .out_coding = read_coding(node, "y"),
+      .least = static_cast<std::int32_t>(node.attributes.get<Index>("least")),
+      .most = static_cast<std::int32_t>(node.attributes.get<Index>("most"))};
+
+  const auto kernel = [form](const Batch& batch) {
+    kernels::ZipCodes zip = form;
+    zip.a = batch.input<std::uint8_t>(0);
+    zip.b = batch.input<std::uint8_t>(1);
+    zip.out = static_cast<std::uint8_t*>(batch.out);
+    zip.count = batch.count;
+    active_kernels().quantize->zip_codes(zip);
+  };
+  return make_elementwise(setup, {type_of(form.out_coding), kernel});
+}
+
 constexpr std::string_view kIntegerNote =
-    "It is exact, where ONNX Runtime's sums saturate on some processors, but has no fast kernel.";
+    "It is exact, where ONNX Runtime's sums saturate on some processors. Weights that are not "
+    "constants are multiplied at the speed of float32.";
 constexpr std::string_view kQLinearNote =
-    "It scales exact sums in float64, so near a tie it may differ by one from ONNX Runtime, which "
-    "uses float32. It has no fast kernel.";
+    "Its sums are exact, where ONNX Runtime's saturate on some processors, and are scaled in "
+    "float32. Weights that are not constants are multiplied at the speed of float32.";
 
 constexpr Definition kOperators[] = {
     {.name = "DequantizeLinear",
@@ -195,9 +230,46 @@ constexpr Definition kOperators[] = {
      .make = make_align_parameter,
      .inputs = {1, 3},
      .domain = kInternalDomain},
+    {.name = "ExactMatMul", .make = make_exact_matmul, .inputs = 2, .domain = kInternalDomain},
+
+    {.name = "Lookup", .make = make_lookup, .domain = kInternalDomain},
+    {.name = "QuantizedAdd",
+     .make = make_code_arithmetic<BinaryKind::Add>,
+     .inputs = 2,
+     .domain = kInternalDomain},
+    {.name = "QuantizedMul",
+     .make = make_code_arithmetic<BinaryKind::Multiply>,
+     .inputs = 2,
+     .domain = kInternalDomain},
+    {.name = "QuantizedSub",
+     .make = make_code_arithmetic<BinaryKind::Subtract>,
+     .inputs = 2,
+     .domain = kInternalDomain},
 };
 
 }  // namespace
+
+kernels::ByteCoding read_coding(const Node& node, const std::string& operand) {
+  const Attributes& attributes = node.attributes;
+  return {attributes.get<float>(operand + "_scale"),
+          static_cast<std::int32_t>(attributes.get<Index>(operand + "_zero_point")),
+          attributes.flag(operand + "_signed")};
+}
+
+void write_coding(Node& node, const std::string& operand, const kernels::ByteCoding& coding) {
+  node.attributes.set(operand + "_scale", coding.scale);
+  node.attributes.set(operand + "_zero_point", Index{coding.zero_point});
+  node.attributes.set(operand + "_signed", Index{coding.is_signed ? 1 : 0});
+}
+
+bool is_single(const Edge* parameter) {
+  if (parameter == nullptr) return true;
+  if (parameter->shape) return parameter->shape->size() <= 1 && product(*parameter->shape) == 1;
+
+  // No shape rule runs while its input's rank is unknown.
+  const Node* const source = parameter->producer;
+  return source != nullptr && source->is("DynamicQuantizeLinear") && source->output() != parameter;
+}
 
 std::span<const Definition> quantize_operators() { return kOperators; }
 

@@ -1,14 +1,22 @@
-// Products of quantised tensors, as products of wider ones in which every sum is exact.
+// Products of quantised tensors. Constant weights go to the integer operators. Any others are
+// multiplied as floats, in sums so short that they are exact.
 
 #include <algorithm>
 
+#include "base/buffer.h"
+#include "compute/lines.h"
+#include "compute/matmul.h"
+#include "compute/scalar.h"
 #include "ops/composite.h"
+#include "ops/integer.h"
+#include "ops/matmul.h"
 #include "ops/quantize.h"
 
 namespace redshank::ops {
 namespace {
 
-constexpr TypeSet kBytes{ElementType::Int8, ElementType::UInt8};
+// This many products of bytes, less their zero points, sum to 2^24 at most, so float32 holds them.
+constexpr Index kExactDepth = 258;
 
 // The axes of a matrix.
 constexpr Index kRows = -2;
@@ -81,10 +89,81 @@ class AlignParameter final : public Operator {
   Index axis_;
 };
 
+/// MatMul of float32 whole numbers that are no larger than 255. The result is exact modulo 2^32, as
+/// int32, or is that rounded to float32.
+class ExactMatMul final : public Operator {
+ public:
+  explicit ExactMatMul(Setup& setup)
+      : type_(setup.type_attribute("to", {ElementType::Int32, ElementType::Float32})) {
+    setup.output(0, type_);
+  }
+
+  void infer(Inference& in) const override {
+    const std::optional<Shape> shape = product_shape(in.shape(0), in.shape(1));
+    if (!shape)
+      fail(ErrorCode::InvalidArgument, "cannot multiply {} by {}.", in.describe(0), in.describe(1));
+    in.output(0, *shape);
+  }
+
+  Step bind(Binding& binding) const override {
+    const ProductLayouts whole = bind_product(binding);
+    const Index depth = whole.a.shape.back();
+    const Index count = whole.c.size();
+    binding.describe("batched gemm", 2 * static_cast<double>(count) * static_cast<double>(depth));
+
+    const auto product_of = [&](Index slice_depth) {
+      auto [a, b, c] = whole;
+      a.shape.back() = b.shape.end()[kRows] = slice_depth;
+      return compute::BatchedMatMul(a, b, c, binding.threads());
+    };
+    const Index slices = std::max<Index>(ceil_div(depth, kExactDepth), 1);
+    const compute::BatchedMatMul full = product_of(std::min(depth, kExactDepth));
+    const compute::BatchedMatMul last = product_of(depth - (slices - 1) * kExactDepth);
+
+    // The scratch holds one slice's products, the sums so far, and then the products' own.
+    const bool is_direct = slices == 1 && type_ == ElementType::Float32;
+    const Index plane = is_direct ? 0 : round_up(checked_multiply(count, 4), kCacheLine);
+    binding.scratch(2 * plane + std::max(full.scratch_bytes(), last.scratch_bytes()));
+
+    return [=, this, b_stride = whole.b.strides.end()[kRows]](const Call& call) {
+      auto* const scratch = static_cast<std::byte*>(call.scratch);
+      auto* const terms = is_direct ? call.output<float>(0) : reinterpret_cast<float*>(scratch);
+      auto* const sums = type_ == ElementType::Int32
+                             ? call.output<std::int32_t>(0)
+                             : reinterpret_cast<std::int32_t*>(scratch + plane);
+
+      for (Index slice = 0; slice < slices; ++slice) {
+        const Index start = slice * kExactDepth;
+        const bool is_last = slice + 1 == slices;
+        (is_last ? last : full)(call.input<float>(0) + start,
+                                call.input<float>(1) + start * b_stride, terms, scratch + 2 * plane,
+                                call.crew);
+        if (is_direct) return;
+
+        call.crew.for_ranges(
+            count, compute::grain_of(1), [&](Index first, Index end, int /*seat*/) {
+              if (slice == 0) std::fill(sums + first, sums + end, 0);
+              for (Index i = first; i < end; ++i)
+                sums[i] = compute::kAdd(sums[i], static_cast<std::int32_t>(terms[i]));
+              if (is_last && type_ == ElementType::Float32)
+                std::transform(sums + first, sums + end, call.output<float>(0) + first,
+                               [](std::int32_t sum) { return static_cast<float>(sum); });
+            });
+      }
+    };
+  }
+
+ private:
+  ElementType type_;
+};
+
 /// Adds an AlignParameter.
 Edge* align(Expansion& parts, std::vector<Edge*> inputs, Index axis = 0) {
   const std::optional<Shape>& shape = inputs[0]->shape;
   if (shape && shape->empty()) return inputs[0];
+
+  // Without the operands, a constant folds.
+  if (is_single(inputs[0])) inputs.resize(1);
   return parts.add({.op_type = "AlignParameter",
                     .domain = std::string(kInternalDomain),
                     .attributes = {{"axis", axis}},
@@ -114,30 +193,133 @@ class QuantizedProduct : public CompositeOperator {
 
   [[nodiscard]] bool convolves() const { return convolves_; }
 
-  /// In int32 or in float64, which holds any sum of fewer than 2^37 products of bytes.
-  Edge* multiply(Expansion& parts, Edge* bias = nullptr) const {
-    Edge* const a = parts.input(a_.codes);
-    Edge* const b = parts.input(b_.codes);
-    const bool in_integers = !convolves_ && kBytes.contains(a->type) && kBytes.contains(b->type);
-    const ElementType type = in_integers ? ElementType::Int32 : ElementType::Float64;
+  /// Adds the exact sums of two factors of bytes, modulo 2^32, and gives them as int32 or float32.
+  Edge* multiply_bytes(Expansion& parts, ElementType type, Edge* bias = nullptr) const {
+    if (has_constant_weights(parts)) return parts.cast(by_integers(parts, bias), type);
+    if (convolves_) return parts.cast(with_bias(parts, convolve_floats(parts), bias), type);
+    return parts.add_internal("ExactMatMul", centred(parts, ElementType::Float32),
+                              {{"to", static_cast<Index>(type)}})[0];
+  }
 
-    const auto centred = [&](Factor factor, std::optional<Index> axis) {
-      Edge* const codes = parts.input(factor.codes);
-      Edge* const zero_point = parts.input(factor.zero_point);
-      if (zero_point == nullptr) return parts.cast(codes, type);
-      Edge* const aligned =
-          axis ? align(parts, {zero_point, codes}, *axis) : align(parts, {zero_point});
-      return parts.add("Sub", {parts.cast(codes, type), parts.cast(aligned, type)});
-    };
+  /// Float64 holds any sum of fewer than 2^37 products of bytes.
+  Edge* multiply_in_float64(Expansion& parts, Edge* bias = nullptr) const {
+    std::vector<Edge*> inputs = centred(parts, ElementType::Float64);
+    if (!convolves_) return parts.add("MatMul", inputs);
+    if (bias != nullptr) inputs.push_back(parts.cast(bias, ElementType::Float64));
+    return parts.add("Conv", inputs, parts.node().attributes);
+  }
 
-    if (!convolves_) return parts.add("MatMul", {centred(a_, kRows), centred(b_, kColumns)});
-    return parts.add("Conv",
-                     {centred(a_, std::nullopt), centred(b_, 0),
-                      bias != nullptr ? parts.cast(bias, type) : bias},
-                     parts.node().attributes);
+  /// Whether IntegerLinear or IntegerConv can take the weights and their zero points.
+  [[nodiscard]] bool has_constant_weights(const Expansion& parts) const {
+    const Tensor& weights = parts.input(b_.codes)->constant;
+    if (!weights || weights.size() == 0) return false;
+    const std::size_t rank = weights.shape().size();
+    if (convolves_ ? rank < 3 || rank > kMostFastRank : rank != 2) return false;
+
+    const Edge* const zero_point = parts.input(b_.zero_point);
+    return zero_point == nullptr ||
+           (zero_point->constant && (is_single(zero_point) || zero_point->shape == outputs(parts)));
+  }
+
+  /// The shape of a vector with an element for each output of constant weights.
+  [[nodiscard]] Shape outputs(const Expansion& parts) const {
+    return {parts.input(b_.codes)->constant.shape()[convolves_ ? 0 : 1]};
   }
 
  private:
+  Edge* by_integers(Expansion& parts, Edge* bias) const {
+    Edge* const zero_point = parts.input(a_.zero_point);
+    const bool by_row = !convolves_ && !is_single(zero_point);
+    const bool takes_bias = bias != nullptr && bias->constant && bias->shape == outputs(parts);
+
+    Node product{.op_type = convolves_ ? "IntegerConv" : "IntegerLinear",
+                 .domain = std::string(kInternalDomain),
+                 .attributes = parts.node().attributes,
+                 .inputs = std::vector<Edge*>(kIntegerInputCount)};
+    product.inputs[kIntegerX] = parts.input(a_.codes);
+    product.inputs[kIntegerWeights] = parts.input(b_.codes);
+    if (!by_row)
+      product.inputs[kIntegerXZeroPoint] =
+          is_single(zero_point) ? zero_point : align(parts, {zero_point});
+    product.inputs[kIntegerWZeroPoint] = parts.input(b_.zero_point);
+    product.inputs[kIntegerBias] = takes_bias ? bias : nullptr;
+    write_epilogue(product, {});
+    write_integer_output(product, {});
+
+    Edge* const sums = parts.add(std::move(product), 1)[0];
+    if (by_row) return parts.add("Sub", {sums, share_of_zero_points(parts)});
+    return with_bias(parts, sums, takes_bias ? nullptr : bias);
+  }
+
+  /// What the first factor's zero points, one for each row, add to the sums of a matrix product.
+  Edge* share_of_zero_points(Expansion& parts) const {
+    Edge* const columns = parts.add(
+        "ReduceSum", {centred(parts, b_, kColumns, ElementType::Int32), parts.integers({0})},
+        {{"keepdims", Index{0}}});
+    Edge* const rows = align(parts, {parts.input(a_.zero_point), parts.input(a_.codes)}, kRows);
+    return parts.add("Mul", {parts.cast(rows, ElementType::Int32), columns});
+  }
+
+  static Edge* with_bias(Expansion& parts, Edge* sums, Edge* bias) {
+    return bias != nullptr ? parts.add("Add", {sums, align(parts, {bias, sums}, 1)}) : sums;
+  }
+
+  /// Gives int32. A deep convolution is a sum of shallow ones, each over some of the channels.
+  Edge* convolve_floats(Expansion& parts) const {
+    const std::optional<Shape>& image = parts.input(a_.codes)->shape;
+    const std::optional<Shape>& weights = parts.input(b_.codes)->shape;
+    const std::optional<Extents> filter =
+        weights && weights->size() >= 3 ? to_numbers(weights->slice(1)) : std::nullopt;
+    const Index channels = filter ? (*filter)[0] : 0;
+    const Index slice =
+        filter ? kExactDepth / std::max<Index>(checked_product(filter->slice(1)), 1) : 0;
+    const bool can_slice = parts.node().attributes.get<Index>("group", 1) == 1 && image &&
+                           image->size() >= 2 && (*image)[1] == channels;
+
+    // By way of int64, a sum that is too large wraps.
+    if (slice == 0 || (channels > slice && !can_slice))
+      return parts.cast(parts.cast(multiply_in_float64(parts), ElementType::Int64),
+                        ElementType::Int32);
+
+    Attributes attributes = parts.node().attributes;
+    attributes.set(std::string(kExactSums), Index{1});
+    const auto convolve = [&](const std::vector<Edge*>& inputs) {
+      return parts.cast(parts.add("Conv", inputs, attributes), ElementType::Int32);
+    };
+    const std::vector<Edge*> factors = centred(parts, ElementType::Float32);
+    if (channels <= slice) return convolve(factors);
+
+    Edge* sums = nullptr;
+    for (Index first = 0; first < channels; first += slice) {
+      const auto part_of = [&](Edge* factor) {
+        return parts.add("Slice", {factor, parts.integers({first}), parts.integers({first + slice}),
+                                   parts.integers({1})});
+      };
+      Edge* const terms = convolve({part_of(factors[0]), part_of(factors[1])});
+      sums = sums != nullptr ? parts.add("Add", {sums, terms}) : terms;
+    }
+    return sums;
+  }
+
+  /// A factor, less its zero point, which may vary along `axis`.
+  static Edge* centred(Expansion& parts, Factor factor, std::optional<Index> axis,
+                       ElementType type) {
+    Edge* const codes = parts.input(factor.codes);
+    Edge* const zero_point = parts.input(factor.zero_point);
+    if (type == ElementType::Float32 && !codes->constant && is_single(zero_point))
+      return parts.add("DequantizeLinear", {codes, parts.scalar(1, type), zero_point});
+    if (zero_point == nullptr) return parts.cast(codes, type);
+
+    Edge* const aligned =
+        axis ? align(parts, {zero_point, codes}, *axis) : align(parts, {zero_point});
+    return parts.add("Sub", {parts.cast(codes, type), parts.cast(aligned, type)});
+  }
+
+  std::vector<Edge*> centred(Expansion& parts, ElementType type) const {
+    return {centred(parts, a_, convolves_ ? std::nullopt : std::optional(kRows), type),
+            centred(parts, b_, convolves_ ? 0 : kColumns, type)};
+  }
+
   Factor a_;
   Factor b_;
   bool convolves_;
@@ -146,15 +328,12 @@ class QuantizedProduct : public CompositeOperator {
 /// MatMulInteger and ConvInteger.
 class IntegerProduct final : public QuantizedProduct {
  public:
-  explicit IntegerProduct(Setup& setup) : QuantizedProduct(setup, {0, 2}, {1, 3}, kBytes) {
+  explicit IntegerProduct(Setup& setup) : QuantizedProduct(setup, {0, 2}, {1, 3}, kByteCodes) {
     setup.output(0, ElementType::Int32);
   }
 
   void expand(Expansion& parts) const override {
-    // By way of int64, a sum that is too large wraps, as MatMul's does.
-    Edge* const sums = multiply(parts);
-    Edge* const whole = convolves() ? parts.cast(sums, ElementType::Int64) : sums;
-    parts.output(0, parts.cast(whole, ElementType::Int32));
+    parts.output(0, multiply_bytes(parts, ElementType::Int32));
   }
 };
 
@@ -170,22 +349,34 @@ class QLinearProduct final : public QuantizedProduct {
   }
 
   void expand(Expansion& parts) const override {
-    constexpr ElementType kReal = ElementType::Float64;
     Edge* const a = parts.input(kA);
     Edge* const b = parts.input(kB);
-    Edge* const sums = parts.cast(multiply(parts, parts.input(kBias)), kReal);
+    const bool in_bytes = kByteCodes.contains(a->type) && kByteCodes.contains(b->type);
+    const ElementType real = in_bytes ? ElementType::Float32 : ElementType::Float64;
+    Edge* const sums = in_bytes ? multiply_bytes(parts, real, parts.input(kBias))
+                                : multiply_in_float64(parts, parts.input(kBias));
 
-    Edge* a_scale = parts.cast(parts.input(kAScale), kReal);
-    Edge* b_scale = parts.cast(parts.input(kBScale), kReal);
+    Edge* a_scale = parts.cast(parts.input(kAScale), real);
+    Edge* b_scale = parts.cast(parts.input(kBScale), real);
     a_scale = convolves() ? align(parts, {a_scale}) : align(parts, {a_scale, a, b}, kRows);
-    b_scale =
-        convolves() ? align(parts, {b_scale, sums}, 1) : align(parts, {b_scale, b, a}, kColumns);
+    if (has_constant_weights(parts) && b_scale->shape == outputs(parts)) {
+      // In this form it folds.
+      Extents along_channels(convolves() ? b->constant.shape().size() - 1 : 1, 1);
+      along_channels[0] = -1;
+      b_scale = parts.add("Reshape", {b_scale, parts.integers(along_channels)});
+    } else {
+      b_scale =
+          convolves() ? align(parts, {b_scale, sums}, 1) : align(parts, {b_scale, b, a}, kColumns);
+    }
+    Edge* const y_scale = align(parts, {parts.cast(parts.input(kYScale), real)});
 
-    Edge* const product = parts.add("Mul", {sums, parts.add("Mul", {a_scale, b_scale})});
-    parts.output(0, parts.add("QuantizeLinear",
-                              {product, align(parts, {parts.input(kYScale)}),
-                               align(parts, {parts.input(kYZeroPoint)})},
-                              {{"precision", static_cast<Index>(kReal)}}));
+    // The passes move these steps into an integer operator, which rounds just as they do.
+    Edge* const factor = parts.add("Div", {parts.add("Mul", {a_scale, b_scale}), y_scale});
+    parts.output(0,
+                 parts.add("QuantizeLinear",
+                           {parts.add("Mul", {sums, factor}), parts.scalar(1, ElementType::Float32),
+                            align(parts, {parts.input(kYZeroPoint)})},
+                           {{"precision", static_cast<Index>(real)}}));
   }
 
  private:
@@ -201,8 +392,9 @@ class QLinearProduct final : public QuantizedProduct {
     kBias
   };
 
-  static constexpr TypeSet kCodes{kBytes, ElementType::Float8E4M3FN, ElementType::Float8E4M3FNUZ,
-                                  ElementType::Float8E5M2, ElementType::Float8E5M2FNUZ};
+  static constexpr TypeSet kCodes{kByteCodes, ElementType::Float8E4M3FN,
+                                  ElementType::Float8E4M3FNUZ, ElementType::Float8E5M2,
+                                  ElementType::Float8E5M2FNUZ};
 };
 
 }  // namespace
@@ -210,5 +402,6 @@ class QLinearProduct final : public QuantizedProduct {
 std::unique_ptr<Operator> make_integer_product(Setup& setup) { return make<IntegerProduct>(setup); }
 std::unique_ptr<Operator> make_qlinear_product(Setup& setup) { return make<QLinearProduct>(setup); }
 std::unique_ptr<Operator> make_align_parameter(Setup& setup) { return make<AlignParameter>(setup); }
+std::unique_ptr<Operator> make_exact_matmul(Setup& setup) { return make<ExactMatMul>(setup); }
 
 }  // namespace redshank::ops

@@ -33,7 +33,8 @@ def steps_of(nodes, inputs, **model_options):
 
 def check_steps(nodes, inputs, wanted, *, expected=None, tolerance=CLOSE, **model_options):
     """Checks a model's results, and its steps' operators against the words of `wanted`."""
-    assert [step.op_type for step in steps_of(nodes, inputs, **model_options)] == wanted.split()
+    steps = [step.op_type for step in steps_of(nodes, inputs, **model_options)]
+    assert steps == wanted.split(), steps
     check(nodes, inputs, expected=expected, **tolerance, **model_options)
 
 
