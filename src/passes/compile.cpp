@@ -11,7 +11,11 @@ void rewrite(Graph& graph, Compilation& compilation) {
   Rewriter rewriter(graph, compilation);
   rewriter.for_each_node([&](Node& node) { rewriter.remove_if_unused(node); });
 
-  if (compilation.optimize) simplify(rewriter);
+  if (compilation.optimize) {
+    simplify(rewriter);
+    move_codes(rewriter);
+    lower_quantized(rewriter);
+  }
 
   // Passes that read quantised weights as they are come here. What they leave is dequantised.
   if (compilation.optimize) lower_low_bit(rewriter);

@@ -1,10 +1,12 @@
-// What can be moved into a Linear or a convolution from the nodes around it.
+// What can be moved into a Linear or a convolution, float or integer, from the nodes around it.
 
 #include <algorithm>
 #include <cmath>
 
-#include "ops/epilogue.h"
+#include "compute/quantize.h"
+#include "ops/integer.h"
 #include "ops/pointwise.h"
+#include "passes/codes.h"
 #include "passes/match.h"
 #include "passes/passes.h"
 #include "value/tensor.h"
@@ -16,11 +18,7 @@ using kernels::UnaryKind;
 using ops::kBiasInput;
 using ops::kResidualInput;
 
-bool is_linear(const Node& node) {
-  return node.is_internal("Linear") || node.is_internal("LowBitLinear");
-}
-
-/// A product whose result has one use.
+/// A product whose result is float32, and has one use.
 struct Product {
   const Node& node;
   kernels::Epilogue epilogue;
@@ -47,10 +45,20 @@ struct Product {
   }
 };
 
+bool is_linear(const Node& node) {
+  return node.is_internal("Linear") || node.is_internal("IntegerLinear") ||
+         node.is_internal("LowBitLinear");
+}
+
+bool is_convolution(const Node& node) {
+  return node.is_internal("Conv") || node.is_internal("IntegerConv");
+}
+
 std::optional<Product> as_product(const Edge* edge) {
   const Node* const node = edge->producer;
   if (node == nullptr || edge->sole_consumer() == nullptr || !edge->shape) return std::nullopt;
-  if (!is_linear(*node) && !node->is_internal("Conv") && !node->is_internal("ConvTranspose"))
+  if (edge->type != ElementType::Float32 ||
+      !(is_linear(*node) || is_convolution(*node) || node->is_internal("ConvTranspose")))
     return std::nullopt;
 
   const std::size_t axis = is_linear(*node) ? edge->shape->size() - 1 : 1;
@@ -88,31 +96,65 @@ bool fuse_bias(Rewriter& rewriter, Node& node, const Product& product, Edge* oth
   return true;
 }
 
+/// The same, if every element is finite.
+Tensor factors_of(const Edge* edge, const Product& product) {
+  Tensor vector = per_channel(edge, product);
+  const auto is_finite = [](double x) { return std::isfinite(x); };
+  return vector && std::ranges::all_of(read_numbers(vector), is_finite) ? vector : Tensor{};
+}
+
+/// A constant factor goes into the weights or, if those are codes, into their scales.
 bool fuse_scale(Rewriter& rewriter, Node& node, const Product& product, Edge* other) {
-  Edge* const weights = product.node.inputs[1];
-  const bool transposed = product.node.is_internal("ConvTranspose");
-  if (!node.is("Mul") || !product.is_plain() || weights->type != ElementType::Float32 ||
-      weights->sole_consumer() == nullptr ||
-      (transposed && product.node.attributes.get<Index>("group", 1) != 1)) {
-    return false;
-  }
-  const Tensor vector = per_channel(other, product);
-  if (!vector ||
-      !std::ranges::all_of(read_numbers(vector), [](double x) { return std::isfinite(x); }))
-    return false;
-
-  const std::size_t rank = weights->constant.shape().size();
-  const std::size_t axis = product.node.is_internal("Conv") ? 0 : 1;
-  Layout along_outputs{Extents(rank, 1), Extents(rank, 0)};
-  along_outputs.shape[axis] = product.channels;
-  along_outputs.strides[axis] = vector.strides()[0];
-
+  const Tensor vector =
+      node.is("Mul") && product.is_plain() ? factors_of(other, product) : Tensor{};
+  if (!vector) return false;
   const auto scaled = [&](Edge* edge, const Tensor& factors) {
-    return rewriter.emit(node, {.op_type = "Mul", .inputs = {edge, rewriter.constant(factors)}});
+    Edge* const constant = rewriter.constant(factors);
+    return edge == nullptr ? constant
+                           : rewriter.emit(node, {.op_type = "Mul", .inputs = {edge, constant}});
   };
-  Node fused = product.with_input(1, scaled(weights, view_of(vector, along_outputs)));
+
+  Node fused = product.node;
+  if (is_integer_product(fused)) {
+    fused.inputs[ops::kIntegerWScale] = scaled(fused.inputs[ops::kIntegerWScale], vector);
+  } else {
+    Edge* const weights = fused.inputs[1];
+    if (weights->type != ElementType::Float32 || weights->sole_consumer() == nullptr ||
+        (fused.is_internal("ConvTranspose") && fused.attributes.get<Index>("group", 1) != 1))
+      return false;
+
+    const std::size_t rank = weights->constant.shape().size();
+    const std::size_t axis = fused.is_internal("Conv") ? 0 : 1;
+    Layout along_outputs{Extents(rank, 1), Extents(rank, 0)};
+    along_outputs.shape[axis] = product.channels;
+    along_outputs.strides[axis] = vector.strides()[0];
+    fused.inputs[1] = scaled(weights, view_of(vector, along_outputs));
+  }
+
   if (fused.input(kBiasInput) != nullptr)
     fused.inputs[kBiasInput] = scaled(fused.inputs[kBiasInput], vector);
+  rewriter.replace(node, std::move(fused));
+  return true;
+}
+
+/// Dynamic quantisation multiplies the sums by a computed scale times the weights' own.
+bool fuse_computed_scale(Rewriter& rewriter, Node& node, const Product& product, Edge* other) {
+  if (!node.is("Mul") || !is_integer_product(product.node) || !product.is_plain() ||
+      product.node.inputs[kBiasInput] != nullptr ||
+      product.node.inputs[ops::kIntegerXScale] != nullptr)
+    return false;
+
+  Node fused = product.with_input(ops::kIntegerXScale, other);
+  const Node* const scales = producer(other, "Mul");
+  for (std::size_t i = 0; i < 2 && scales != nullptr; ++i) {
+    const Tensor vector = factors_of(scales->inputs[i], product);
+    if (!vector || !ops::is_single(scales->inputs[1 - i]) ||
+        fused.inputs[ops::kIntegerWScale] != nullptr)
+      continue;
+    fused.inputs[ops::kIntegerXScale] = scales->inputs[1 - i];
+    fused.inputs[ops::kIntegerWScale] = rewriter.constant(vector);
+  }
+  if (!ops::is_single(fused.inputs[ops::kIntegerXScale])) return false;
   rewriter.replace(node, std::move(fused));
   return true;
 }
@@ -122,7 +164,7 @@ bool fuse_residual(Rewriter& rewriter, Node& node, const Product& product, Edge*
   const bool fits =
       is_linear(product.node)
           ? other->shape && !other->shape->empty() && other->shape->back() == product.channels
-          : product.node.is_internal("Conv") && same_shape(other, product.node.output());
+          : is_convolution(product.node) && same_shape(other, product.node.output());
   if (!fits) return false;
 
   Node fused = product.with_input(kResidualInput, other);
@@ -155,16 +197,69 @@ bool fuse_activation(Rewriter& rewriter, Node& node) {
   return true;
 }
 
+/// The integer product that makes `edge`, if nothing else uses that.
+const Node* integer_product(const Edge* edge) {
+  const Node* const node = sole_producer(edge);
+  return node != nullptr && is_integer_product(*node) ? node : nullptr;
+}
+
+/// An integer product can give its sums as floats, and its floats as codes.
+bool fuse_conversion(Rewriter& rewriter, Node& node) {
+  ops::IntegerOutput output;
+  if (const std::optional<kernels::ByteCoding> coding = quantization_of(node)) {
+    output = {node.output()->type, coding->scale, coding->zero_point};
+  } else if (node.is("Cast") && node.inputs[0]->type == ElementType::Int32 &&
+             node.output()->type == ElementType::Float32) {
+    output = {ElementType::Float32};
+  } else {
+    return false;
+  }
+  const Node* const product = integer_product(node.inputs[0]);
+  if (product == nullptr) return false;
+
+  Node fused = *product;
+  ops::write_integer_output(fused, output);
+  rewriter.replace(node, std::move(fused));
+  return true;
+}
+
+/// With symmetric codes, quantisers leave a Relu between two pairs of the same coding.
+bool fuse_code_clamp(Rewriter& rewriter, Node& node) {
+  const Node* const product =
+      node.is_internal("Lookup") ? integer_product(node.inputs[0]) : nullptr;
+  const auto limits = product != nullptr ? as_code_clamp(node) : std::nullopt;
+  if (!limits || ops::read_epilogue(*product).activation.kind != UnaryKind::Identity) return false;
+
+  const ops::IntegerOutput output = ops::read_integer_output(*product);
+  const kernels::ByteCoding coding{output.scale, static_cast<std::int32_t>(output.zero_point)};
+  Node fused = *product;
+  ops::write_epilogue(fused,
+                      {.activation = {UnaryKind::Clamp, compute::decode(limits->first, coding),
+                                      compute::decode(limits->second, coding)}});
+  rewriter.replace(node, std::move(fused));
+  return true;
+}
+
+/// Whether a Pad adds what a convolution of its result takes for zero.
+bool pads_with_zero(const Node& pad, const Node& convolution) {
+  const Edge* const value = pad.input(2);
+  if (!is_integer_product(convolution))
+    return value == nullptr || scalar_beside(value, pad.inputs[0]) == 0.0F;
+
+  const std::optional<Index> zero = known_zero_point(convolution.inputs[ops::kIntegerXZeroPoint]);
+  return zero && (value == nullptr || value->type == pad.output()->type) &&
+         known_zero_point(value) == zero;
+}
+
 /// A border of zeros is what a convolution's own padding is.
 bool fuse_padding(Rewriter& rewriter, Node& node) {
-  const Node* const pad = node.is_internal("Conv") ? producer(node.inputs[0], "Pad") : nullptr;
+  const Node* const pad = is_convolution(node) ? producer(node.inputs[0], "Pad") : nullptr;
   if (pad == nullptr || pad->attributes.get<std::string>("mode", "constant") != "constant" ||
       !pad->inputs[1]->constant || pad->input(3) != nullptr || !node.output()->shape ||
       node.attributes.get<std::string>("auto_pad", "NOTSET") != "NOTSET") {
     return false;
   }
-  if (pad->input(2) != nullptr && scalar_beside(pad->inputs[2], pad->inputs[0]) != 0.0F)
-    return false;
+  if (!pads_with_zero(*pad, node)) return false;
 
   constexpr Index kWidestBorder = 64;
   const Extents border = read_integers(pad->inputs[1]->constant);
@@ -184,51 +279,93 @@ bool fuse_padding(Rewriter& rewriter, Node& node) {
   return true;
 }
 
-/// Whether a Linear's weights can lie beside others', whole panel against whole panel.
+Index width_of(const Node& linear) { return linear.inputs[1]->constant.shape()[1]; }
+
+/// Whether a product's weights can lie beside others'. Float ones go whole panel against panel.
 bool can_merge(const Node& node) {
-  if (!node.is_internal("Linear") || node.inputs.size() > kResidualInput || !node.output()->shape)
+  if (!(node.is_internal("Linear") || node.is_internal("IntegerLinear")) ||
+      node.output()->type != ElementType::Float32 || !node.output()->shape ||
+      node.input(kResidualInput) != nullptr ||
+      (node.is_internal("Linear") &&
+       (node.inputs.size() > kResidualInput || width_of(node) % 32 != 0)))
     return false;
   const Edge* const bias = node.input(kBiasInput);
   return ops::read_epilogue(node).activation.kind == UnaryKind::Identity &&
-         (bias == nullptr || bias->constant) && node.inputs[1]->sole_consumer() != nullptr &&
-         node.inputs[1]->constant.shape()[1] % 32 == 0;
+         (bias == nullptr || bias->constant) && node.inputs[1]->sole_consumer() != nullptr;
+}
+
+/// Whether two such products read the same numbers, by weights of one type and depth.
+bool are_siblings(const Node& a, const Node& b) {
+  const Tensor& first = a.inputs[1]->constant;
+  const Tensor& second = b.inputs[1]->constant;
+  const auto share = [&](std::size_t i) { return a.input(i) == b.input(i); };
+  return share(0) && share(ops::kIntegerXZeroPoint) && share(ops::kIntegerXScale) &&
+         first.type() == second.type() && first.shape()[0] == second.shape()[0];
+}
+
+/// Input i of each sibling, end to end, with an element for each column. `absent` stands for one
+/// that is left out.
+Edge* join_vectors(Rewriter& rewriter, std::span<Node* const> siblings, std::size_t i,
+                   const Tensor& absent) {
+  if (std::ranges::none_of(siblings, [&](const Node* node) { return node->input(i) != nullptr; }))
+    return nullptr;
+
+  Node concat{.op_type = "Concat", .attributes = {{"axis", Index{0}}}};
+  for (const Node* const sibling : siblings) {
+    Edge* const given = sibling->input(i);
+    const Tensor& vector = given != nullptr ? given->constant : absent;
+    concat.inputs.push_back(given != nullptr && given->shape == Shape{width_of(*sibling)}
+                                ? given
+                                : rewriter.constant(view_of(vector, {{width_of(*sibling)}, {0}})));
+  }
+  return rewriter.emit(*siblings[0], std::move(concat));
+}
+
+/// One product, whose columns are those of all the siblings.
+Node side_by_side(Rewriter& rewriter, std::span<Node* const> siblings) {
+  Node merged = *siblings[0];
+  merged.inputs.resize(std::max(merged.inputs.size(), kResidualInput + 1));
+  const auto join = [&](std::size_t i, const Tensor& absent) {
+    merged.inputs[i] = join_vectors(rewriter, siblings, i, absent);
+  };
+  join(kBiasInput, scalar_of(0.0F));
+
+  std::vector<Edge*> weights;
+  for (const Node* const sibling : siblings) weights.push_back(sibling->inputs[1]);
+  if (merged.is_internal("Linear")) {
+    merged.inputs.insert(merged.inputs.end(), weights.begin() + 1, weights.end());
+    return merged;
+  }
+
+  join(ops::kIntegerWZeroPoint, weights[0]->type == ElementType::Int8 ? scalar_of(std::int8_t{0})
+                                                                      : scalar_of(std::uint8_t{0}));
+  join(ops::kIntegerWScale, scalar_of(1.0F));
+  join(ops::kIntegerBias, scalar_of(std::int32_t{0}));
+  merged.inputs[1] = rewriter.emit(
+      *siblings[0], {.op_type = "Concat", .attributes = {{"axis", Index{1}}}, .inputs = weights});
+  return merged;
 }
 
 /// Projections of one input, such as queries, keys and values, become one product and views of it.
 bool merge_projections(Rewriter& rewriter, Node& node) {
   if (!can_merge(node)) return false;
-  Edge* const input = node.inputs[0];
-  const Tensor& first = node.inputs[1]->constant;
 
   // The sweep meets the earliest of them first.
   std::vector<Node*> siblings{&node};
-  for (Node* const other : input->consumers) {
-    if (other != &node && can_merge(*other) && other->inputs[0] == input &&
-        other->inputs[1]->type == first.type() &&
-        other->inputs[1]->constant.shape()[0] == first.shape()[0]) {
+  for (Node* const other : node.inputs[0]->consumers) {
+    if (can_merge(*other) && are_siblings(node, *other) && std::ranges::count(siblings, other) == 0)
       siblings.push_back(other);
-    }
   }
   if (siblings.size() < 2) return false;
 
-  Node merged{.op_type = "Linear",
-              .domain = node.domain,
-              .inputs = {input, node.inputs[1], nullptr, nullptr}};
-  Node biases{.op_type = "Concat", .attributes = {{"axis", Index{0}}}};
   Node split{.op_type = "Split", .name = node.name, .attributes = {{"axis", Index{-1}}}};
   Extents widths;
   for (const Node* const sibling : siblings) {
-    widths.push_back(sibling->inputs[1]->constant.shape()[1]);
-    if (sibling != &node) merged.inputs.push_back(sibling->inputs[1]);
-    Edge* const bias = sibling->input(kBiasInput);
-    biases.inputs.push_back(
-        bias != nullptr ? bias
-                        : rewriter.constant(view_of(scalar_of(0.0F), {{widths.back()}, {0}})));
+    widths.push_back(width_of(*sibling));
     split.outputs.push_back(sibling->output());
   }
 
-  merged.inputs[kBiasInput] = rewriter.emit(node, std::move(biases));
-  split.inputs = {rewriter.emit(node, std::move(merged)), rewriter.integers(widths)};
+  split.inputs = {rewriter.emit(node, side_by_side(rewriter, siblings)), rewriter.integers(widths)};
   rewriter.graph.add_node(std::move(split), &node);
   for (Node* const sibling : siblings) rewriter.remove(*sibling);
   return true;
@@ -240,8 +377,11 @@ void fuse_products(Rewriter& rewriter) {
   rewriter.apply({{"padding", fuse_padding},
                   {"bias", fuse_binary<fuse_bias>},
                   {"scale", fuse_binary<fuse_scale>},
+                  {"computed scale", fuse_binary<fuse_computed_scale>},
                   {"residual", fuse_binary<fuse_residual>},
-                  {"activation", fuse_activation}});
+                  {"activation", fuse_activation},
+                  {"conversion of sums", fuse_conversion},
+                  {"clamp of codes", fuse_code_clamp}});
   rewriter.apply({{"projections of one input", merge_projections}});
 }
 

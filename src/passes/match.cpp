@@ -29,6 +29,10 @@ Node* sole_producer(const Edge* edge, std::string_view op_type) {
   return edge != nullptr && edge->sole_consumer() != nullptr ? producer(edge, op_type) : nullptr;
 }
 
+Node* sole_producer(const Edge* edge) {
+  return edge->sole_consumer() != nullptr ? edge->producer : nullptr;
+}
+
 std::optional<std::size_t> rank_of(const Edge* edge) {
   return edge->shape ? std::optional(edge->shape->size()) : std::nullopt;
 }

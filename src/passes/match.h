@@ -14,6 +14,9 @@ Node* producer(const Edge* edge, std::string_view op_type);
 /// The same, if the edge has one use, so that a rewrite leaves the producer dead.
 Node* sole_producer(const Edge* edge, std::string_view op_type);
 
+/// The same for any operator.
+Node* sole_producer(const Edge* edge);
+
 std::optional<std::size_t> rank_of(const Edge* edge);
 
 /// Whether the two are proved to have one shape.

@@ -11,6 +11,12 @@ void merge_repeats(Rewriter& rewriter);
 /// Removes what does nothing, and joins what can be one.
 void simplify(Rewriter& rewriter);
 
+/// Has the operators that only move elements move eight-bit codes in place of floats.
+void move_codes(Rewriter& rewriter);
+
+/// Gives the operators of a quantised region their forms on codes.
+void lower_quantized(Rewriter& rewriter);
+
 /// Keeps quantised weights packed in products with float activations, and in tied embeddings.
 void lower_low_bit(Rewriter& rewriter);
 
@@ -22,8 +28,8 @@ void fuse_attention(Rewriter& rewriter);
 /// Gives products with constant weights their internal forms, which pack those weights.
 void lower_products(Rewriter& rewriter);
 
-/// Moves biases, scales, residuals and activations into those, and merges those that share an
-/// input.
+/// Moves biases, scales, residuals, activations and quantisation into those and into the integer
+/// products, and merges those that share an input.
 void fuse_products(Rewriter& rewriter);
 
 /// Folds squeeze-and-excite into weights, and runs the convolutions around a depthwise one depth

@@ -4,18 +4,18 @@ import pytest
 
 from tests.python.models import (
     Weight,
+    assert_same,
     check,
     check_operator,
     check_operator_error,
     node,
     one_node,
     reference,
+    run,
     sample,
 )
-
-
-def codes(dtype, *shape, seed=0):
-    return np.random.default_rng(seed).integers(0, 256, shape, np.uint8).view(dtype)
+from tests.python.regions import codes
+from tests.python.steps import check_steps, steps_of
 
 
 def scales(*shape, seed=0):
@@ -26,9 +26,9 @@ def by_row(parameter, a):
     return parameter[:, None] if parameter.ndim == 1 and a.ndim > 1 else parameter
 
 
-def requantized(real, scale, zero):
-    limits = np.iinfo(zero.dtype)
-    return np.clip(np.rint(real / float(scale)) + zero, limits.min, limits.max).astype(zero.dtype)
+def requantized(sums, scales, y_scale, zero):
+    limits, steps = np.iinfo(zero.dtype), np.rint(sums.astype(np.float32) * (scales / y_scale))
+    return np.clip(steps + zero, limits.min, limits.max).astype(zero.dtype)
 
 
 def convolved(x, w, **attributes):
@@ -44,6 +44,7 @@ PRODUCTS = [
     ((7,), (1,), (2, 7, 4), (2, 1, 4)),
     ((3, 7), (3,), (7,), ()),
     ((3, 0), (), (0, 4), ()),
+    ((2, 3, 600), (), (600, 4), (4,)),
 ]
 
 
@@ -55,10 +56,19 @@ def test_matrices_have_parameters_by_row_and_by_column(a_shape, rows, b_shape, c
     check_operator("MatMulInteger", a, b, a_zero, b_zero, expected=left @ right)
 
     b_scale, output = scales(*columns, seed=1), [np.float32(0.7), np.int8(-3)]
-    expected = requantized((left * by_row(a_scale, a)) @ (right * b_scale), *output)
+    factors = np.ones((*a.shape[:-1], 1), np.float32) * by_row(a_scale, a)
+    factors = factors @ (np.ones((*b.shape[:-2], 1, *b.shape[1:][-1:]), np.float32) * b_scale)
+    expected = requantized(left @ right, factors, *output)
     check_operator(
         "QLinearMatMul", a, a_scale, a_zero, b, b_scale, b_zero, *output, expected=expected
     )
+
+
+def test_constant_weights_are_packed_whatever_the_rows_zero_points_are():
+    a, b, zero = codes(np.uint8, 2, 3, 7), codes(np.int8, 7, 4), codes(np.uint8, 3)
+    model = one_node("MatMulInteger", a, Weight(b), zero, Weight(np.int8(5)))
+    assert steps_of(*model)[0].op_type == "IntegerLinear"
+    check(*model, expected=(a.astype(np.int32) - zero[:, None]) @ (b.astype(np.int32) - 5))
 
 
 def test_parameters_line_up_when_their_rank_is_unknown_at_load():
@@ -67,13 +77,42 @@ def test_parameters_line_up_when_their_rank_is_unknown_at_load():
     check(nodes, {"a": a, "b": b, "column": zero}, expected=(a.astype(np.int32) - zero) @ b)
 
 
-def test_large_products_do_not_saturate():
-    a, b = np.full((2, 1025), 255, np.uint8), np.tile(np.int8([127, -128]), (1025, 1))
-    expected = np.tile(np.int32([127, -128]) * 255 * 1025, (2, 1))
-    check_operator("MatMulInteger", a, Weight(b), expected=expected)
+@pytest.mark.parametrize("weights", [Weight, np.asarray])
+@pytest.mark.parametrize("depth", [258, 259, 1025, 33_100])
+def test_large_sums_are_exact_modulo_2_to_the_32(weights, depth):
+    a, b = np.full((2, depth), 255, np.uint8), np.tile(np.int8([127, -128]), (depth, 1))
+    zeros = [None, weights(np.int8([-128, 127]))]
+    expected = np.tile(np.int64([255, -255]) * 255 * depth, (2, 1)).astype(np.int32)
+    check_operator("MatMulInteger", a, weights(b), *zeros, expected=expected)
     check_operator(
-        "ConvInteger", a[..., None], Weight(b.T[..., None]), expected=expected[..., None]
+        "ConvInteger", a[..., None], weights(b.T[..., None]), *zeros, expected=expected[..., None]
     )
+
+
+@pytest.mark.parametrize("op_type", ["QLinearMatMul", "QLinearConv"])
+def test_constant_weights_take_one_step_that_rounds_as_the_general_form_does(op_type):
+    convolves = op_type == "QLinearConv"
+    x = codes(np.uint8, *((4, 5, 60, 60) if convolves else (14_400, 5)))
+    w = codes(np.int8, *((16, 5, 1, 1) if convolves else (5, 16)))
+    others = [scales(), np.uint8(131), w, scales(16), codes(np.int8, 16), scales(seed=1) * 9]
+    others += [np.int8(-3), sample(np.int32, 16)][: 1 + convolves]
+
+    expected = run(*one_node(op_type, x, *others))
+    fast = one_node(op_type, x, *(Weight(np.asarray(other)) for other in others))
+    check_steps(*fast, f"Integer{'Conv' if convolves else 'Linear'}", expected=expected)
+
+
+def test_weights_that_become_constant_late_are_not_transformed():
+    x, w = codes(np.uint8, 1, 28, 24, 24), codes(np.int8, 64, 28, 3, 3)
+    nodes = [
+        node("DequantizeLinear", "stored one", "real"),
+        node("QuantizeLinear", "real one zero", "w"),
+        node("ConvInteger", "x w _ zeros", "y"),
+    ]
+    inputs = {"x": x, "stored": Weight(w), "one": Weight(np.float32(1)), "zero": Weight(np.int8(0))}
+    inputs["zeros"] = Weight(np.zeros(64, np.int8))
+    assert not any("winograd" in step.algorithm for step in steps_of(nodes, inputs))
+    assert_same(run(nodes, inputs), [convolved(x, w).astype(np.int32)])
 
 
 @pytest.mark.parametrize("real", [np.float32, np.float16])
@@ -97,6 +136,8 @@ def test_float8_matrices_multiply():
     [
         ((2, 3, 6, 4), (4, 3, 3, 3), {"pads": [1, 1, 1, 1]}),
         ((1, 4, 9), (4, 2, 2), {"group": 2, "strides": [2], "dilations": [2], "pads": [0, 2]}),
+        ((1, 70, 4, 4), (4, 70, 3, 3), {"pads": [1, 0, 0, 1]}),
+        ((1, 140, 3, 3), (4, 70, 2, 2), {"group": 2}),
     ],
 )
 def test_convolutions_pad_with_the_zero_point(x_shape, w_shape, attributes, channels):
@@ -109,9 +150,9 @@ def test_convolutions_pad_with_the_zero_point(x_shape, w_shape, attributes, chan
     )
 
     bias, output = 100 * sample(np.int32, 4), [np.float32(2), np.uint8(127)]
-    real = (sums + bias.reshape(-1, *spatial)) * x_scale * w_scale.reshape(-1, *spatial)
+    sums, factors = sums + bias.reshape(-1, *spatial), x_scale * w_scale.reshape(-1, *spatial)
     inputs = [x, x_scale, x_zero, w, w_scale, w_zero, *output, bias]
-    check_operator("QLinearConv", *inputs, expected=requantized(real, *output), **attributes)
+    check_operator("QLinearConv", *inputs, expected=requantized(sums, factors, *output), **attributes)
 
 
 @pytest.mark.parametrize(
