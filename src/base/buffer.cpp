@@ -29,9 +29,10 @@ Buffer BufferPool::take(std::size_t size) {
 
   {
     const std::scoped_lock lock(mutex_);
-    const auto found =
-        std::ranges::find(idle_, rounded, [](const Idle& i) { return i.buffer.size(); });
-    if (found != idle_.end()) {
+    // The latest is the likeliest to fit, and to be in cache.
+    const auto found = std::ranges::find(idle_.rbegin(), idle_.rend(), rounded,
+                                         [](const Idle& i) { return i.buffer.size(); });
+    if (found != idle_.rend()) {
       std::swap(*found, idle_.back());
       Buffer buffer = std::move(idle_.back().buffer);
       idle_.pop_back();

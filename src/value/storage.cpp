@@ -1,9 +1,16 @@
 #include "value/storage.h"
 
 namespace redshank {
+namespace {
+
+// The heap returns what is freed at its top to the system, so a decoder's dozens of outputs of this
+// size would be on fresh pages at every token.
+constexpr std::size_t kLeastPooled = std::size_t{16} * 1024;
+
+}  // namespace
 
 Ref<Storage> Storage::allocate(std::size_t size, const std::shared_ptr<BufferPool>& pool) {
-  if (size >= Buffer::kLarge) {
+  if (size >= (pool ? kLeastPooled : Buffer::kLarge)) {
     Ref<Storage> storage = make_object<Storage>(0);
     storage->buffer_ = pool ? pool->take(size) : Buffer(size);
     storage->pool_ = pool;

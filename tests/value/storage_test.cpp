@@ -22,8 +22,10 @@ TEST(Storage, IsAlignedAndWritableAtEverySize) {
 
 TEST(Storage, GoesBackToItsPool) {
   const auto pool = std::make_shared<BufferPool>();
-  *Storage::allocate(Buffer::kLarge, pool)->owned() = std::byte{42};
-  EXPECT_EQ(*Storage::allocate(Buffer::kLarge, pool)->owned(), std::byte{42});
+  for (const std::size_t size : {Buffer::kLarge / 4, Buffer::kLarge}) {
+    const std::byte* const first = Storage::allocate(size, pool)->owned();
+    EXPECT_EQ(pool->take(size).data(), first);
+  }
 }
 
 TEST(Storage, OutlivesItsPoolWithoutKeepingIt) {
