@@ -26,15 +26,27 @@ bool all_are(const Node& node, std::string_view attribute, Index value) {
                              [&](Index x) { return x == value; });
 }
 
-/// The weights of a convolution between images of known size, if they are float32 constants.
+/// The weights of a convolution between images of known size, if they are constants.
 std::span<const Index> weights_of(const Node* node) {
   if (node == nullptr || !node->is_internal("Conv") || image_size(node->inputs[0]) == 0 ||
       image_size(node->output()) == 0) {
     return {};
   }
   const Tensor& weights = node->inputs[1]->constant;
-  return weights && weights.type() == ElementType::Float32 ? weights.shape()
-                                                           : std::span<const Index>{};
+  return weights ? weights.shape() : std::span<const Index>{};
+}
+
+/// A convolution's weights in float32. Beside the large images of these blocks they are few, so
+/// keeping them narrow would save little.
+Edge* wide_weights(Rewriter& rewriter, Node& convolution) {
+  Edge* const weights = convolution.inputs[1];
+  if (weights->type == ElementType::Float32) return weights;
+  Edge* const wide =
+      rewriter.emit(convolution, {.op_type = "Cast",
+                                  .attributes = {{"to", static_cast<Index>(ElementType::Float32)}},
+                                  .inputs = {weights}});
+  rewriter.fold(*wide->producer, Folding::Everything);
+  return wide;
 }
 
 bool is_pointwise(const Node* node) {
@@ -68,15 +80,16 @@ bool excite_weights(Rewriter& rewriter, Node& node) {
       continue;
     Node excited = node;
     excited.inputs[0] = scaling->inputs[i];
-    excited.inputs[1] = rewriter.emit(node, {.op_type = "Mul", .inputs = {node.inputs[1], gate}});
+    excited.inputs[1] =
+        rewriter.emit(node, {.op_type = "Mul", .inputs = {wide_weights(rewriter, node), gate}});
     rewriter.replace(node, std::move(excited));
     return true;
   }
   return false;
 }
 
-void add_stage(Node& chain, const ops::ChainStage& stage, const Node& pointwise) {
-  chain.inputs[stage.weights] = pointwise.inputs[1];
+void add_stage(Rewriter& rewriter, Node& chain, const ops::ChainStage& stage, Node& pointwise) {
+  chain.inputs[stage.weights] = wide_weights(rewriter, pointwise);
   chain.inputs[stage.bias] = pointwise.input(kBiasInput);
   ops::write_epilogue(chain, ops::read_epilogue(pointwise), stage.prefix);
 }
@@ -103,13 +116,14 @@ bool chain_depthwise(Rewriter& rewriter, Node& node) {
   Node chain = node;
   chain.op_type = "DepthwiseChain";
   chain.inputs.resize(ops::kProjectStage.bias + 1);
+  chain.inputs[1] = wide_weights(rewriter, node);
   if (expand != nullptr) {
     chain.inputs[0] = expand->inputs[0];
-    add_stage(chain, ops::kExpandStage, *expand);
+    add_stage(rewriter, chain, ops::kExpandStage, *expand);
   }
   if (project != nullptr) {
     chain.inputs[kResidualInput] = project->input(kResidualInput);
-    add_stage(chain, ops::kProjectStage, *project);
+    add_stage(rewriter, chain, ops::kProjectStage, *project);
   }
   rewriter.replace(project != nullptr ? *project : node, std::move(chain));
   return true;

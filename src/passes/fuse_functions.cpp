@@ -9,6 +9,7 @@
 #include "ops/pointwise.h"
 #include "passes/match.h"
 #include "passes/passes.h"
+#include "passes/widen.h"
 #include "value/tensor.h"
 
 namespace redshank::passes {
@@ -62,9 +63,18 @@ std::optional<Cubic> polynomial_in(const Edge* x, const Edge* edge, int depth = 
   return a;
 }
 
-bool is_polynomial(const Edge* x, const Edge* edge, const Cubic& wanted) {
+/// Whether a product of up to two constants is `exact`, but for `rounding` in each.
+struct IsRounded {
+  double rounding;
+
+  bool operator()(double product, double exact) const {
+    return is_about(product, exact) || std::abs(product - exact) <= 2 * rounding * std::abs(exact);
+  }
+};
+
+bool is_polynomial(const Edge* x, const Edge* edge, const Cubic& wanted, IsRounded is_rounded) {
   const std::optional<Cubic> found = edge != nullptr ? polynomial_in(x, edge) : std::nullopt;
-  return found && std::ranges::equal(*found, wanted, is_about);
+  return found && std::ranges::equal(*found, wanted, is_rounded);
 }
 
 /// The factors of a product, with the scalars among them multiplied out.
@@ -87,14 +97,16 @@ struct Factors {
 };
 
 /// The function f for which f(x) = coefficient * x * gate.
-std::optional<Unary> gated_function(Edge* x, const Edge* gate, double coefficient) {
+std::optional<Unary> gated_function(Edge* x, const Edge* gate, double coefficient,
+                                    IsRounded is_rounded) {
   if (const std::optional<WithScalar> sum = as_offset(gate->producer)) {
     if (sum->scalar != 1 || coefficient != 0.5) return std::nullopt;
     constexpr double kSlope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-    if (is_polynomial(x, argument_of(sum->edge, UnaryKind::Erf), {0, 1 / std::numbers::sqrt2}))
+    if (is_polynomial(x, argument_of(sum->edge, UnaryKind::Erf), {0, 1 / std::numbers::sqrt2},
+                      is_rounded))
       return Unary{UnaryKind::Gelu};
-    if (is_polynomial(x, argument_of(sum->edge, UnaryKind::Tanh),
-                      {0, kSlope, 0, 0.044715 * kSlope})) {
+    if (is_polynomial(x, argument_of(sum->edge, UnaryKind::Tanh), {0, kSlope, 0, 0.044715 * kSlope},
+                      is_rounded)) {
       return Unary{UnaryKind::GeluTanh};
     }
     return std::nullopt;
@@ -106,7 +118,7 @@ std::optional<Unary> gated_function(Edge* x, const Edge* gate, double coefficien
   const std::optional<Cubic> line = polynomial_in(x, argument);
 
   if (function->kind == UnaryKind::Clamp && function->alpha == 0 && function->beta == 6 &&
-      line == Cubic{3, 1} && is_about(coefficient, 1.0 / 6)) {
+      line == Cubic{3, 1} && is_rounded(coefficient, 1.0 / 6)) {
     return ops::activation_named("HardSwish");
   }
   if (coefficient != 1) return std::nullopt;
@@ -131,8 +143,8 @@ bool fuse_gated(Rewriter& rewriter, Node& node) {
     factors.add(node.output(), depth);
     for (std::size_t i = 0; factors.edges.size() == 2 && i < 2; ++i) {
       Edge* const x = factors.edges[i];
-      if (const std::optional<Unary> function =
-              gated_function(x, factors.edges[1 - i], factors.coefficient)) {
+      if (const std::optional<Unary> function = gated_function(
+              x, factors.edges[1 - i], factors.coefficient, {constant_rounding(node)})) {
         Node fused = ops::formula_node({1, {{*function}}});
         fused.inputs = {x};
         rewriter.replace(node, std::move(fused));

@@ -7,6 +7,8 @@
 namespace redshank::passes {
 namespace {
 
+constexpr std::string_view kRounding = "constant_rounding";
+
 Node cast_node(Edge* input, ElementType to) {
   return {.op_type = "Cast", .attributes = {{"to", static_cast<Index>(to)}}, .inputs = {input}};
 }
@@ -16,6 +18,8 @@ bool is_narrow(const Edge* edge) {
 }
 
 }  // namespace
+
+double constant_rounding(const Node& node) { return node.attributes.get<float>(kRounding, 0); }
 
 bool Widener::should_widen(const Node& node) const {
   if (std::ranges::none_of(node.operands(), is_narrow)) return false;
@@ -39,6 +43,9 @@ ElementType Widener::widen_inputs(Node& node, ops::Widening widening) {
     return edge != nullptr && TypeSet{kFloats, kNarrowFloats}.contains(edge->type);
   });
   if (is_narrow(leader)) narrow = leader->type;
+  if (is_narrow(leader) && (node.is("Mul") || node.is("Div")))
+    node.attributes.set(std::string(kRounding),
+                        narrow == ElementType::Float16 ? 0x1p-11F : 0x1p-8F);
 
   const std::vector<Edge*> given(node.operands().begin(), node.operands().end());
   for (std::size_t i = 0; i < given.size(); ++i) {

@@ -9,6 +9,10 @@
 
 namespace redshank::passes {
 
+/// The relative error that the constants around a widened Mul or Div had from being written in a
+/// narrow type, or else zero.
+double constant_rounding(const Node& node);
+
 class Widener {
  public:
   explicit Widener(Rewriter& rewriter) : rewriter_(rewriter) {}

@@ -73,6 +73,17 @@ def body(nodes, inputs, outputs, **weights):
     return helper.make_graph(nodes, "body", *declared, initializers)
 
 
+def converted(inputs, source, target):
+    """The same inputs and Weights, with those of type `source` converted to `target`."""
+
+    def convert(value):
+        if isinstance(value, Weight):
+            return Weight(convert(value.array))
+        return value.astype(target) if value.dtype == source else value
+
+    return {name: convert(value) for name, value in inputs.items()}
+
+
 def feed_of(inputs):
     return {name: value for name, value in inputs.items() if not isinstance(value, Weight)}
 

@@ -6,10 +6,10 @@ import pytest
 from redshank.capi.onnxruntime_pybind11_state import NotImplemented as Refused
 from tests.python.models import (
     MICROSOFT,
-    Weight,
     assert_same,
     check,
     check_error,
+    converted,
     feed_of,
     load,
     make_model,
@@ -46,19 +46,13 @@ def check_fused_steps(nodes, inputs, wanted):
     check_steps(nodes, inputs, wanted, expected=peer_result(nodes, inputs))
 
 
-def _converted(value, source, target):
-    if isinstance(value, Weight):
-        return Weight(_converted(value.array, source, target))
-    return value.astype(target) if value.dtype == source else value
-
-
 def check_float16(op_type, *inputs, stay_float32=(), **attributes):
     """Rounds the inputs to float16, and expects their result in float32, rounded once."""
     nodes, values = fused(op_type, *inputs, **attributes)
-    narrow = {name: _converted(x, np.float32, np.float16) for name, x in values.items()}
-    wide = {name: _converted(x, np.float16, np.float32) for name, x in narrow.items()}
+    narrow = converted(values, np.float32, np.float16)
+    wide = converted(narrow, np.float16, np.float32)
     expected = [
-        y if i in stay_float32 else _converted(y, np.float32, np.float16)
+        y if i in stay_float32 or y.dtype != np.float32 else y.astype(np.float16)
         for i, y in enumerate(peer_result(nodes, wide))
     ]
     check(nodes, narrow, expected=expected, rtol=2**-10, atol=1e-5)

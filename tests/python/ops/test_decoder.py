@@ -12,6 +12,7 @@ from tests.python.models import (
     assert_same,
     check,
     check_error,
+    converted,
     feed_of,
     floats,
     load,
@@ -355,24 +356,17 @@ def test_lengths_may_be_a_column_as_older_builders_made_them():
     check_case(Case(1, (9, 4), inputs={"last": i32([[8], [3]]), "total": i32([9])}), peer="nothing")
 
 
-def narrowed(values, dtype):
-    def convert(x):
-        if isinstance(x, Weight):
-            return Weight(convert(x.array))
-        return x.astype(dtype) if x.dtype.kind in "fV" else x
-
-    return {name: convert(x) for name, x in values.items()}
-
-
 @pytest.mark.parametrize("tokens", FEW_AND_MANY)
 @pytest.mark.parametrize(("dtype", "error"), [(np.float16, 2**-10), (ml_dtypes.bfloat16, 2**-7)])
 def test_narrow_types(tokens, dtype, error):
     case = Case(tokens, (100,), past_rows=128, pairs=8, inputs={"sinks": floats(6)})
     nodes, values = case.model()
-    values = narrowed(values, dtype)
+    values = converted(values, np.float32, dtype)
     results = run(nodes, values)
     assert [result.dtype for result in results] == [dtype] * 3
-    assert_agrees(results, case.expected(narrowed(values, np.float32)), rtol=error, atol=error)
+    assert_agrees(
+        results, case.expected(converted(values, dtype, np.float32)), rtol=error, atol=error
+    )
     check(nodes, values, expected=results)
     if dtype == np.float16:
         assert_same(results, peer_result(nodes, values), rtol=4 * error, atol=4 * error)
@@ -384,7 +378,7 @@ def test_narrow_types(tokens, dtype, error):
 def test_an_update_in_place_writes_only_the_new_rows(tokens, dtype, names):
     """A present that was copied to the caller's buffer would have zeros beyond the sequence."""
     nodes, values = Case(tokens, (100,), past_rows=128, pairs=8).model()
-    values = narrowed(values, dtype)
+    values = converted(values, np.float32, dtype)
     expected = run(nodes, values)
     for name, present in zip(("key", "value"), expected[1:], strict=True):
         if name in names:
@@ -394,7 +388,7 @@ def test_an_update_in_place_writes_only_the_new_rows(tokens, dtype, names):
 
 def test_a_float16_cache_is_never_cast():
     nodes, values = Case(1, (100,), past_rows=128, pairs=8, packed=True).model()
-    steps = profile(nodes, narrowed(values, np.float16)).steps
+    steps = profile(nodes, converted(values, np.float32, np.float16)).steps
     assert [(step.op_type, len(step.output_shapes[0])) for step in steps] == [
         ("Cast", 3),
         (GQA, 3),

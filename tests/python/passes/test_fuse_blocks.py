@@ -1,6 +1,7 @@
+import numpy as np
 import pytest
 
-from tests.python.models import assert_same, floats, node, run
+from tests.python.models import assert_same, converted, floats, node, run
 from tests.python.peer import peer_result
 from tests.python.steps import CLOSE, check_steps, spell, steps_of, weights
 
@@ -45,6 +46,24 @@ def test_a_large_block_runs_depth_first(options, outputs, steps):
     alone = run(*model, outputs=outputs, threads=1)
     assert_same(alone, peer_result(*model, outputs=outputs), **CLOSE)
     assert_same(run(*model, outputs=outputs, threads=7), alone)
+
+
+def check_in_float16(nodes, inputs):
+    """Gives the steps between the casts at the two ends."""
+    narrow = converted(inputs, np.float32, np.float16)
+    (expected,) = peer_result(nodes, converted(narrow, np.float16, np.float32))
+    assert_same(run(nodes, narrow), [expected.astype(np.float16)], rtol=2**-10, atol=1e-5)
+    return [step for step in steps_of(nodes, narrow) if step.op_type != "Cast"]
+
+
+def test_a_float16_block_runs_depth_first():
+    assert [step.op_type for step in check_in_float16(*block())] == ["DepthwiseChain"]
+
+
+def test_a_float16_gate_scales_the_weights():
+    inputs = {"x": floats(1, 9, 8, 8), "gate": floats(1, 9, 1, 1), "w": weights(5, 9, 1, 1)}
+    steps = check_in_float16(spell("Mul gate x gated; Conv gated w y"), inputs)
+    assert steps[0].output_shapes == [[5, 9, 1, 1]]
 
 
 @pytest.mark.parametrize(

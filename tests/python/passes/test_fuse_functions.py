@@ -1,9 +1,10 @@
 import math
 
+import ml_dtypes
 import numpy as np
 import pytest
 
-from tests.python.models import Weight, check, floats, ints, node
+from tests.python.models import Weight, check, converted, floats, ints, node, reference
 from tests.python.steps import CLOSE, check_steps, scalar, spell, steps_of, weights
 
 NUMBERS = {
@@ -29,8 +30,8 @@ INPUTS = {"x": 2 * floats(2, 5, 7), "z": floats(2, 5, 7, seed=1)} | {
 }
 
 
-def operations_per_element(nodes):
-    return sum(step.flops for step in steps_of(nodes, INPUTS)) / INPUTS["x"].size
+def operations_per_element(nodes, inputs=INPUTS):
+    return sum(step.flops for step in steps_of(nodes, inputs)) / INPUTS["x"].size
 
 
 ERF_GATE = "Div x root2 s; Erf s e; Add e one gate"
@@ -60,6 +61,30 @@ TANH_GATE = "Add x c u; Mul u slope s; Tanh s t; Add one t gate"
 def test_a_gated_activation_is_one_function(text):
     assert operations_per_element(spell(text)) == 1
     check(spell(text), INPUTS, **CLOSE)
+
+
+@pytest.mark.parametrize(("dtype", "error"), [(np.float16, 2**-10), (ml_dtypes.bfloat16, 2**-7)])
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{ERF_GATE}; Mul x gate p; Mul p half y",
+        f"Pow x three q; Mul q cubic c; {TANH_GATE}; Mul x half p; Mul p gate y",
+        "Add x three s; Clip s zero six c; Mul c sixth gate; Mul x gate y",
+    ],
+)
+def test_only_a_narrow_activation_may_have_constants_that_were_rounded(text, dtype, error):
+    narrow = converted(INPUTS, np.float32, dtype)
+    wide = converted(narrow, dtype, np.float32)
+    assert operations_per_element(spell(text), narrow) == 1
+    assert operations_per_element(spell(text), wide) > 1
+
+    (expected,) = reference(spell(text), wide)
+    check(spell(text), narrow, expected=expected.astype(dtype), rtol=error, atol=error / 2)
+
+
+def test_a_float16_lookalike_is_not_an_activation():
+    nodes = spell("Div x nearly s; Erf s e; Add e one gate; Mul x gate p; Mul p half y")
+    assert operations_per_element(nodes, converted(INPUTS, np.float32, np.float16)) > 1
 
 
 @pytest.mark.parametrize(
