@@ -95,6 +95,14 @@ class ModelWriter {
     return *this;
   }
 
+  ModelWriter& typed_output(const std::string& name, ElementType element) {
+    Writer graph(graph_);
+    Writer info(graph, formats::GraphProto::kOutput);
+    info.add_string(formats::ValueInfoProto::kName, name);
+    info.add_message(formats::ValueInfoProto::kType, type_of(element, {}));
+    return *this;
+  }
+
   [[nodiscard]] std::string serialize() const {
     std::string bytes = imports_;
     Writer model(bytes);

@@ -98,17 +98,17 @@ class OrtOperators : public OrtSessions {
     return operators.back();
   }
 
-  std::vector<float> result(const ModelWriter& model = calling()) const {
+  [[nodiscard]] std::vector<float> result(const ModelWriter& model = calling()) const {
     return elements_of<float>(run(load(model).get(), x.get()).get());
   }
 
-  std::string failure_to_run(const ModelWriter& model = calling()) const {
+  [[nodiscard]] std::string failure_to_run(const ModelWriter& model = calling()) const {
     const OrtValue* const inputs[] = {x.get()};
     OrtValue* y = nullptr;
     return outcome(api().Run(load(model).get(), nullptr, kInputs, inputs, 1, kOutputs, 1, &y));
   }
 
-  Shape declared_shape(const ModelWriter& model) const {
+  [[nodiscard]] Shape declared_shape(const ModelWriter& model) const {
     const auto type =
         make(api().ReleaseTypeInfo, api().SessionGetOutputTypeInfo, load(model).get(), 0);
     return shape_in(
@@ -189,6 +189,22 @@ TEST_F(OrtOperators, HoldNodesToTheirSignature) {
   EXPECT_THAT(failure_to_load(mixed), HasSubstr("give the type of output 0"));
   std::ranges::reverse(op.inputs);
   EXPECT_THAT(failure_to_load(mixed), HasSubstr("last input may be variadic"));
+}
+
+TEST_F(OrtOperators, GiveAnUndefinedOutputTheTypeOfAnInputOrElseOfTheModel) {
+  Operator& op = add();
+  op.inputs = {{kAny}};
+  op.outputs = {{kAny, INPUT_OUTPUT_VARIADIC}};
+  op.body = [](OrtKernelContext* context) { output_of(context, 0, {1}); };
+  const auto model =
+      ModelWriter().input("x", {2}).node("Op", {"x"}, "y").typed_output("y", ElementType::Int64);
+  const auto output_bytes = [&] {
+    return get<size_t>(api().GetTensorSizeInBytes, run(load(model).get(), x.get()).get());
+  };
+
+  EXPECT_EQ(output_bytes(), sizeof(float));
+  op.GetVariadicOutputHomogeneity = [](const OrtCustomOp*) { return 0; };
+  EXPECT_EQ(output_bytes(), sizeof(int64_t));
 }
 
 TEST_F(OrtOperators, HaveTheirRuleBelievedOnlyWhereItRestsOnKnownSizes) {

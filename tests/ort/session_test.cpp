@@ -268,7 +268,7 @@ TEST_F(OrtSessions, MultiplyASparseInputOnceItIsFilled) {
 TEST_F(OrtSessions, GiveASparseOutputOfStringsThatOutlivesItsInput) {
   auto matrix = sparse_matrix(kString);
   const char* const words[] = {"five", "seven"};
-  ASSERT_EQ(fill(matrix.get(), words, {1, 2}), "ok");
+  ASSERT_EQ(fill(matrix.get(), static_cast<const void*>(words), {1, 2}), "ok");
   const auto session = load(
       ModelWriter().typed_input("x", ElementType::String, {{Container::Kind::Sparse}}).output("x"));
   const OrtValue* const inputs[] = {matrix.get()};
