@@ -70,19 +70,25 @@ _STATUSES: dict[int, tuple[str, type[Exception]]] = {
     1: ("FAIL", Fail),
     2: ("INVALID_ARGUMENT", InvalidArgument),
     3: ("NO_SUCHFILE", NoSuchFile),
+    4: ("NO_MODEL", NoModel),
+    5: ("ENGINE_ERROR", EngineError),
     6: ("RUNTIME_EXCEPTION", RuntimeException),
     7: ("INVALID_PROTOBUF", InvalidProtobuf),
+    8: ("MODEL_LOADED", ModelLoaded),
     9: ("NOT_IMPLEMENTED", NotImplemented),
     10: ("INVALID_GRAPH", InvalidGraph),
+    11: ("EP_FAIL", EPFail),
     12: ("MODEL_LOAD_CANCELED", ModelLoadCanceled),
+    13: ("MODEL_REQUIRES_COMPILATION", ModelRequiresCompilation),
+    14: ("NOT_FOUND", NotFound),
 }
 
 ENGINE_ERRORS = tuple(kind for _, kind in _STATUSES.values())
 
 
 def status_error(code: int, text: str) -> Exception:
-    """The exception for one of the engine's error codes."""
-    name, kind = _STATUSES[code]
+    """The exception for an error code. A library of custom operators may give any."""
+    name, kind = _STATUSES.get(code, _STATUSES[1])
     return kind(f"[ONNXRuntimeError] : {code} : {name} : {text}")
 
 
