@@ -1,9 +1,30 @@
 #include "graph/graph.h"
 
 #include <algorithm>
-#include <ranges>
+#include <utility>
 
 namespace redshank {
+namespace {
+
+/// Enters input `index` of a node among its edge's consumers.
+void link(Node& node, std::size_t index) {
+  Edge* const edge = node.inputs[index];
+  if (edge == nullptr) return;
+  node.consumer_places[index] = edge->consumers.size();
+  edge->consumers.push_back(&node);
+  edge->consumer_inputs.push_back(index);
+}
+
+/// Takes a consumer out by moving the last into its place, so that an edge may have any number.
+void unlink(Edge& edge, std::size_t place) {
+  Node* const moved = edge.consumers[place] = edge.consumers.back();
+  const std::size_t input = edge.consumer_inputs[place] = edge.consumer_inputs.back();
+  edge.consumers.pop_back();
+  edge.consumer_inputs.pop_back();
+  if (place < edge.consumers.size()) moved->consumer_places[input] = place;
+}
+
+}  // namespace
 
 Fact Fact::of(Tensor constant) {
   return {.type = constant.type(),
@@ -59,6 +80,7 @@ Edge* Graph::add_input(std::string name, ValueType type, std::optional<Shape> sh
 
 void Graph::add_output(Edge* edge) {
   ++edge->output_uses;
+  output_places_[edge].push_back(outputs_.size());
   outputs_.push_back(edge);
 }
 
@@ -68,9 +90,8 @@ Node& Graph::add_node(Node node, Node* before) {
   Node& added = *position;
   added.position = position;
 
-  for (Edge* input : added.inputs) {
-    if (input != nullptr) input->consumers.push_back(&added);
-  }
+  added.consumer_places.resize(added.inputs.size());
+  for (std::size_t i = 0; i < added.inputs.size(); ++i) link(added, i);
   for (Edge* output : added.outputs) {
     if (output != nullptr) output->producer = &added;
   }
@@ -84,13 +105,16 @@ void Graph::remove_node(Node& node) {
 }
 
 void Graph::set_input(Node& node, std::size_t index, Edge* edge) {
-  if (index >= node.inputs.size()) node.inputs.resize(index + 1);
-  if (edge != nullptr) edge->consumers.push_back(&node);
+  if (index >= node.inputs.size()) {
+    node.inputs.resize(index + 1);
+    node.consumer_places.resize(index + 1);
+  }
 
+  const std::size_t place = node.consumer_places[index];
   Edge* const old = std::exchange(node.inputs[index], edge);
+  link(node, index);
   if (old == nullptr) return;
-  std::swap(*std::ranges::find(old->consumers, &node), old->consumers.back());
-  old->consumers.pop_back();
+  unlink(*old, place);
   if (!old->is_used()) old->constant = {};
 }
 
@@ -102,13 +126,18 @@ void Graph::set_output(Node& node, std::size_t index, Edge* edge) {
 }
 
 void Graph::replace_uses(Edge* old, Edge* replacement) {
-  for (Node* consumer : std::exchange(old->consumers, {})) {
-    // From the end, where a node that is still gaining inputs has its newest.
-    *std::ranges::find(consumer->inputs | std::views::reverse, old) = replacement;
-    replacement->consumers.push_back(consumer);
+  const std::vector<Node*> consumers = std::exchange(old->consumers, {});
+  const std::vector<std::size_t> inputs = std::exchange(old->consumer_inputs, {});
+  for (std::size_t use = 0; use < consumers.size(); ++use) {
+    consumers[use]->inputs[inputs[use]] = replacement;
+    link(*consumers[use], inputs[use]);
   }
-  if (old->output_uses > 0) {
-    std::ranges::replace(outputs_, old, replacement);
+
+  if (const auto places = output_places_.extract(old)) {
+    for (const std::size_t place : places.mapped()) {
+      outputs_[place] = replacement;
+      output_places_[replacement].push_back(place);
+    }
     replacement->output_uses += std::exchange(old->output_uses, 0);
   }
   old->constant = {};

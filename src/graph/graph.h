@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -58,6 +59,9 @@ struct Edge : Fact {
     return consumers.size() == 1 && output_uses == 0 ? consumers[0] : nullptr;
   }
   [[nodiscard]] bool is_used() const { return !consumers.empty() || output_uses > 0; }
+
+  /// For Graph: which input of each consumer this is.
+  std::vector<std::size_t> consumer_inputs;
 };
 
 struct Node {
@@ -103,7 +107,9 @@ struct Node {
   /// How messages name the node: "Add '/enc/pos/Add'".
   [[nodiscard]] std::string label() const;
 
+  // For Graph: the node's place among the nodes, and among each input's consumers.
   std::list<Node>::iterator position{};
+  std::vector<std::size_t> consumer_places{};
 };
 
 class Graph {
@@ -158,6 +164,7 @@ class Graph {
   std::list<Node> nodes_;
   std::vector<Edge*> inputs_;
   std::vector<Edge*> outputs_;
+  std::map<const Edge*, std::vector<std::size_t>> output_places_;
 };
 
 }  // namespace redshank
