@@ -32,6 +32,11 @@ struct SessionOptions {
   /// Whether convolutions may use Winograd's algorithm. It is faster, but rounds more, and spreads
   /// a NaN or an infinity across a tile of the output.
   bool winograd = true;
+
+  /// The most bytes that the session's weights, and the values and scratch of all its runs, may
+  /// take at once. 0 means no limit. What would pass it throws std::bad_alloc, as any failed
+  /// allocation does. Outputs count until they are returned.
+  std::size_t memory_limit = 0;
 };
 
 struct RunOptions {

@@ -2,9 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 #include <utility>
 #include <vector>
+
+#include "base/leaf_mutex.h"
 
 namespace redshank {
 
@@ -58,7 +59,7 @@ class BufferPool {
     std::uint64_t since;
   };
 
-  std::mutex mutex_;
+  LeafMutex mutex_;
   std::vector<Idle> idle_;
   std::uint64_t runs_ = 0;
 };

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/budget.h"
 #include "base/buffer.h"
 #include "base/cpu.h"
 #include "base/host_threads.h"
@@ -126,6 +127,7 @@ class Crew::Seats : public std::enable_shared_from_this<Seats> {
     recruit(count);
 
     loop_ = loop;
+    budget_ = Budget::current();
     unfinished_.store(count, std::memory_order_relaxed);
     for (int seat = size() - 1; seat >= 0; --seat) {
       shares_[seat].deal(ceil_div(count * seat, size()), ceil_div(count * (seat + 1), size()));
@@ -175,6 +177,7 @@ class Crew::Seats : public std::enable_shared_from_this<Seats> {
 
   void perform(Index index, int seat) noexcept {
     try {
+      const Budget::Scope scope(budget_);
       loop_.call(loop_.task, index, seat);
     } catch (...) {
       if (!failed_.exchange(true)) error_ = std::current_exception();
@@ -203,6 +206,7 @@ class Crew::Seats : public std::enable_shared_from_this<Seats> {
   std::exception_ptr error_;
 
   alignas(kCacheLine) Loop loop_{};
+  Budget* budget_ = nullptr;
   std::atomic<Index> unfinished_ = 0;
 };
 

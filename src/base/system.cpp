@@ -107,4 +107,6 @@ std::size_t level2_cache_size() {
 
 void after_fork(void (*handler)()) { pthread_atfork(nullptr, nullptr, handler); }
 
+void around_fork(void (*before)(), void (*after)()) { pthread_atfork(before, after, after); }
+
 }  // namespace redshank::system

@@ -19,4 +19,7 @@ std::size_t level2_cache_size();
 /// Has `handler` called in the child after every fork.
 void after_fork(void (*handler)());
 
+/// Has `before` called before every fork, and `after` in both processes after it.
+void around_fork(void (*before)(), void (*after)());
+
 }  // namespace redshank::system

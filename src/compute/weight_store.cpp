@@ -9,11 +9,13 @@ const std::byte* WeightStore::get(const std::string& key, std::size_t size, cons
   const std::scoped_lock filling(slot.filling);
   if (slot.data != nullptr) return slot.data;
 
+  Charge charge(size);
   std::byte* const data = allocate(size);
   fill(data);
 
   const std::scoped_lock lock(mutex_);
   slot.data = data;
+  slot.charge = std::move(charge);
   ++fill_count_;
   return data;
 }
@@ -21,7 +23,11 @@ const std::byte* WeightStore::get(const std::string& key, std::size_t size, cons
 void WeightStore::preload(std::span<const Entry> entries, std::shared_ptr<const void> owner) {
   const std::scoped_lock lock(mutex_);
   preloaded_ = std::move(owner);
-  for (const auto& [key, bytes] : entries) slots_[{key, bytes.size()}].data = bytes.data();
+  for (const auto& [key, bytes] : entries) {
+    Slot& slot = slots_[{key, bytes.size()}];
+    slot.charge = Charge(bytes.size());
+    slot.data = bytes.data();
+  }
 }
 
 std::vector<WeightStore::Entry> WeightStore::entries() const {

@@ -10,7 +10,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/budget.h"
 #include "base/buffer.h"
+#include "base/leaf_mutex.h"
 
 namespace redshank::compute {
 
@@ -46,6 +48,7 @@ class WeightStore {
   struct Slot {
     std::mutex filling;
     const std::byte* data = nullptr;  // set under both mutexes, so either serves to read it
+    Charge charge;
   };
 
   struct Chunk {
@@ -58,7 +61,7 @@ class WeightStore {
 
   std::size_t expected_size_;
 
-  mutable std::mutex mutex_;
+  mutable LeafMutex mutex_;
   std::map<std::pair<std::string, std::size_t>, Slot> slots_;
   std::vector<Chunk> chunks_;
   std::shared_ptr<const void> preloaded_;

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "base/leaf_mutex.h"
 #include "ops/custom.h"
 
 namespace redshank {
@@ -41,7 +42,7 @@ class Registry {
   }
 
  private:
-  std::mutex mutex_;
+  LeafMutex mutex_;
   std::map<Name, Entry> entries_;
 };
 

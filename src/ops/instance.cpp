@@ -125,6 +125,7 @@ void Instance::evaluate(std::span<const Fact* const> inputs, std::span<Fact* con
   }
 
   if (!step) return;
+  const Charge charge(binding.scratch_bytes);
   const Buffer scratch = binding.scratch_bytes > 0 ? Buffer(binding.scratch_bytes) : Buffer();
   step({input_data, output_data, scratch.data(), crew});
   for (const Fact* output : outputs) {

@@ -4,10 +4,12 @@
 #include <optional>
 #include <random>
 
+#include "base/leaf_mutex.h"
+
 namespace redshank::ops {
 namespace {
 
-std::mutex mutex;
+LeafMutex mutex;
 std::optional<std::mt19937_64> generator;
 
 }  // namespace

@@ -36,11 +36,23 @@ Index ArenaPlanner::place(Index bytes, std::size_t first, std::size_t last) {
 std::byte* Arena::reserve(Index bytes) {
   const auto size = static_cast<std::size_t>(bytes);
   needed_ = std::max(needed_, size);
-  if (size > buffer_.size()) {
-    buffer_ = {};
-    buffer_ = Buffer(size + size / 4);  // room for a decoder to grow; untouched pages cost nothing
-  }
+  if (size <= touched_) return buffer_.data();
+
+  // Should either step fail, the arena is left empty.
+  Buffer buffer = size <= buffer_.size() ? std::move(buffer_) : Buffer();
+  free();
+  Charge charge(size);
+  // Room for a decoder to grow; untouched pages cost nothing.
+  buffer_ = buffer.size() > 0 ? std::move(buffer) : Buffer(size + size / 4);
+  charge_ = std::move(charge);
+  touched_ = size;
   return buffer_.data();
+}
+
+void Arena::free() {
+  buffer_ = {};
+  charge_ = {};
+  touched_ = 0;
 }
 
 void Arena::age() {
@@ -48,7 +60,7 @@ void Arena::age() {
   const bool wasteful =
       buffer_.size() >= Buffer::kLarge && std::exchange(needed_, 0) < buffer_.size() / 4;
   small_runs_ = wasteful ? small_runs_ + 1 : 0;
-  if (small_runs_ == kPatience) buffer_ = {};
+  if (small_runs_ == kPatience) free();
 }
 
 }  // namespace redshank::runtime

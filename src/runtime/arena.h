@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "base/budget.h"
 #include "base/buffer.h"
 #include "base/index.h"
 
@@ -39,7 +40,11 @@ class Arena {
   void age();
 
  private:
+  void free();
+
   Buffer buffer_;
+  Charge charge_;
+  std::size_t touched_ = 0;  // the most of the buffer that has been reserved
   std::size_t needed_ = 0;
   int small_runs_ = 0;
 };

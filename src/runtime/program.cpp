@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/cpu.h"
+#include "base/leaf_mutex.h"
 #include "runtime/plan.h"
 #include "runtime/workspace.h"
 
@@ -38,7 +39,7 @@ struct Program::State {
   ProgramOptions options;
   std::shared_ptr<BufferPool> outputs = std::make_shared<BufferPool>();
 
-  std::mutex mutex;
+  LeafMutex mutex;
   std::vector<std::unique_ptr<Workspace>> idle;
   std::size_t workspaces = 0;
 };
@@ -56,6 +57,7 @@ Program::~Program() = default;
 void Program::run(std::span<const Value> inputs, std::span<Value> outputs,
                   std::span<const std::string> output_names, const RunControl& control) const {
   const StandardFloatMode mode;
+  const Budget::Scope budget(state_->options.budget.get());
   const auto give_back = [this](Workspace* workspace) { state_->give_back(workspace); };
   const std::unique_ptr<Workspace, decltype(give_back)> workspace(
       state_->take_workspace().release(), give_back);

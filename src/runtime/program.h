@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "base/budget.h"
 #include "base/host_threads.h"
 #include "compute/weight_store.h"
 #include "graph/graph.h"
@@ -16,6 +17,7 @@ struct ProgramOptions {
   int threads = 1;
   bool winograd = true;
   std::shared_ptr<ThreadPool> pool{};  // null for the process's
+  std::shared_ptr<Budget> budget{};
 };
 
 struct RunControl {

@@ -23,6 +23,18 @@ bool is_same_view(const Tensor& dense, const Tensor& other) {
          std::ranges::equal(other.shape(), dense.shape());
 }
 
+/// Takes the memory of a value that is now the caller's off the session's budget. A map's keys
+/// may still be the model's, so maps stay on it.
+void discharge(const Value& value) {
+  if (const TensorObject* const tensor = Handles::find<TensorObject>(value)) {
+    tensor->storage->charge = {};
+    tensor->storage->characters_charge = {};
+  } else if (TupleObject* const tuple = Handles::find<TupleObject>(value);
+             tuple != nullptr && !value.is_map()) {
+    std::ranges::for_each(tuple->fields(), discharge);
+  }
+}
+
 void check_supplied(const Tensor& supplied, const Value& result, const std::string& name) {
   if (!result.is_tensor() || result.tensor().type() == ElementType::String) {
     fail(ErrorCode::InvalidArgument,
@@ -137,6 +149,7 @@ void Workspace::deliver(std::span<Value> outputs, std::span<const std::string> o
     if (!outputs[i]) {
       const bool repeated = plan_.values[plan_.outputs[i]].edge->output_uses > 1;
       outputs[i] = repeated ? detach(result, true, crew) : result;
+      if (Budget::current() != nullptr) discharge(outputs[i]);
     } else if (outputs[i].tensor().data() != result.tensor().data()) {
       compute::copy_elements(result.tensor(), outputs[i].tensor(), crew);
     }

@@ -31,6 +31,7 @@ const runtime::Program& Overrides::program() {
   std::call_once(compiled_, [&] {
     try {
       const StandardFloatMode float_mode;
+      const Budget::Scope within(options_.budget.get());
       Crew crew(options_.threads, options_.pool);
       passes::compile(graph_, optimize_, crew);
       program_.emplace(std::move(graph_), std::make_shared<compute::WeightStore>(constant_bytes_),

@@ -40,6 +40,9 @@ std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOpti
   const StandardFloatMode float_mode;
   const int threads = checked_thread_count(options.threads);
   Crew crew(threads, pool);
+  const auto budget =
+      options.memory_limit > 0 ? std::make_shared<Budget>(options.memory_limit) : nullptr;
+  const Budget::Scope within(budget.get());
 
   formats::Model model = formats::read_onnx(origin, amendments);
   passes::Rewrites rewrites = passes::compile(model.graph, options.optimize, crew);
@@ -55,7 +58,8 @@ std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOpti
 
   auto state = std::make_unique<SessionState>(
       std::move(model), store, options.optimize,
-      runtime::ProgramOptions{.threads = threads, .winograd = options.winograd, .pool = pool});
+      runtime::ProgramOptions{
+          .threads = threads, .winograd = options.winograd, .pool = pool, .budget = budget});
   state->rewrites = std::move(rewrites);
   if (cache) cache->save(*store, crew);
   return state;

@@ -10,12 +10,14 @@ constexpr std::size_t kLeastPooled = std::size_t{16} * 1024;
 }  // namespace
 
 Ref<Storage> Storage::allocate(std::size_t size, const std::shared_ptr<BufferPool>& pool) {
+  Charge charge(size);
   if (size >= (pool ? kLeastPooled : Buffer::kLarge)) {
     Ref<Storage> storage = make_object<Storage>(0);
     storage->buffer_ = pool ? pool->take(size) : Buffer(size);
     storage->pool_ = pool;
     storage->owned_ = storage->buffer_.data();
     storage->owned_size_ = size;
+    storage->charge = std::move(charge);
     return storage;
   }
 
@@ -24,6 +26,7 @@ Ref<Storage> Storage::allocate(std::size_t size, const std::shared_ptr<BufferPoo
   void* start = in_place_array<std::byte>(storage.get());
   storage->owned_ = static_cast<std::byte*>(std::align(kCacheLine, size, start, room));
   storage->owned_size_ = size;
+  storage->charge = std::move(charge);
   return storage;
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 
+#include "base/budget.h"
 #include "base/buffer.h"
 #include "base/mapped_file.h"
 #include "value/object.h"
@@ -31,6 +32,10 @@ class Storage : public Object {
 
   /// Where the strings in owned memory keep their characters, once they have their own.
   std::unique_ptr<char[]> characters;
+
+  // For the owned memory and for the characters, until they are handed to a session's caller.
+  Charge charge;
+  Charge characters_charge;
 
  private:
   std::byte* owned_ = nullptr;

@@ -87,6 +87,7 @@ void own_characters(const Tensor& tensor) {
   Index length = 0;
   for (const std::string_view string : strings) length = checked_add(length, std::ssize(string));
 
+  storage.characters_charge = Charge(length);
   storage.characters = std::make_unique_for_overwrite<char[]>(length);
   char* next = storage.characters.get();
   for (std::string_view& string : strings) {
