@@ -17,10 +17,11 @@ def mostly_zeros(dtype, *shape):
 
 
 def product_model(a, b, **attributes):
-    model = make_model(*fused("SparseToDenseMatMul", a, b, **attributes))
+    """Sizes are left open, as ONNX Runtime's shape rule ignores transposition."""
+    model = make_model(*fused("SparseToDenseMatMul", a, b, **attributes), dynamic=True)
     declared = model.graph.input[0].type
     element_type = declared.tensor_type.elem_type
-    declared.CopyFrom(helper.make_sparse_tensor_type_proto(element_type, a.shape))
+    declared.CopyFrom(helper.make_sparse_tensor_type_proto(element_type, [None, None]))
     return model
 
 
