@@ -62,7 +62,10 @@ bool weaken(Port& port, const MaybeShape& result, int round) {
 class ControlFlow {
  public:
   ControlFlow(Analysis& analysis, Node& node)
-      : analysis_(analysis), compilation_(analysis.rewriter.compilation), node_(node) {}
+      : analysis_(analysis),
+        compilation_(analysis.rewriter.compilation),
+        node_(node),
+        captures_(node.captured().begin(), node.captured().end()) {}
 
   /// Returns false if the node has been replaced.
   bool analyze() {
@@ -71,7 +74,7 @@ class ControlFlow {
     if (node_.is("Loop")) analyze_loop();
     if (node_.is("Scan")) analyze_scan();
     if (node_.is("SequenceMap")) analyze_map();
-    drop_constant_captures();
+    set_captures();
     return true;
   }
 
@@ -80,6 +83,7 @@ class ControlFlow {
 
  private:
   bool inline_branch();
+  void move_quantizers_inside();
   void analyze_if();
   void analyze_loop();
   void analyze_scan();
@@ -91,11 +95,14 @@ class ControlFlow {
   Body specialize(const Graph& body, std::span<const Port> ports);
   Body settle(const Graph& body, std::vector<Port>& ports, std::size_t first_port,
               std::size_t first_output, std::size_t carried);
-  void drop_constant_captures();
+  void set_captures();
 
   Analysis& analysis_;
   Compilation& compilation_;
   Node& node_;
+
+  std::vector<Edge*> captures_;     // what the analysed bodies read outside
+  std::vector<const Node*> moved_;  // nodes of the graph outside that each body starts with
 };
 
 /// The body of that name, which must have so many inputs of its own and so many outputs.
@@ -125,28 +132,36 @@ Body ControlFlow::specialize(const Graph& body, std::span<const Port> ports) {
   // Sizes that are proved equal outside share a symbol inside.
   std::map<std::pair<Index, Index>, Dim> symbols;
   std::vector<Edge*> inputs;
-  const auto add_input = [&](const Port& port) {
-    Edge* const input =
-        copy->add_input(body.inputs()[inputs.size()]->name, port.type, numbers_of(port.shape));
-    inputs.push_back(input);
-    if (!port.shape || !input->shape || !port.type.is_tensor()) return;
+  const auto add_input = [&](const std::string& name, const Port& port) {
+    Edge* const input = copy->add_input(name, port.type, numbers_of(port.shape));
+    if (!port.shape || !input->shape || !port.type.is_tensor()) return input;
     for (std::size_t axis = 0; axis < port.shape->size(); ++axis) {
       const Dim outside = (*port.shape)[axis];
       if (outside.is_number() || outside.is_unknown()) continue;
       Dim& inside = (*input->shape)[axis];
       inside = symbols.try_emplace(SymbolTable::key_of(outside), inside).first->second;
     }
+    return input;
   };
 
-  for (const Port& port : ports) add_input(port);
-  for (Edge* captured : node_.captured()) {
+  for (const Port& port : ports)
+    inputs.push_back(add_input(body.inputs()[inputs.size()]->name, port));
+
+  std::map<const Edge*, Edge*> inner;
+  for (Edge* captured : captures_) {
     if (captured->constant) {
       compilation_.identities.assign(*captured);
-      inputs.push_back(parts.copy_constant(*captured));
+      inner[captured] = parts.copy_constant(*captured);
     } else {
-      add_input({captured->value_type(), captured->shape});
+      inner[captured] = add_input(captured->name, {captured->value_type(), captured->shape});
     }
   }
+  for (const Node* moved : moved_) {
+    const std::vector<Edge*> results = parts.add(
+        {.op_type = moved->op_type, .inputs = {inner[moved->inputs[0]]}}, moved->outputs.size());
+    for (std::size_t i = 0; i < results.size(); ++i) inner[moved->outputs[i]] = results[i];
+  }
+  for (const Edge* captured : node_.captured()) inputs.push_back(inner[captured]);
 
   try {
     for (Edge* output : parts.copy(body, inputs)) copy->add_output(output);
@@ -187,13 +202,13 @@ Body ControlFlow::settle(const Graph& body, std::vector<Port>& ports, std::size_
   }
 }
 
-void ControlFlow::drop_constant_captures() {
+/// Constants have become the bodies' own. There are never more captures than there were.
+void ControlFlow::set_captures() {
   Graph& graph = analysis_.rewriter.graph;
   const std::size_t end = node_.inputs.size();
   std::size_t kept = end - node_.captures;
-  for (std::size_t i = kept; i < end; ++i) {
-    if (!node_.inputs[i]->constant) graph.set_input(node_, kept++, node_.inputs[i]);
-  }
+  std::erase_if(captures_, [](const Edge* edge) { return static_cast<bool>(edge->constant); });
+  for (Edge* captured : captures_) graph.set_input(node_, kept++, captured);
   for (std::size_t i = kept; i < end; ++i) graph.set_input(node_, i, nullptr);
   node_.inputs.resize(kept);
   node_.captures -= end - kept;
@@ -213,7 +228,31 @@ bool ControlFlow::inline_branch() {
   return true;
 }
 
+/// A quantiser of a merged decoder leaves the quantising of an input outside the If, where it would
+/// run at every token for the sake of the first. Inside, the branch that has no use for it drops
+/// it.
+void ControlFlow::move_quantizers_inside() {
+  const auto serves_only_branches = [&](const Edge* edge) {
+    return edge->output_uses == 0 &&
+           std::ranges::count(edge->consumers, &node_) == std::ssize(edge->consumers);
+  };
+
+  for (const Edge* captured : node_.captured()) {
+    const Node* const source = captured->producer;
+    if (source == nullptr || !source->is("DynamicQuantizeLinear") ||
+        std::ranges::count(moved_, source) > 0 ||
+        !std::ranges::all_of(source->outputs, serves_only_branches))
+      continue;
+
+    moved_.push_back(source);
+    std::erase_if(captures_, [&](const Edge* edge) { return edge->producer == source; });
+    if (std::ranges::count(captures_, source->inputs[0]) == 0)
+      captures_.push_back(source->inputs[0]);
+  }
+}
+
 void ControlFlow::analyze_if() {
+  if (compilation_.optimize) move_quantizers_inside();
   std::vector<Body> branches;
   for (const std::string name : {"then_branch", "else_branch"}) {
     const Body body = original(name, 0, node_.outputs.size());

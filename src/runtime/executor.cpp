@@ -91,6 +91,7 @@ void Executor::finish() {
 
 void Executor::run(std::span<const Value> inputs, std::span<Value> outputs) {
   for (std::size_t i = 0; i < inputs.size(); ++i) hold(plan_.inputs[i], inputs[i]);
+  if (outputs.data() == owners_outputs_) accept_outputs(outputs);
   try {
     execute();
   } catch (const Error& error) {
@@ -98,6 +99,12 @@ void Executor::run(std::span<const Value> inputs, std::span<Value> outputs) {
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = value_of(plan_.outputs[i]);
   finish();
+}
+
+void Executor::accept_outputs(std::span<const Value> outputs) {
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i] && plan_.values[plan_.outputs[i]].exported) held_[plan_.outputs[i]] = outputs[i];
+  }
 }
 
 void Executor::poll() const {
@@ -202,7 +209,13 @@ void Executor::run_data_dependent(std::size_t index) {
     if (operation.inputs[i] != kNone) inputs[i] = value_of(operation.inputs[i]);
   }
   SmallVector<ops::Subgraph*> bodies;
-  for (const std::unique_ptr<Executor>& body : bodies_[index]) bodies.push_back(body.get());
+  for (const std::unique_ptr<Executor>& body : bodies_[index]) {
+    bodies.push_back(body.get());
+    body->owners_outputs_ = outputs.data();
+  }
+  for (std::size_t i = 0; i < outputs.size() && !bodies.empty(); ++i) {
+    if (operation.outputs[i] != kNone) outputs[i] = held_[operation.outputs[i]];
+  }
 
   const auto compute = [&] {
     if (bodies.empty()) check_shapes(plan_, operation, inputs);

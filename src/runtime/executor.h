@@ -42,6 +42,7 @@ class Executor final : public ops::Subgraph {
   void run(std::span<const Value> inputs, std::span<Value> outputs) override;
 
  private:
+  void accept_outputs(std::span<const Value> outputs);
   void poll() const;
   void run_planned(std::size_t index);
   Schedule& schedule_for(std::size_t index);
@@ -59,6 +60,10 @@ class Executor final : public ops::Subgraph {
   // Of each segment.
   std::vector<std::vector<Schedule>> schedules_;  // most recent first
   std::vector<std::vector<std::unique_ptr<Executor>>> bodies_;
+
+  /// The outputs of the operation that this is a body of. If that passes them on as this plan's, as
+  /// a branch does, any tensors that they hold are written to.
+  const Value* owners_outputs_ = nullptr;
 
   std::vector<Value> held_;
   std::vector<Index> key_;

@@ -18,9 +18,10 @@ Workspace::Extent extent_of(const Value& value) {
   return {first, first + bytes.size()};
 }
 
-bool is_same_view(const Tensor& dense, const Tensor& other) {
-  return other.data() == dense.data() && other.type() == dense.type() && other.is_dense() &&
-         std::ranges::equal(other.shape(), dense.shape());
+/// Whether the two are the same elements, and dense.
+bool is_same_view(const Tensor& a, const Tensor& b) {
+  return a.data() == b.data() && a.type() == b.type() && a.is_dense() && b.is_dense() &&
+         std::ranges::equal(a.shape(), b.shape());
 }
 
 /// Takes the memory of a value that is now the caller's off the session's budget. A map's keys
@@ -139,7 +140,9 @@ void Workspace::deliver(std::span<Value> outputs, std::span<const std::string> o
     } else if (!value.exported) {
       result = detach(result, true, crew);
     } else if (plan_.operations[value.producer].instance.data_dependent() != nullptr) {
-      result = detach(result, false, crew);
+      const bool is_in_place =
+          outputs[i] && result.is_tensor() && is_same_view(outputs[i].tensor(), result.tensor());
+      if (!is_in_place) result = detach(result, false, crew);
     }
     if (outputs[i]) check_supplied(outputs[i].tensor(), result, output_names[i]);
   }

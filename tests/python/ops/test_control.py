@@ -292,3 +292,59 @@ def test_results_of_different_shapes_cannot_be_stacked():
     graph = loop_body("Range zero i one r", "", "r")
     inputs = {"n": np.array(2), "zero": Weight(np.array(0)), "one": Weight(np.array(1))}
     check_error([node("Loop", "n", "y", body=graph)], inputs, r"shapes \(0\) and \(1\)")
+
+
+@pytest.mark.parametrize(
+    ("outputs", "first", "later"), [("y", True, False), ("y scale", True, True)], ids=str
+)
+def test_an_input_is_quantised_only_in_the_branch_that_needs_it(outputs, first, later):
+    nodes = [
+        node("DynamicQuantizeLinear", "x", "codes scale zero"),
+        node("If", "c", "y", **branches("DequantizeLinear codes scale zero r", "Neg x r")),
+    ]
+    for condition, quantises in ((YES, first), (NO, later)):
+        inputs = {"x": X, "c": condition}
+        steps = [step.op_type for step in steps_of(nodes, inputs, outputs=outputs.split())]
+        assert ("DynamicQuantizeLinear" in steps) == quantises
+        check(nodes, inputs, outputs=outputs.split(), **CLOSE)
+
+
+def run_into(session, feed, buffers):
+    binding = session.io_binding()
+    for name, array in feed.items():
+        binding.bind_cpu_input(name, array)
+    for name, array in buffers.items():
+        binding.bind_ortvalue_output(name, redshank.OrtValue.ortvalue_from_numpy(array))
+    session.run_with_iobinding(binding)
+
+
+def test_a_branch_writes_straight_into_the_callers_buffer():
+    """The run fails after the If, and so before any output could be copied."""
+    nodes = [node("If", "c", "y", **branches("Neg x r", "Abs x r")), *spell("Gather y i z")]
+    feed = {"x": X, "c": YES, "i": np.array(9)}
+    session, y = load(make_model(nodes, feed, outputs=["y", "z"])), np.zeros_like(X)
+    with pytest.raises(RuntimeError, match="Gather"):
+        run_into(session, feed, {"y": y, "z": np.zeros_like(X[0])})
+    np.testing.assert_array_equal(y, -X)
+
+
+@pytest.mark.parametrize(
+    ("text", "results"),
+    [
+        ("Neg x r; Abs r s", "r s"),
+        ("Neg x r", "r r"),
+        ("Neg x r", "x r"),
+        ("Neg x r; Identity x s", "r s"),
+        ("Neg x r; Transpose r s", "s r"),
+    ],
+)
+@pytest.mark.parametrize("over_input", [None, "a", "b"])
+def test_the_callers_buffers_gain_whatever_a_branch_gives(text, results, over_input):
+    nodes = [node("If", "c", "a b", **branches(text, text, results))]
+    feed = {"x": floats(3, 3), "c": YES}
+    session = load(make_model(nodes, feed))
+    expected = session.run(None, feed)
+
+    buffers = {name: feed["x"] if name == over_input else floats(3, 3, seed=1) for name in "ab"}
+    run_into(session, feed, buffers)
+    np.testing.assert_array_equal(list(buffers.values()), expected)
