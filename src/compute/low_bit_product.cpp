@@ -17,7 +17,8 @@ Index slice_floats() { return kSliceDepth * active_kernels().panel_width; }
 
 LowBitProduct::LowBitProduct(Index rows, const LowBitMatrix& b, Options options, int threads)
     : rows_(rows), blocking_(rows, b.columns, b.panels.depth, threads) {
-  const bool is_few = rows <= active_kernels().low_bit->tile_rows;
+  // Expanding the codes costs more than unpacking them for two tiles.
+  const bool is_few = rows <= 2 * active_kernels().low_bit->tile_rows;
   if (b.panels.depth == 0 || (!options.has_block_indices && (options.quantizes || is_few)))
     route_ = options.quantizes ? Route::Bytes : Route::Floats;
 

@@ -25,7 +25,19 @@ constexpr int kMostRows = 4;
 // How far ahead of its use each panel is fetched.
 constexpr Index kPrefetchBytes = 1024;
 
-Vec to_floats(Bits codes) { return __builtin_convertvector(as<Ints>(codes), Vec); }
+/// Code i of each word, divided by unit_of(i). It is masked where it lies, except that the last
+/// would reach the sign bit.
+template <int CodeBits>
+inline Vec unpack(Bits words, Index i) {
+  const auto shift = static_cast<uint32_t>(i * CodeBits);
+  const Bits code =
+      shift + CodeBits < 32 ? words & (((1U << CodeBits) - 1) << shift) : words >> shift;
+  return __builtin_convertvector(as<Ints>(code), Vec);
+}
+
+constexpr float unit_of(Index i, Index bits) {
+  return (i + 1) * bits < 32 ? 1 / static_cast<float>(1U << (i * bits)) : 1;
+}
 
 /// Vector `v` of the scales of the block at `block`.
 inline Vec load_scales(const LowBitPanels& b, const uint8_t* block, Index v) {
@@ -48,6 +60,22 @@ void prefetch(uintptr_t address) {
   __builtin_prefetch(reinterpret_cast<const void*>(address));
 }
 
+/// Has the compiler read again what it needs from memory, where it would keep it and spill.
+inline void forget_loads() { asm volatile("" ::: "memory"); }
+
+/// The codes of one group, in some neighbouring panels.
+struct GroupCodes {
+  const uint8_t* first;
+  Index panel_stride;
+  Index count;
+
+  /// Vector `v` of a row of words.
+  [[nodiscard]] Bits operator()(Index row, Index v) const {
+    return to_bits(load(first + row * kWordRowBytes + v / kPanelVectors * panel_stride +
+                        v % kPanelVectors * kVectorBytes));
+  }
+};
+
 /// The sums of one group of a tile, for each type of activation.
 template <typename T, int CodeBits, int Height, int Vectors>
 struct GroupSums;
@@ -59,25 +87,29 @@ struct GroupSums<float, CodeBits, Height, Vectors> {
 
   Vec sums[Height][Vectors] = {};
 
-  /// Adds the products of a row of words. word(v) loads vector `v` of it.
-  template <typename Word>
-  void add(const float* const (&a)[Height], Word word) {
-    REDSHANK_UNROLL
-    for (int i = 0; i < kCodes; ++i) {
-      Vec x[Height];
+  GroupSums(Rows<const Group<float>> a, GroupCodes words) {
+    Index k = 0;
+    do {
       REDSHANK_UNROLL
-      for (int r = 0; r < Height; ++r) x[r] = splat(a[r][i]);
+      for (int i = 0; i < kCodes; ++i) add(a, k, words, i);
+      words.first += kWordRowBytes;
+      k += kCodes;
+    } while (k < words.count);
+  }
 
+  /// Adds the products of code i of the first row of words.
+  void add(Rows<const Group<float>> a, Index k, GroupCodes words, int i) {
+    Vec codes[Vectors];
+    REDSHANK_UNROLL
+    for (int r = 0; r < Height; ++r) {
+      const Vec x = splat(a.data[r * a.stride].values[k + i]);
       REDSHANK_UNROLL
       for (int v = 0; v < Vectors; ++v) {
-        // Left in place, the last code would reach the sign bit.
-        const uint32_t mask = ((1U << CodeBits) - 1) << (i * CodeBits);
-        const Vec codes = to_floats(i < kCodes - 1 ? word(v) & mask : word(v) >> (i * CodeBits));
-        REDSHANK_UNROLL
-        for (int r = 0; r < Height; ++r) accumulate(sums[r][v], x[r], codes);
+        if (r == 0) codes[v] = unpack<CodeBits>(words(0, v), i);
+        accumulate(sums[r][v], x, codes[v]);
       }
-      if constexpr (Vectors > kPanelVectors) asm volatile("" ::: "memory");  // reload, not spill
     }
+    forget_loads();
   }
 
   [[nodiscard]] Vec total(int r, int v, const Group<float>& /*group*/) const { return sums[r][v]; }
@@ -87,24 +119,30 @@ template <int CodeBits, int Height, int Vectors>
 struct GroupSums<int8_t, CodeBits, Height, Vectors> {
   static constexpr float kCentre = ByteSum<CodeBits>::kCentre;
 
-  ByteSum<CodeBits> sums[Height][Vectors] = {};
+  ByteSum<CodeBits> sums[Height][Vectors];
 
-  template <typename Word>
-  void add(const int8_t* const (&a)[Height], Word word) {
+  GroupSums(Rows<const Group<int8_t>> a, GroupCodes words) {
     REDSHANK_UNROLL
-    for (Index half = 0; half < 8 / CodeBits; ++half) {
-      Bits codes[Vectors];
-      REDSHANK_UNROLL
-      for (int v = 0; v < Vectors; ++v)
-        codes[v] = CodeBits == 8 ? word(v) : (word(v) >> (4 * half)) & 0x0f0f0f0fU;
+    for (Index k = 0; k < kLargestGroup; k += 4) {
+      if (k == kLargestGroup / 2 && k == words.count) break;
+      add(a, k, words);
+    }
+  }
 
+  /// Adds the products of activations [k, k + 4).
+  void add(Rows<const Group<int8_t>> a, Index k, GroupCodes words) {
+    Bits codes[Vectors];
+    REDSHANK_UNROLL
+    for (int r = 0; r < Height; ++r) {
+      const Bits x = splat_bytes(a.data[r * a.stride].values + k);
       REDSHANK_UNROLL
-      for (int r = 0; r < Height; ++r) {
-        const Bits x = splat_bytes(a[r] + 4 * half);
-        REDSHANK_UNROLL
-        for (int v = 0; v < Vectors; ++v) sums[r][v].add(codes[v], x);
+      for (int v = 0; v < Vectors; ++v) {
+        if (r == 0)
+          codes[v] = CodeBits == 8 ? words(k / 4, v) : (words(k / 8, v) >> k % 8) & 0x0f0f0f0fU;
+        k == 0 ? sums[r][v].start(codes[v], x) : sums[r][v].add(codes[v], x);
       }
     }
+    forget_loads();
   }
 
   [[nodiscard]] Vec total(int r, int v, const Group<int8_t>& group) const {
@@ -126,7 +164,7 @@ struct Tile {
   static constexpr Index kCodes = 32 / CodeBits;
   using Sums = GroupSums<T, CodeBits, Height, kVectors>;
 
-  Vec totals[Height][kVectors];
+  Vec totals[Height][kVectors];  // in memory, which leaves the registers to a group's sums
 
   /// Fetches as much as a group takes, further on in each panel or else in those of the next tile.
   static void prefetch_streams(const uint8_t* codes, Index offset, Index panel_stride) {
@@ -139,26 +177,6 @@ struct Tile {
       REDSHANK_UNROLL
       for (Index line = 0; line < kGroupBytes; line += kCacheLine) prefetch(ahead + line);
     }
-  }
-
-  static Sums sum_group(const Group<T>* group, Index a_stride, const uint8_t* codes,
-                        const LowBitPanels& b) {
-    const Index panel_stride = b.panel_stride;
-    const Index count = b.group;
-    Sums sums;
-    Index k = 0;
-    do {
-      const T* a[Height];
-      REDSHANK_UNROLL
-      for (int r = 0; r < Height; ++r) a[r] = group[r * a_stride].values + k;
-      sums.add(a, [&](Index v) {
-        return to_bits(
-            load(codes + v / kPanelVectors * panel_stride + v % kPanelVectors * kVectorBytes));
-      });
-      codes += kWordRowBytes;
-      k += kCodes;
-    } while (k < count);
-    return sums;
   }
 
   void add_scaled(const Sums& sums, const Group<T>* group, Index a_stride, const uint8_t* block,
@@ -174,6 +192,7 @@ struct Tile {
         const Vec centred = mul_add(zero_point, x.negated_sum, sums.total(r, v, x));
         totals[r][v] = mul_add(centred, scale, totals[r][v]);
       }
+      forget_loads();
     }
   }
 
@@ -184,6 +203,9 @@ struct Tile {
     const uint8_t* const panel = b.data + place.column / kPanelWidth * b.panel_stride;
     const uint8_t* codes = panel;
     const uint8_t* block = panel;
+
+    REDSHANK_UNROLL
+    for (int i = 0; i < Height * kVectors; ++i) totals[i / kVectors][i % kVectors] = Vec{};
 
     for (Index k = 0, block_end = 0; k < b.depth; k += b.group, ++group) {
       if (k == block_end) {
@@ -196,32 +218,34 @@ struct Tile {
       } else {
         prefetch(place.next_panel += place.prefetch_step);
       }
-      add_scaled(sum_group(group, a_stride, codes, b), group, a_stride, block, b);
+      add_scaled(Sums({group, a_stride}, {codes, b.panel_stride, b.group}), group, a_stride, block,
+                 b);
       codes += b.group * (kWordRowBytes / kCodes);
     }
   }
 };
 
-template <typename T, int CodeBits, int Height, int Panels>
-[[gnu::flatten, gnu::noinline]] void compute_tile(const LowBitProduct<T>& args, Place& shared) {
-  Place place = shared;
-  const Index width = smaller(Index{Panels} * kPanelWidth, args.columns - place.column);
-
-  // The totals are kept in memory, to leave the registers to a group's sums.
-  Tile<T, CodeBits, Height, Panels> storage{};
-  auto& tile = *opaque(&storage);
-  tile.multiply(args, place);
-
+/// Stores a tile's totals, whose rows are `vectors` apart, with the first part of the epilogue.
+template <typename T>
+[[gnu::noinline]] void store_tile(const LowBitProduct<T>& args, const Place& place,
+                                  const Vec* totals, Index height, Index vectors) {
   const RegisterEpilogue finish(args.epilogue);
-  for (Index r = 0; r < Height; ++r) {
-    const Index row = place.row + r;
-    for_each_vector(width, [&](Index offset, Index lanes) {
-      const Index column = place.column + offset;
-      const Vec sums = tile.totals[r][offset / kLanes] + load_bias(args.epilogue, column, lanes);
-      store(args.c.data + row * args.c.stride + column, finish(sums, row, column, lanes), lanes);
-    });
-  }
-  shared.next_panel = place.next_panel;
+  const Rows<float> c = args.c;
+  for_each_vector(
+      smaller(vectors * kLanes, args.columns - place.column), [&](Index offset, Index lanes) {
+        const Index column = place.column + offset;
+        const Vec bias = load_bias(args.epilogue, column, lanes);
+        const Vec* total = totals + offset / kLanes;
+        for (Index row = place.row, end = row + height; row < end; ++row, total += vectors)
+          store(c.data + row * c.stride + column, finish(*total + bias, row, column, lanes), lanes);
+      });
+}
+
+template <typename T, int CodeBits, int Height, int Panels>
+[[gnu::flatten, gnu::noinline]] void compute_tile(const LowBitProduct<T>& args, Place& place) {
+  Tile<T, CodeBits, Height, Panels> tile;
+  tile.multiply(args, place);
+  store_tile(args, place, &tile.totals[0][0], Height, tile.kVectors);
 }
 
 /// One or two rows take several panels at once: for enough sums to hide a multiply-add's latency,
@@ -301,39 +325,37 @@ template <int CodeBits>
       zero_points[v] = load_zero_points(b, block, v);
     }
 
-    const auto expand_row = [&](const uint8_t* word_row, Index i) {
-      REDSHANK_UNROLL
-      for (Index v = 0; v < kPanelVectors; ++v, out += kLanes) {
-        const Bits word = to_bits(load(word_row + v * kVectorBytes));
-        const Bits codes = (word >> static_cast<uint32_t>(i * CodeBits)) & ((1U << CodeBits) - 1);
-        store(out, (to_floats(codes) - zero_points[v]) * scales[v]);
-      }
-    };
     while (k < end) {
-      const uint8_t* const word_row = words + k / kCodes * kWordRowBytes;
+      const GroupCodes row{words + k / kCodes * kWordRowBytes, 0, kCodes};
+      const auto expand_code = [&](Index i) {
+        REDSHANK_UNROLL
+        for (Index v = 0; v < kPanelVectors; ++v, out += kLanes) {
+          const Vec code = unpack<CodeBits>(row(0, v), i);
+          store(out, mul_add(code, unit_of(i, CodeBits), -zero_points[v]) * scales[v]);
+        }
+        ++k;
+      };
       if (k % kCodes == 0 && k + kCodes <= end) {
         REDSHANK_UNROLL
-        for (Index i = 0; i < kCodes; ++i) expand_row(word_row, i);
-        k += kCodes;
+        for (Index i = 0; i < kCodes; ++i) expand_code(i);
       } else {
-        expand_row(word_row, k++ % kCodes);
+        expand_code(k % kCodes);
       }
     }
   }
 }
 
 void group_floats(const Grouping<float>& args) {
-  static constexpr float kForNibbles[8] = {1,        0x1p-4F,  0x1p-8F,  0x1p-12F,
-                                           0x1p-16F, 0x1p-20F, 0x1p-24F, 1};
-  static constexpr float kForBytes[8] = {1, 0x1p-8F, 0x1p-16F, 1, 1, 0x1p-8F, 0x1p-16F, 1};
-  const float* const factors = args.b.bits == 4 ? kForNibbles : kForBytes;
+  float units[8];
+  REDSHANK_UNROLL
+  for (Index i = 0; i < 8; ++i) units[i] = args.b.bits == 4 ? unit_of(i, 4) : unit_of(i % 4, 8);
 
   for_each_group(args, [&](const Vec(&values)[kGroupVectors], Group<float>& group) {
     Vec sum{};
     REDSHANK_UNROLL
     for (Index v = 0; v < kGroupVectors; ++v) {
       sum += values[v];
-      store(group.values + v * kLanes, values[v] * load(factors + v * kLanes % 8));
+      store(group.values + v * kLanes, values[v] * load(units + v * kLanes % 8));
     }
     group.scale = 1;
     group.negated_sum = -sum_across(sum)[0];

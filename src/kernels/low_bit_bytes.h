@@ -70,6 +70,32 @@ inline Shorts signed_pair_products(Bits codes, Bits x) {
 #endif
 }
 
+/// The same for codes that are less than 128.
+inline Shorts pair_products(Bits codes, Bits x) {
+#ifdef __AVX2__
+  return as<Shorts>(_mm256_maddubs_epi16(as<__m256i>(codes), as<__m256i>(x)));
+#else
+  return signed_pair_products(codes, x);
+#endif
+}
+
+/// sum += term. As for floats, this keeps g++ from summing a tree of terms and spilling them.
+inline void accumulate(Shorts& sum, Shorts term) {
+#if defined(__AVX2__) && !defined(__clang__)
+  asm volatile("vpaddw %1, %0, %0" : "+x"(sum) : "x"(term));
+#else
+  sum += term;
+#endif
+}
+
+inline void accumulate(Ints& sum, Ints term) {
+#if defined(__AVX2__) && !defined(__clang__)
+  asm volatile("vpaddd %1, %0, %0" : "+x"(sum) : "x"(term));
+#else
+  sum += term;
+#endif
+}
+
 inline Ints add_pairs(Shorts pairs) {
 #ifdef __AVX2__
   return as<Ints>(_mm256_madd_epi16(as<__m256i>(pairs), _mm256_set1_epi16(1)));
@@ -88,17 +114,10 @@ template <>
 struct ByteSum<4> {
   static constexpr float kCentre = 0;
 
-  Shorts halves{};
+  Shorts halves;
 
-  void add(Bits codes, Bits x) {
-#ifdef __AVX2__
-    halves += as<Shorts>(_mm256_maddubs_epi16(as<__m256i>(codes), as<__m256i>(x)));
-    asm volatile("" : "+x"(halves));  // or g++ sums a tree of products, and spills them
-#else
-    halves += signed_pair_products(codes, x);
-#endif
-  }
-
+  void start(Bits codes, Bits x) { halves = pair_products(codes, x); }
+  void add(Bits codes, Bits x) { accumulate(halves, pair_products(codes, x)); }
   [[nodiscard]] Vec total() const { return __builtin_convertvector(add_pairs(halves), Vec); }
 };
 
@@ -107,9 +126,14 @@ template <>
 struct ByteSum<8> {
   static constexpr float kCentre = 128;
 
-  Ints sum{};
+  Ints sum;
 
-  void add(Bits codes, Bits x) { sum += add_pairs(signed_pair_products(codes ^ 0x80808080U, x)); }
+  static Ints products(Bits codes, Bits x) {
+    return add_pairs(signed_pair_products(codes ^ 0x80808080U, x));
+  }
+
+  void start(Bits codes, Bits x) { sum = products(codes, x); }
+  void add(Bits codes, Bits x) { accumulate(sum, products(codes, x)); }
   [[nodiscard]] Vec total() const { return __builtin_convertvector(sum, Vec); }
 };
 
