@@ -132,7 +132,13 @@ Tensor unpack(const Header& header, std::string_view packed) {
 }
 
 Tensor from_plain_bytes(const Header& header, const Source::Region& region, Ownership ownership) {
-  if (bits_of(header.type) < 8) return unpack(header, region.bytes);
+  if (bits_of(header.type) < 8) {
+    Tensor tensor = unpack(header, region.bytes);
+    const MappedFile* const file = region.storage->file();
+    if (file != nullptr && region.bytes.size() >= kSmallestView)
+      file->release(std::as_bytes(std::span(region.bytes)));
+    return tensor;
+  }
 
   const bool is_bool = header.type == ElementType::Bool;
   if (ownership == Ownership::ViewIfLarge && region.bytes.size() >= kSmallestView && !is_bool) {

@@ -25,14 +25,15 @@ constexpr int kMostRows = 4;
 // How far ahead of its use each panel is fetched.
 constexpr Index kPrefetchBytes = 1024;
 
+inline Vec to_floats(Bits codes) { return __builtin_convertvector(as<Ints>(codes), Vec); }
+
 /// Code i of each word, divided by unit_of(i). It is masked where it lies, except that the last
 /// would reach the sign bit.
 template <int CodeBits>
 inline Vec unpack(Bits words, Index i) {
+  constexpr uint32_t kMask = (1U << CodeBits) - 1;
   const auto shift = static_cast<uint32_t>(i * CodeBits);
-  const Bits code =
-      shift + CodeBits < 32 ? words & (((1U << CodeBits) - 1) << shift) : words >> shift;
-  return __builtin_convertvector(as<Ints>(code), Vec);
+  return to_floats(shift + CodeBits < 32 ? words & (kMask << shift) : words >> shift);
 }
 
 constexpr float unit_of(Index i, Index bits) {
@@ -305,6 +306,7 @@ template <typename T, typename Body>
 template <int CodeBits>
 [[gnu::flatten]] void expand(const ExpandPanel& args) {
   constexpr Index kCodes = 32 / CodeBits;
+  constexpr uint32_t kMask = (1U << CodeBits) - 1;
   const LowBitPanels b = args.b;
   const Index last = args.first + args.count;
   float* out = args.out;
@@ -330,8 +332,8 @@ template <int CodeBits>
       const auto expand_code = [&](Index i) {
         REDSHANK_UNROLL
         for (Index v = 0; v < kPanelVectors; ++v, out += kLanes) {
-          const Vec code = unpack<CodeBits>(row(0, v), i);
-          store(out, mul_add(code, unit_of(i, CodeBits), -zero_points[v]) * scales[v]);
+          const Bits code = (row(0, v) >> static_cast<uint32_t>(i * CodeBits)) & kMask;
+          store(out, (to_floats(code) - zero_points[v]) * scales[v]);
         }
         ++k;
       };

@@ -7,6 +7,7 @@
 #include "ops/integer.h"
 #include "ops/pointwise.h"
 #include "passes/codes.h"
+#include "passes/lower_low_bit.h"
 #include "passes/match.h"
 #include "passes/passes.h"
 #include "value/tensor.h"
@@ -279,15 +280,17 @@ bool fuse_padding(Rewriter& rewriter, Node& node) {
   return true;
 }
 
-Index width_of(const Node& linear) { return linear.inputs[1]->constant.shape()[1]; }
+Index width_of(const Node& linear) {
+  return linear.is_internal("LowBitLinear") ? linear.attributes.get<Integers>("widths")[0]
+                                            : linear.inputs[1]->constant.shape()[1];
+}
 
-/// Whether a product's weights can lie beside others'. Float ones go whole panel against panel.
+/// Whether a product's weights can lie beside others'. All but integer ones go panel against panel.
 bool can_merge(const Node& node) {
-  if (!(node.is_internal("Linear") || node.is_internal("IntegerLinear")) ||
-      node.output()->type != ElementType::Float32 || !node.output()->shape ||
+  if (!is_linear(node) || node.output()->type != ElementType::Float32 || !node.output()->shape ||
       node.input(kResidualInput) != nullptr ||
-      (node.is_internal("Linear") &&
-       (node.inputs.size() > kResidualInput || width_of(node) % 32 != 0)))
+      (node.is_internal("Linear") && node.inputs.size() > kResidualInput) ||
+      (!node.is_internal("IntegerLinear") && width_of(node) % 32 != 0))
     return false;
   const Edge* const bias = node.input(kBiasInput);
   return ops::read_epilogue(node).activation.kind == UnaryKind::Identity &&
@@ -296,6 +299,9 @@ bool can_merge(const Node& node) {
 
 /// Whether two such products read the same numbers, by weights of one type and depth.
 bool are_siblings(const Node& a, const Node& b) {
+  if (a.is_internal("LowBitLinear") || b.is_internal("LowBitLinear"))
+    return a.inputs[0] == b.inputs[0] && have_like_codes(a, b);
+
   const Tensor& first = a.inputs[1]->constant;
   const Tensor& second = b.inputs[1]->constant;
   const auto share = [&](std::size_t i) { return a.input(i) == b.input(i); };
@@ -329,6 +335,11 @@ Node side_by_side(Rewriter& rewriter, std::span<Node* const> siblings) {
     merged.inputs[i] = join_vectors(rewriter, siblings, i, absent);
   };
   join(kBiasInput, scalar_of(0.0F));
+
+  if (merged.is_internal("LowBitLinear")) {
+    for (const Node* const sibling : siblings.subspan(1)) append_codes(merged, *sibling);
+    return merged;
+  }
 
   std::vector<Edge*> weights;
   for (const Node* const sibling : siblings) weights.push_back(sibling->inputs[1]);

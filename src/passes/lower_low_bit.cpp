@@ -1,5 +1,7 @@
 // Weights that are quantised in blocks stay packed, and are packed once.
 
+#include "passes/lower_low_bit.h"
+
 #include "ops/low_bit.h"
 #include "passes/match.h"
 #include "passes/passes.h"
@@ -8,10 +10,9 @@
 namespace redshank::passes {
 namespace {
 
-using ops::kCodesInput;
-using ops::kScalesInput;
-using ops::kZeroPointsInput;
 using ops::LowBitForm;
+
+constexpr std::size_t kWeights[] = {ops::kCodesInput, ops::kScalesInput, ops::kZeroPointsInput};
 
 /// How many rows share each scale of a DequantizeLinear of a matrix, if the kernels can serve that.
 std::optional<Index> block_of(const Node& dequantize, std::size_t depth_axis) {
@@ -77,7 +78,6 @@ bool are_same_elements(const Edge* a, const Edge* b) {
 /// An embedding that is a Reshape of a product's weights takes those, to share their packed form.
 bool tie_embedding(Rewriter& rewriter, Node& node) {
   if (!node.is_internal("LowBitGather")) return false;
-  static constexpr std::size_t kWeights[] = {kCodesInput, kScalesInput, kZeroPointsInput};
   const LowBitForm form = LowBitForm::read(node.attributes);
 
   const std::list<Node>& nodes = rewriter.graph.nodes();
@@ -98,6 +98,35 @@ bool tie_embedding(Rewriter& rewriter, Node& node) {
 }
 
 }  // namespace
+
+bool have_like_codes(const Node& a, const Node& b) {
+  const auto is_plain = [](const Node& node) {
+    return node.is_internal("LowBitLinear") && node.inputs.size() <= ops::kBlockIndicesInput + 1 &&
+           node.input(ops::kBlockIndicesInput) == nullptr;
+  };
+  const auto are_alike = [&](std::size_t i) {
+    const Edge* const x = a.input(i);
+    const Edge* const y = b.input(i);
+    if (x == nullptr || y == nullptr) return x == y;
+    return x->constant && y->constant && x->type == y->type && x->constant.size() > 0 &&
+           y->constant.size() > 0;
+  };
+  if (!is_plain(a) || !is_plain(b) || !std::ranges::all_of(kWeights, are_alike)) return false;
+
+  const LowBitForm first = LowBitForm::read(a.attributes);
+  const LowBitForm second = LowBitForm::read(b.attributes);
+  return first.format == second.format && first.transposed == second.transposed &&
+         a.attributes.flag("quantizes") == b.attributes.flag("quantizes");
+}
+
+void append_codes(Node& merged, const Node& other) {
+  auto widths = merged.attributes.get<Integers>("widths");
+  widths.push_back(other.attributes.get<Integers>("widths")[0]);
+  merged.attributes.set("widths", widths);
+
+  merged.inputs.resize(std::max(merged.inputs.size(), ops::kBlockIndicesInput + 1));
+  for (const std::size_t i : kWeights) merged.inputs.push_back(other.input(i));
+}
 
 void lower_low_bit(Rewriter& rewriter) {
   rewriter.apply({{"low-bit weights", multiply_by_codes}, {"tied embedding", tie_embedding}});

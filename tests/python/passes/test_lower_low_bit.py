@@ -2,7 +2,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from tests.python.models import MICROSOFT, Weight, floats, ints, node
+from tests.python.models import MICROSOFT, Weight, assert_same, floats, ints, node, run
 from tests.python.ops.low_bit import Quantized
 from tests.python.steps import check_steps, spell, weights
 
@@ -98,3 +98,60 @@ def test_a_scale_is_not_folded_into_codes():
     inputs |= {"x": x, "s": weights(COLUMNS)}
     expected = (x @ quantized.matrix() * inputs["s"].array).astype(np.float32)
     check_steps([product, *spell("Mul p s y")], inputs, "LowBitLinear Mul", expected=expected)
+
+
+def projections(*members):
+    """Products of "x" by (weights, attributes), the last with a bias, and what `run` gives them."""
+    nodes, inputs, outputs = [], {"x": floats(3, DEPTH)}, []
+    for i, (quantized, attributes) in enumerate(members):
+        product, constants = quantized.product("x", f"y{i}", **attributes)
+        nodes.append(product)
+        inputs |= constants
+        outputs.append(f"y{i}")
+    nodes.append(node("Add", [outputs.pop(), "b"], "last"))
+    inputs["b"] = weights(quantized.columns)
+    options = {"outputs": [*outputs, "last"]}
+    return nodes, inputs, options | {"expected": run(nodes, inputs, optimize=False, **options)}
+
+
+@pytest.mark.parametrize("zero_points", [None, "packed"])
+def test_projections_of_one_input_are_merged(zero_points):
+    members = [Quantized(DEPTH, n, zero_points=zero_points, seed=n) for n in (64, 32, 96)]
+    members[0].scales = members[0].scales.astype(ml_dtypes.bfloat16).astype(np.float32)
+    nodes, inputs, options = projections(*((member, {}) for member in members))
+    check_steps(nodes, inputs, "LowBitLinear", **options)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        (Quantized(DEPTH, 24), {}),
+        (Quantized(DEPTH, 32, bits=8), {}),
+        (Quantized(DEPTH, 32, block=16), {}),
+        (Quantized(DEPTH, 32, zero_points=None), {}),
+        (Quantized(DEPTH, 32, zero_points="real"), {}),
+        (Quantized(DEPTH, 32), {"accuracy_level": 4}),
+    ],
+)
+def test_projections_of_different_forms_are_not_merged(other):
+    nodes, inputs, options = projections((Quantized(DEPTH, 64), {}), other)
+    check_steps(nodes, inputs, "LowBitLinear LowBitLinear", **options)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize("same_scales", [True, False])
+def test_a_tied_embedding_is_packed_once(same_scales, dtype, tmp_path, monkeypatch):
+    quantized, ids = Quantized(256, 512, dtype=dtype), np.array([3, 511])
+    product, inputs = quantized.product("e", "y")
+    inputs |= {"ids": ids, "flat": ints(512, -1), "doubled": Weight(quantized.scales * 2)}
+    names = ["table", "ids", "y_scales" if same_scales else "doubled", "y_zeros"]
+    lookup = node("GatherBlockQuantized", names, "e", domain=MICROSOFT, block_size=32)
+
+    monkeypatch.setenv("REDSHANK_CACHE_DIR", str(tmp_path))
+    actual = run([node("Reshape", "y_codes flat", "table"), lookup, product], inputs)
+    expected = quantized.matrix().T[ids] @ quantized.matrix() * (1 if same_scales else 2)
+    assert_same(actual, [expected.astype(dtype)], rtol=2**-10, atol=1e-5)
+
+    (packed_weights,) = tmp_path.iterdir()
+    copies = packed_weights.stat().st_size // inputs["y_codes"].array.nbytes
+    assert copies == (1 if same_scales else 2)
