@@ -61,6 +61,12 @@ Cases<PoolCodes> square(const char* name, Index side, Index channels) {
 Cases<PoolCodes> max_codes_cases(const Table& /*table*/) { return square("3x3x64", 3, 64); }
 Cases<PoolCodes> average_codes_cases(const Table& /*table*/) { return square("7x7x512", 7, 512); }
 
+Cases<TransposeBytes> transpose_bytes_cases(const Table& /*table*/) {
+  return {{"64x64", kCount, [](Operands& make) {
+             return TransposeBytes{{bytes(make, kCount), 64}, {bytes(make, kCount), 64}, 64, 64};
+           }}};
+}
+
 }  // namespace
 
 void add_quantize_kernels(const Table& table) {

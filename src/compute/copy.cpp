@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/cpu.h"
+#include "kernels/quantize.h"
 #include "value/tensor.h"
 
 namespace redshank::compute {
@@ -19,11 +20,34 @@ void copy_block(const StridedLoop& loop, const StridedLoop::Block& block, const 
   std::byte* to = target + block.offsets[0] * kSize;
   const std::byte* from = source + block.offsets[1] * kSize;
 
-  if (kSize == sizeof(float) && to_step == 1 && from_step > 1 && loop.row_stride(1) == 1) {
+  const bool transposes = to_step == 1 && from_step > 1 && loop.row_stride(1) == 1;
+  if (transposes && kSize == 1 &&
+      std::min(block.rows, columns) >= kernels::TransposeBytes::kLeastSide) {
+    active_kernels().quantize->transpose_bytes(
+        {.in = {reinterpret_cast<const std::uint8_t*>(from), from_step},
+         .out = {reinterpret_cast<std::uint8_t*>(to), loop.row_stride(0)},
+         .rows = columns,
+         .columns = block.rows});
+    return;
+  }
+  if (transposes && kSize == sizeof(float)) {
     active_kernels().transpose({.in = {reinterpret_cast<const float*>(from), from_step},
                                 .out = {reinterpret_cast<float*>(to), loop.row_stride(0)},
                                 .rows = columns,
                                 .columns = block.rows});
+    return;
+  }
+
+  // Interleaving a few planes, as of an image's colours, goes along each of them in turn.
+  if (from_step > 1 && columns < block.rows) {
+    const Index to_stride = loop.row_stride(0) * kSize;
+    const Index from_stride = loop.row_stride(1) * kSize;
+    const Index rows = block.rows;
+    for (Index c = 0; c < columns; ++c, to += to_step * kSize, from += from_step * kSize) {
+#pragma GCC unroll 4
+      for (Index r = 0; r < rows; ++r)
+        std::memcpy(to + r * to_stride, from + r * from_stride, kSize);
+    }
     return;
   }
 

@@ -228,9 +228,38 @@ template <typename Word>
   }
 }
 
+constexpr Index kSide = TransposeBytes::kLeastSide;
+
+/// Interleaving the top half of a square with the bottom rotates the bits of every byte's place by
+/// one. Four such rounds exchange the row's bits with the column's.
+[[gnu::always_inline]] inline void transpose_square(const uint8_t* from, Index from_stride,
+                                                    uint8_t* to, Index to_stride) {
+  using Line = uint8_t __attribute__((vector_size(kSide)));
+  Line lines[2][kSide];
+  REDSHANK_UNROLL
+  for (Index i = 0; i < kSide; ++i) lines[0][i] = load_as<Line>(from + i * from_stride);
+
+  REDSHANK_UNROLL
+  for (int round = 0; round < 4; ++round) {
+    REDSHANK_UNROLL
+    for (Index i = 0; i < kSide / 2; ++i) {
+      const Line top = lines[round % 2][i];
+      const Line bottom = lines[round % 2][kSide / 2 + i];
+      Line* const pair = &lines[1 - round % 2][2 * i];
+      pair[0] = __builtin_shufflevector(top, bottom, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6,
+                                        22, 7, 23);
+      pair[1] = __builtin_shufflevector(top, bottom, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29,
+                                        14, 30, 15, 31);
+    }
+  }
+
+  REDSHANK_UNROLL
+  for (Index i = 0; i < kSide; ++i) store_as(to + i * to_stride, lines[0][i]);
+}
+
 }  // namespace
 
-// Each kernel copies its arguments, since a store of bytes could change them for all that the
+// Kernels copy their arguments, since a store of bytes could change them for all that the
 // compiler knows.
 
 [[gnu::flatten]] void quantize_bytes(const QuantizeBytes& arguments) {
@@ -335,6 +364,20 @@ void max_codes(const PoolCodes& args) {
     });
     write(args.out + channel, total * ratio / args.divisor, lanes);
   });
+}
+
+void transpose_bytes(const TransposeBytes& arguments) {
+  const auto [in, out, rows, columns] = arguments;
+
+  // The last square of a row or a column overlaps the one before it.
+  for (Index next_row = 0; next_row < rows; next_row += kSide) {
+    for (Index next_column = 0; next_column < columns; next_column += kSide) {
+      const Index r = smaller(next_row, rows - kSide);
+      const Index c = smaller(next_column, columns - kSide);
+      transpose_square(in.data + r * in.stride + c, in.stride, out.data + c * out.stride + r,
+                       out.stride);
+    }
+  }
 }
 
 const QuantizeTable kQuantizeTable{REDSHANK_QUANTIZE_KERNELS(REDSHANK_KERNEL_ENTRY)};

@@ -82,6 +82,16 @@ struct PoolCodes {
   float divisor = 1;
 };
 
+/// out(c, r) = in(r, c), for a matrix of at least kLeastSide rows and columns.
+struct TransposeBytes {
+  static constexpr Index kLeastSide = 16;
+
+  Rows<const uint8_t> in{};
+  Rows<uint8_t> out{};
+  Index rows = 0;
+  Index columns = 0;
+};
+
 #define REDSHANK_QUANTIZE_KERNELS(X)   \
   X(quantize_bytes, QuantizeBytes)     \
   X(dequantize_bytes, DequantizeBytes) \
@@ -89,7 +99,8 @@ struct PoolCodes {
   X(zip_codes, ZipCodes)               \
   X(look_up_codes, LookUpCodes)        \
   X(max_codes, PoolCodes)              \
-  X(average_codes, PoolCodes)
+  X(average_codes, PoolCodes)          \
+  X(transpose_bytes, TransposeBytes)
 
 struct QuantizeTable {
   REDSHANK_QUANTIZE_KERNELS(REDSHANK_KERNEL_MEMBER)

@@ -224,6 +224,23 @@ bool fuse_conversion(Rewriter& rewriter, Node& node) {
   return true;
 }
 
+/// A quantised Gemm is between two reshapes, the second of which hides its activation or residual.
+bool reshape_first(Rewriter& rewriter, Node& node) {
+  const std::optional<Product> product =
+      node.is("Reshape") ? as_product(node.inputs[0]) : std::nullopt;
+  if (!product || !product->node.is_internal("IntegerLinear") || product->has_residual())
+    return false;
+
+  // The rows must be known to suit the weights, or another shape could hide that they do not.
+  Edge* const x = product->node.inputs[0];
+  const Shape weights = to_shape(product->node.inputs[1]->constant.shape());
+  if (!x->shape || x->shape->back() != weights[0]) return false;
+  Edge* const rows = reshape_rows(rewriter, node, x, weights);
+  if (rows == nullptr) return false;
+  rewriter.replace(node, product->with_input(0, rows));
+  return true;
+}
+
 /// With symmetric codes, quantisers leave a Relu between two pairs of the same coding.
 bool fuse_code_clamp(Rewriter& rewriter, Node& node) {
   const Node* const product =
@@ -392,6 +409,7 @@ void fuse_products(Rewriter& rewriter) {
                   {"residual", fuse_binary<fuse_residual>},
                   {"activation", fuse_activation},
                   {"conversion of sums", fuse_conversion},
+                  {"reshape before integer product", reshape_first},
                   {"clamp of codes", fuse_code_clamp}});
   rewriter.apply({{"projections of one input", merge_projections}});
 }

@@ -280,9 +280,9 @@ bool narrow_arithmetic(Rewriter& rewriter, Node& node) {
   return true;
 }
 
-/// Whether this is a ReduceMean that does what GlobalAveragePool does.
+/// Whether this is a ReduceMean that does what GlobalAveragePool does, and perhaps then Flatten.
 bool averages_images(const Node& node) {
-  if (!node.is("ReduceMean") || !node.attributes.flag("keepdims", true)) return false;
+  if (!node.is("ReduceMean")) return false;
   const Edge* const listed = node.input(1);
   const std::size_t rank = rank_of(node.inputs[0]).value_or(0);
   if (rank < 3 || listed == nullptr || !listed->constant) return false;
@@ -309,6 +309,8 @@ bool lower_average(Rewriter& rewriter, Node& node) {
                .inputs = {image->codes}};
   ops::write_coding(lowered, "a", image->coding);
   ops::write_coding(lowered, "y", *coding);
+  if (pool->is("ReduceMean") && !pool->attributes.flag("keepdims", true))
+    lowered = {.op_type = "Flatten", .inputs = {rewriter.emit(node, lowered)}};
   rewriter.replace(node, std::move(lowered));
   return true;
 }

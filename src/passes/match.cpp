@@ -116,4 +116,21 @@ std::optional<Shape> literal_target(const Node& reshape) {
   return reshape.attributes.flag("allowzero") || !dims->contains(0) ? dims : std::nullopt;
 }
 
+Edge* reshape_rows(Rewriter& rewriter, Node& reshape, Edge* rows, const Shape& weights) {
+  const std::optional<Shape>& shape = reshape.output()->shape;
+  std::optional<Shape> target = literal_target(reshape);
+  if (weights.contains(0) || !target || !shape || shape->empty() || shape->back() != weights[1])
+    return nullptr;
+
+  // The new target reads the same sizes as the old, so their origins come before this node too.
+  target->back() = weights[0];
+  const Edge* const old_target = reshape.inputs[1];
+  if (!old_target->constant && !old_target->producer->is_internal("Dims")) return nullptr;
+  Edge* const dims = emit_dims(rewriter, reshape, {std::ssize(*target)}, *target);
+  if (dims == nullptr) return nullptr;
+  return rewriter.emit(
+      reshape,
+      {.op_type = "Reshape", .attributes = {{"allowzero", Index{1}}}, .inputs = {rows, dims}});
+}
+
 }  // namespace redshank::passes

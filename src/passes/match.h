@@ -51,4 +51,8 @@ Edge* emit_dims(Rewriter& rewriter, Node& anchor, const Extents& shape, const Sh
 /// The target of a Reshape, if it means the same whatever it is applied to: it copies no size.
 std::optional<Shape> literal_target(const Node& reshape);
 
+/// For a Reshape of the product of `rows` with a matrix of shape `weights`: emits the rows in the
+/// shape that gives its result directly. Null unless it is proved to leave the last axis alone.
+Edge* reshape_rows(Rewriter& rewriter, Node& reshape, Edge* rows, const Shape& weights);
+
 }  // namespace redshank::passes

@@ -74,24 +74,12 @@ bool reshape_before_product(Rewriter& rewriter, Node& node) {
   if (product == nullptr || producer(product->inputs[0], "Reshape") == nullptr) return false;
 
   const std::optional<Shape>& weights = product->inputs[1]->shape;
-  const std::optional<Shape>& shape = node.output()->shape;
-  std::optional<Shape> target = literal_target(node);
-  if (!weights || weights->size() != 2 || !to_numbers(*weights) || weights->contains(0) ||
-      !target || !shape || shape->empty() || shape->back() != (*weights)[1] ||
-      (sum != nullptr && sum->inputs[1]->shape != Shape{(*weights)[1]})) {
+  if (!weights || weights->size() != 2 || !to_numbers(*weights) ||
+      (sum != nullptr && sum->inputs[1]->shape != Shape{(*weights)[1]}))
     return false;
-  }
+  Edge* const rows = reshape_rows(rewriter, node, product->inputs[0], *weights);
+  if (rows == nullptr) return false;
 
-  // The new target reads the same sizes as the old, so their origins come before this node too.
-  target->back() = (*weights)[0];
-  const Edge* const old_target = node.inputs[1];
-  if (!old_target->constant && !old_target->producer->is_internal("Dims")) return false;
-  Edge* const dims = emit_dims(rewriter, node, {std::ssize(*target)}, *target);
-  if (dims == nullptr) return false;
-
-  Edge* const rows = rewriter.emit(node, {.op_type = "Reshape",
-                                          .attributes = {{"allowzero", Index{1}}},
-                                          .inputs = {product->inputs[0], dims}});
   Node result{.op_type = "MatMul", .name = product->name, .inputs = {rows, product->inputs[1]}};
   if (sum != nullptr)
     result = {.op_type = "Add", .inputs = {rewriter.emit(node, result), sum->inputs[1]}};

@@ -200,5 +200,20 @@ TEST_P(Kernels, average_codes_ScalesAnExactSum) {
                 });
 }
 
+TEST_P(Kernels, transpose_bytes_MovesEveryByteAndNoOther) {
+  for (const Index rows : {16, 17, 47}) {
+    for (const Index columns : {16, 31, 64}) {
+      const Bytes in(guard(), rows * columns, generator_);
+      const Index stride = rows + 3;
+      const GuardedRows memory(guard(), columns, rows, stride);
+      auto* const out = reinterpret_cast<uint8_t*>(memory.data());
+      table().quantize->transpose_bytes({{in.data(), columns}, {out, stride}, rows, columns});
+
+      for (Index i = 0; i < rows * columns; ++i)
+        ASSERT_EQ(out[i % columns * stride + i / columns], in.data()[i]);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace redshank::kernels

@@ -24,7 +24,7 @@ MOST_SKIPPED = 0.05
 # Rounding errors are in proportion to the largest value on the way.
 TOLERANCES = {np.float32: 2e-5, np.float64: 1e-7}
 
-# Every pattern in src/passes but two: one needs float16, and one depends on the cache's size.
+# Every pattern for floats but two: one needs float16, and one depends on the cache's size.
 REWRITES = {
     *("identity", "transposes", "reshapes", "reshape before product", "gated activation"),
     *("normalisation", "scale and bias of a normalisation", "batch normalisation", "attention"),

@@ -95,7 +95,9 @@ def project(g, x, shape):
 def combine(g, x, shape):
     other = g.partner(lambda own: all(n in (1, m) for n, m in zip(own, shape, strict=True)))
     other = other if g.chance(0.8) else g.weights(*g.choose([], shape[-1:]))
-    return g.add(g.choose("Add", "Add", "Sub", "Mul", "Max"), *g.random.sample([x, other], 2)), shape
+    return g.add(
+        g.choose("Add", "Add", "Sub", "Mul", "Max"), *g.random.sample([x, other], 2)
+    ), shape
 
 
 def join(g, x, shape):
@@ -105,8 +107,10 @@ def join(g, x, shape):
 
 
 def pool(g, x, shape):
-    if g.chance(0.3) or min(shape[2:]) < 2:
+    if math.prod(shape[2:]).bit_count() == 1 and g.chance(0.7):
         return g.add("GlobalAveragePool", x), [*shape[:2], 1, 1]
+    if min(shape[2:]) < 2:
+        return x, shape
     y = g.add(g.choose("MaxPool", "AveragePool"), x, kernel_shape=[2, 2])
     return y, [*shape[:2], shape[2] - 1, shape[3] - 1]
 

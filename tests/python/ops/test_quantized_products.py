@@ -152,7 +152,9 @@ def test_convolutions_pad_with_the_zero_point(x_shape, w_shape, attributes, chan
     bias, output = 100 * sample(np.int32, 4), [np.float32(2), np.uint8(127)]
     sums, factors = sums + bias.reshape(-1, *spatial), x_scale * w_scale.reshape(-1, *spatial)
     inputs = [x, x_scale, x_zero, w, w_scale, w_zero, *output, bias]
-    check_operator("QLinearConv", *inputs, expected=requantized(sums, factors, *output), **attributes)
+    check_operator(
+        "QLinearConv", *inputs, expected=requantized(sums, factors, *output), **attributes
+    )
 
 
 @pytest.mark.parametrize(

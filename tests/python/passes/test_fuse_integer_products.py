@@ -6,13 +6,14 @@ from tests.python.regions import Region, channel_scales, codes
 from tests.python.steps import CLOSE
 
 DYNAMIC = "DynamicQuantizeLinear"
+SYMMETRIC = np.int8(0)
 
 
 def quantized(g, x):
     return g.add(DYNAMIC, x, outputs=3)
 
 
-def project(g, x, shape, *, scale=0.002, zero=np.int8(0), op_type="MatMulInteger"):  # noqa: B008
+def project(g, x, shape, *, scale=0.002, zero=SYMMETRIC, op_type="MatMulInteger"):
     """A product as dynamic quantisation spells it. `x` is the outputs of DynamicQuantizeLinear."""
     w = codes(zero.dtype, *shape, seed=len(g.nodes))
     sums = g.add("Cast", g.add(op_type, x[0], w, x[2], zero), to=1)
@@ -35,6 +36,15 @@ def test_a_convolution_takes_its_scale_bias_and_activation():
     y = project(g, x, (5, 3, 3, 3), zero=np.uint8(120), op_type="ConvInteger")
     g.add("Relu", g.add("Add", y, g.add("Reshape", floats(5), np.int64([1, -1, 1, 1]))))
     g.check(f"{DYNAMIC} IntegerConv")
+
+
+@pytest.mark.parametrize(("shape", "rest"), [((2, -1, 6), ""), ((2, 6, -1), "Relu")])
+def test_an_activation_is_found_behind_a_reshape_that_keeps_the_columns(shape, rest):
+    g = Region()
+    rows = g.add("Reshape", g.given(floats(2, 5, 9), constant=False), np.int64([-1, 9]))
+    y = g.add("Add", project(g, quantized(g, rows), (9, 6)), floats(6))
+    g.add("Relu", g.add("Reshape", y, np.int64(shape)))
+    g.check(f"{DYNAMIC} IntegerLinear {rest}")
 
 
 def test_a_scale_for_each_row_is_not_taken():

@@ -216,6 +216,12 @@ def test_whole_images_are_averaged_as_codes(operation, steps):
     g.check(steps)
 
 
+def test_a_mean_of_codes_may_drop_its_axes():
+    g = Region()
+    g.quantize(g.add("ReduceMean", g.input(2, 5, 4, 8), np.int64([2, 3]), keepdims=0), 1 / 64)
+    g.check("QuantizedGlobalAveragePool")
+
+
 def test_a_residual_network_has_no_float_step_inside():
     g = Region(np.int8)
     x = g.pair(g.given(floats(*IMAGE), constant=False))

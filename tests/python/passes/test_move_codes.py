@@ -1,7 +1,17 @@
 import numpy as np
 import pytest
 
-from tests.python.models import assert_same, feed_of, floats, load, make_model, reference, run
+from tests.python.models import (
+    assert_same,
+    body,
+    feed_of,
+    floats,
+    load,
+    make_model,
+    node,
+    reference,
+    run,
+)
 from tests.python.regions import Region, codes
 from tests.python.steps import steps_of
 
@@ -41,6 +51,13 @@ def test_codes_are_moved_as_they_are(dtype, op_type, inputs, attributes, steps):
     g = Region(dtype)
     g.quantize(g.add(op_type, g.input(*SHAPE), *inputs, **attributes))
     g.check(steps)
+
+
+@pytest.mark.parametrize("shape", [(2, 70, 150), (1, 3, 3000), (1, 3000, 3)])
+def test_codes_change_their_order_in_memory(shape):
+    g = Region()
+    g.quantize(g.add("Transpose", g.input(*shape), perm=[0, 2, 1]))
+    g.check("")
 
 
 def test_every_part_of_a_split_stays_in_codes():
@@ -125,6 +142,18 @@ def test_weights_that_no_pattern_takes_are_dequantised_at_load():
     y = g.add("ConvTranspose", x, g.weights(4, 3, 2, 2, axis=1), g.bias(1 / 4096, 3))
     g.add("Mul", y, g.add("Reshape", g.weights(3), longs(3, 1, 1)))
     g.check("ConvTranspose", tolerance={"atol": 1e-5})
+
+
+def test_a_branch_packs_weights_that_are_dequantised_outside_it():
+    g = Region()
+    x, w = g.given(floats(3, 8), constant=False), g.weights(8, 5, axis=1)
+    branches = {
+        "then_branch": body([node("MatMul", [x, w], "product")], "", "product"),
+        "else_branch": body([node("Neg", [x], "negated")], "", "negated"),
+    }
+    g.add("If", g.given(True, constant=False), **branches)
+    assert rewrites_of(g)["packed weights"] == 1
+    assert_same(run(g.nodes, g.inputs), reference(g.nodes, g.inputs), atol=1e-5)
 
 
 def test_nothing_is_dequantised_to_be_measured():
