@@ -14,10 +14,22 @@ Index address_of(const Tensor& tensor) {
 
 std::vector<Index> to_vector(const Extents& extents) { return {extents.begin(), extents.end()}; }
 
+/// Whether a step reads its inputs where they lie, and has new memory for each output.
+bool shares_nothing(const ops::Binding& binding) {
+  const auto is_copied = [](const ops::Binding::Input& input) {
+    return input.copied_from.has_value();
+  };
+  const auto may_share = [](const ops::Binding::Output& output) {
+    return output.present && (output.view_offset || output.offer.shape != nullptr);
+  };
+  return binding.in_place.empty() && std::ranges::none_of(binding.inputs, is_copied) &&
+         std::ranges::none_of(binding.outputs, may_share);
+}
+
 }  // namespace
 
 Binder::Binder(const Plan& plan, int threads)
-    : plan_(plan), threads_(threads), states_(plan.values.size()) {
+    : plan_(plan), threads_(threads), states_(plan.values.size()), slots_(plan.operations.size()) {
   // A run leaves the caches cold, so a bind costs what it misses in them. With the constants' facts
   // copied here, it reads one array nearly in order.
   for (ValueId id = 0; id < states_.size(); ++id) {
@@ -38,6 +50,7 @@ Index Binder::element_size(ValueId id) const {
 
 void Binder::bind(const Segment& segment, std::span<const Value> held, Schedule& schedule,
                   std::vector<StepProfile>* profiles) {
+  ++serial_;
   schedule_ = &schedule;
   profiles_ = profiles;
   schedule.tasks.clear();
@@ -51,6 +64,9 @@ void Binder::bind(const Segment& segment, std::span<const Value> held, Schedule&
     const Operation& operation = plan_.operations[now_];
     prefetch(std::min(now_ + 3, segment.last - 1));
     ops::on_behalf_of(operation.instance.node(), [&] { infer(operation); });
+    for (const ValueId id : operation.outputs) {
+      if (operation.at_bind && id != kNone) schedule.computed.push_back(fact_of(id).constant);
+    }
   }
   for (now_ = segment.first; now_ < segment.last; ++now_) {
     const Operation& operation = plan_.operations[now_];
@@ -59,21 +75,102 @@ void Binder::bind(const Segment& segment, std::span<const Value> held, Schedule&
   }
   export_values(segment);
   assign_addresses();
+  schedule.serial = serial_;
+}
+
+bool Binder::amend(const Segment& segment, std::span<const Value> held, Schedule& schedule) {
+  if (schedule.serial != serial_++) return false;
+
+  changed_.assign(states_.size(), false);
+  for (const Segment::Import& import : segment.imports) {
+    const TensorObject& tensor = Handles::get<TensorObject>(held[import.value]);
+    const Layout& before = layout_of(import.value);
+    changed_[import.value] = import.by_rule || !std::ranges::equal(tensor.shape(), before.shape) ||
+                             !std::ranges::equal(tensor.strides(), before.strides);
+    if (changed_[import.value]) import_value(import, held[import.value].tensor());
+  }
+
+  std::vector<std::pair<std::size_t, ops::Step>> steps;
+  for (now_ = segment.first; now_ < segment.last; ++now_) {
+    const Operation& operation = plan_.operations[now_];
+    if (std::ranges::none_of(operation.inputs,
+                             [&](ValueId id) { return id != kNone && changed_[id]; }))
+      continue;
+
+    const bool fits = ops::on_behalf_of(operation.instance.node(), [&] {
+      if (operation.at_bind) return evaluate_again(operation);
+      return static_cast<bool>(steps.emplace_back(slots_[now_].task, bind_again(operation)).second);
+    });
+    if (!fits) return false;
+  }
+
+  for (auto& [task, step] : steps) schedule.tasks[task].step = std::move(step);
+  schedule.serial = serial_;
+  return true;
+}
+
+/// Returns false if a result is an export, whose old address the schedule has.
+bool Binder::evaluate_again(const Operation& operation) {
+  infer(operation);
+  for (const ValueId id : operation.outputs) {
+    if (id == kNone) continue;
+    if (plan_.values[id].exported) return false;
+    changed_[id] = true;
+  }
+  return true;
+}
+
+/// A step that can take over the operation's task, with the same addresses, or else an empty one.
+ops::Step Binder::bind_again(const Operation& operation) {
+  const Slot& slot = slots_[now_];
+  if (slot.task == kNone) return {};
+
+  // What bind computes has a new address, where an import has a base of its own.
+  for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
+    const ValueId id = operation.inputs[i];
+    if (id != kNone && changed_[id] && operation.instance.uses[i].by_step &&
+        place_of(id).block == 0)
+      return {};
+  }
+
+  std::vector<State> before;
+  for (const ValueId id : operation.outputs) before.push_back(id != kNone ? states_[id] : State{});
+  infer(operation);
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    const ValueId id = operation.outputs[i];
+    if (id != kNone && layout_of(id).shape != before[i].layout.shape) return {};
+  }
+
+  ops::Binding binding = binding_for(operation);
+  present_operands(operation);
+  ops::Step step = operation.instance.op().bind(binding);
+  if (!shares_nothing(binding) || binding.scratch_bytes > slot.scratch_bytes) return {};
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    const ValueId id = operation.outputs[i];
+    if (id == kNone) continue;
+    if (outputs_[i].layout.strides != before[i].layout.strides) return {};
+    states_[id].place = before[i].place;
+  }
+  return step;
 }
 
 void Binder::import_values(const Segment& segment, std::span<const Value> held) {
   for (std::size_t i = 0; i < segment.imports.size(); ++i) {
-    const auto [id, by_rule] = segment.imports[i];
-    const Tensor tensor = held[id].tensor();
-    Crew alone;
-
-    // A copy, since the caller's memory is not ours to keep.
-    states_[id] = {.fact = {tensor.type(), to_shape(tensor.shape()),
-                            by_rule ? compute::dense_copy(tensor, alone) : Tensor{}},
-                   .layout = redshank::layout_of(tensor),
-                   .place = Place{blocks_.size()}};
+    const Segment::Import& import = segment.imports[i];
+    import_value(import, held[import.value].tensor());
+    states_[import.value].place = Place{blocks_.size()};
     blocks_.push_back({.address = {Address::kFirstImport + i}});
   }
+}
+
+void Binder::import_value(const Segment::Import& import, const Tensor& tensor) {
+  State& state = states_[import.value];
+  Crew alone;
+
+  // A copy, since the caller's memory is not ours to keep.
+  state.fact = {tensor.type(), to_shape(tensor.shape()),
+                import.by_rule ? compute::dense_copy(tensor, alone) : Tensor{}};
+  state.layout = redshank::layout_of(tensor);
 }
 
 void Binder::prefetch(std::size_t index) const {
@@ -110,7 +207,6 @@ void Binder::infer(const Operation& operation) {
     if (operation.at_bind) {
       state.layout = redshank::layout_of(state.fact.constant);
       state.place = {0, address_of(state.fact.constant)};
-      schedule_->computed.push_back(state.fact.constant);
     } else {
       state.layout.shape = ops::extents_of(state.fact);
       checked_product(state.layout.shape);
@@ -150,10 +246,14 @@ bool Binder::present_operands(const Operation& operation) {
   return has_work;
 }
 
+ops::Binding Binder::binding_for(const Operation& operation) {
+  return {.inputs = std::span(inputs_).first(operation.inputs.size()),
+          .outputs = std::span(outputs_).first(operation.outputs.size()),
+          .thread_count = threads_};
+}
+
 void Binder::lay_out(const Operation& operation) {
-  ops::Binding binding{.inputs = std::span(inputs_).first(operation.inputs.size()),
-                       .outputs = std::span(outputs_).first(operation.outputs.size()),
-                       .thread_count = threads_};
+  ops::Binding binding = binding_for(operation);
   const bool has_work = present_operands(operation);
   ops::Step step = has_work ? operation.instance.op().bind(binding) : ops::Step{};
 
@@ -178,6 +278,8 @@ void Binder::lay_out(const Operation& operation) {
     blocks_[place.block].last = std::max(blocks_[place.block].last, plan_.values[id].last_read);
   }
 
+  slots_[now_] = {step && shares_nothing(binding) ? schedule_->tasks.size() : kNone,
+                  binding.scratch_bytes};
   if (!step) return;
   const Node& node = operation.instance.node();
   add_task(std::move(step), node, input_places_, output_places,

@@ -4,6 +4,9 @@
 // puts each value in a block of memory: a new one, its input's (for a view, or in place), or a
 // window of the block that a later Concat would have copied it to. Blocks then get their places in
 // the arena.
+//
+// A decoder whose cache is updated in place has new shapes at every token, but only its mask's, and
+// nearly all of its last schedule still holds. That one is amended, if it can be.
 #pragma once
 
 #include <optional>
@@ -27,6 +30,11 @@ class Binder {
   void bind(const Segment& segment, std::span<const Value> held, Schedule& schedule,
             std::vector<StepProfile>* profiles = nullptr);
 
+  /// Makes `schedule` fit other imports, by binding again only the operations that they reach. That
+  /// takes the schedule of the latest bind, and that no value's shape or place need change.
+  /// Otherwise it is left as it was, and this returns false.
+  bool amend(const Segment& segment, std::span<const Value> held, Schedule& schedule);
+
  private:
   struct Block {
     Address address;  // its offset is found last, if it is in the arena
@@ -46,6 +54,12 @@ class Binder {
     std::optional<Place> place;
   };
 
+  /// The task of an operation that another step could take over.
+  struct Slot {
+    std::size_t task = kNone;  // or none, if it has no step or its memory is shared in any way
+    Index scratch_bytes = 0;
+  };
+
   /// Where a value lies within the outermost output that it is joined into.
   struct Joining {
     ValueId root;
@@ -58,12 +72,17 @@ class Binder {
   [[nodiscard]] Index element_size(ValueId id) const;
 
   void import_values(const Segment& segment, std::span<const Value> held);
+  void import_value(const Segment::Import& import, const Tensor& tensor);
   void prefetch(std::size_t index) const;
   void infer(const Operation& operation);
   bool present_operands(const Operation& operation);
+  ops::Binding binding_for(const Operation& operation);
   void lay_out(const Operation& operation);
   void export_values(const Segment& segment);
   void assign_addresses();
+
+  bool evaluate_again(const Operation& operation);
+  ops::Step bind_again(const Operation& operation);
 
   [[nodiscard]] std::optional<Joining> find_joining(ValueId id) const;
   [[nodiscard]] ops::Binding::Offer offer_for(ValueId id) const;
@@ -85,6 +104,10 @@ class Binder {
   std::vector<Block> blocks_;
   std::vector<Place> places_;  // one for each of the schedule's addresses
   ArenaPlanner planner_;
+
+  std::uint64_t serial_ = 0;   // counts whatever has changed the states
+  std::vector<Slot> slots_;    // of each operation
+  std::vector<bool> changed_;  // of each value, in an amendment
 
   // Of the bind and the operation in hand.
   Schedule* schedule_ = nullptr;

@@ -38,6 +38,7 @@ struct Schedule {
   std::vector<Layout> exports;
   std::vector<Tensor> computed;  // at bind, and read by steps
   Index arena_bytes = 0;
+  std::uint64_t serial = 0;  // of the bind that made it
 };
 
 }  // namespace redshank::runtime

@@ -3,6 +3,7 @@ from dataclasses import dataclass, field, replace
 import ml_dtypes
 import numpy as np
 import pytest
+from onnx import TensorProto
 
 import redshank
 from redshank.capi.onnxruntime_pybind11_state import NotImplemented as Refused
@@ -15,6 +16,7 @@ from tests.python.models import (
     converted,
     feed_of,
     floats,
+    ints,
     load,
     make_model,
     node,
@@ -28,7 +30,7 @@ from tests.python.ops.microsoft import (
     i32,
 )
 from tests.python.peer import peer_result
-from tests.python.steps import CLOSE, profile
+from tests.python.steps import CLOSE, profile, spell
 
 GQA = "GroupQueryAttention"
 ROTARY = "RotaryEmbedding"
@@ -384,6 +386,38 @@ def test_an_update_in_place_writes_only_the_new_rows(tokens, dtype, names):
         if name in names:
             present[:, :, 100:] = values[f"past_{name}"][:, :, 100:]
     assert_same(run_in_place(nodes, values, names), expected)
+
+
+def test_tokens_one_by_one_in_place_give_what_a_prompt_does():
+    """As the builder's graphs do, this works out the lengths from a mask."""
+    length = 300
+    attention, values = Case(length, (length,), past_rows=length, pairs=8, packed=True).model()
+    expected = run(attention, values)
+
+    nodes = [
+        node("ReduceSum", "mask one", "count", keepdims=0),
+        *spell("Sub count one wide_last; Shape mask size; Gather size one wide_total"),
+        *(node("Cast", f"wide_{name}", name, to=TensorProto.INT32) for name in ("last", "total")),
+        *attention,
+    ]
+    del values["last"], values["total"]
+    values |= {"mask": np.ones((1, 1), np.int64), "one": ints(1)}
+    session = load(make_model(nodes, values, dynamic=True))
+    binding = session.io_binding()
+    binding.bind_output("y")
+    for name in ("key", "value"):
+        cache = redshank.OrtValue.ortvalue_from_numpy(values[f"past_{name}"])
+        binding.bind_ortvalue_input(f"past_{name}", cache)
+        binding.bind_ortvalue_output(f"present_{name}", cache)
+
+    outputs = []
+    for token in range(length):
+        binding.bind_cpu_input("query", values["query"][:, token : token + 1])
+        binding.bind_cpu_input("mask", np.ones((1, token + 1), np.int64))
+        session.run_with_iobinding(binding)
+        outputs.append(binding.get_outputs()[0].numpy())
+    actual = [np.concatenate(outputs, axis=1), values["past_key"], values["past_value"]]
+    assert_same(actual, expected, **CLOSE)
 
 
 def test_a_float16_cache_is_never_cast():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.python.models import (
+    Weight,
     assert_same,
     feed_of,
     floats,
@@ -86,3 +87,41 @@ def test_a_failed_run_leaves_the_session_sound():
             with pytest.raises(Exception, match=message):
                 session.run(None, feed_of(inputs) | change)
         assert_same(session.run(None, feed_of(inputs)), expected, **CLOSE)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        # Only the first step need be bound again.
+        "ReduceSum mask axis count",
+        "Shape mask size; Cast size count",
+        # Its scratch grows.
+        "MatMul mask other count",
+        # A shape follows, or an address, or a copy.
+        "Neg mask n; ReduceSum n axis count",
+        "Slice mask last end axis count",
+        "Gather mask zero count",
+        "Reshape mask last flat; ReduceMax flat count",
+        "Shape mask size; Expand one size e; ReduceSum e s; Cast size c; Add c s count",
+        "Shape mask size; Slice other start size axis_0 top; ReduceMax top count",
+    ],
+)
+def test_a_run_may_differ_from_the_last_in_a_shape_that_reaches_few_steps(text):
+    nodes = [
+        node(op, names[:-1], names[-1:], **({"to": 1} if op == "Cast" else {}))
+        for op, *names in map(str.split, f"{text}; Exp x e_x; Mul e_x count y".split(";"))
+    ]
+    constants = {"axis": ints(1), "last": ints(-1), "end": ints(99999), "one": scalar(1)}
+    constants |= {"zero": Weight(np.array([[0]])), "start": ints(0, 0), "axis_0": ints(0, 1)}
+    lengths = [3, 4, 5, 4, 300, 1, 2]
+    masks = [floats(2, n) / 20 for n in lengths] + [floats(5, 2).T, floats(2, 10)[:, ::-2]]
+    feeds = [
+        {"x": floats(1, 1), "mask": mask, "other": floats(mask.shape[1], 40)} for mask in masks
+    ]
+    check_runs(nodes, constants, feeds)
+
+
+def test_an_output_that_bind_computes_follows_each_shape():
+    nodes = spell("Shape mask size; Slice x size end rest; ReduceMax rest y")
+    feeds = [{"x": floats(9), "mask": floats(n)} for n in (1, 2, 3)]
+    check_runs(nodes, {"end": ints(9)}, feeds, outputs=["size", "y"])
