@@ -182,7 +182,7 @@ LowBitMatrix LowBitMatrix::plan(const LowBitFormat& format, std::span<const LowB
   panels.block = format.blocks() > 1 ? format.block : std::max(padded_depth, panels.group);
 
   panels.scale_type = weight_type(first.scales.type());
-  if (narrow && panels.scale_type == WeightType::Float32 &&
+  if (narrow && format.depth > 0 && panels.scale_type == WeightType::Float32 &&
       std::ranges::all_of(parts, has_bfloat16_scales)) {
     panels.scale_type = WeightType::BFloat16;
   }

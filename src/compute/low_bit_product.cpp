@@ -8,6 +8,10 @@ namespace {
 // As for float32 weights: reloading the sums between slices this deep costs about 1%.
 constexpr Index kSliceDepth = 768;
 
+// Expanding a panel costs as much as multiplying five rows by it. So rows are cut into bands of
+// about this many, whose slices still fit in L2, and threads divide each band's columns.
+constexpr Index kBandRows = 144;
+
 // Fewer activations than this are grouped sooner than a worker could start.
 constexpr Index kGroupingGrain = 8192;
 
@@ -16,19 +20,28 @@ Index slice_floats() { return kSliceDepth * active_kernels().panel_width; }
 }  // namespace
 
 LowBitProduct::LowBitProduct(Index rows, const LowBitMatrix& b, Options options, int threads)
-    : rows_(rows), blocking_(rows, b.columns, b.panels.depth, threads) {
+    : rows_(rows), band_rows_(rows) {
   // Expanding the codes costs more than unpacking them for two tiles.
   const bool is_few = rows <= 2 * active_kernels().low_bit->tile_rows;
   if (b.panels.depth == 0 || (!options.has_block_indices && (options.quantizes || is_few)))
     route_ = options.quantizes ? Route::Bytes : Route::Floats;
 
   if (route_ == Route::Expanded) {
+    band_rows_ = ceil_div(rows, ceil_div(rows, kBandRows));
     scratch_bytes_ = threads * slice_floats() * kFloatSize;
   } else {
     const Index size = route_ == Route::Bytes ? sizeof(kernels::Group<std::int8_t>)
                                               : sizeof(kernels::Group<float>);
     scratch_bytes_ = checked_multiply(rows, ceil_div(b.panels.depth, b.panels.group) * size);
   }
+  blocking_ = Blocking(band_rows_, b.columns, b.panels.depth, threads, ceil_div(rows, band_rows_));
+}
+
+Blocking::Window LowBitProduct::window(Index index) const {
+  Blocking::Window window = blocking_.window(index);
+  window.rows.first = std::min(window.rows.first + window.copy * band_rows_, rows_);
+  window.rows.count = std::min(window.rows.count, rows_ - window.rows.first);
+  return window;
 }
 
 std::string_view LowBitProduct::name() const {
@@ -43,8 +56,8 @@ void LowBitProduct::operator()(const Operands& operands, Crew& crew) const {
   } else if (route_ == Route::Bytes) {
     multiply_groups(operands, kernels.group_bytes, kernels.low_bit_by_bytes, crew);
   } else {
-    crew.for_each(blocking_.count(), [&](Index window, int seat) {
-      multiply_expanded(operands, window,
+    crew.for_each(blocking_.count(), [&](Index index, int seat) {
+      multiply_expanded(operands, index,
                         static_cast<float*>(operands.scratch) + seat * slice_floats());
     });
   }
@@ -67,8 +80,8 @@ void LowBitProduct::multiply_groups(const Operands& operands,
            {groups + first * stride, stride}});
   });
 
-  crew.for_each(blocking_.count(), [&](Index window, int) {
-    const auto [copy, rows, columns] = blocking_.window(window);
+  crew.for_each(blocking_.count(), [&](Index index, int) {
+    const auto [band, rows, columns] = window(index);
     const Rows<float> out = operands.c;
     multiply({.rows = rows.count,
               .columns = columns.count,
@@ -79,10 +92,10 @@ void LowBitProduct::multiply_groups(const Operands& operands,
   });
 }
 
-void LowBitProduct::multiply_expanded(const Operands& operands, Index window, float* panel) const {
+void LowBitProduct::multiply_expanded(const Operands& operands, Index index, float* panel) const {
   const kernels::Table& kernels = active_kernels();
   const auto& [a, b, blocks, c, epilogue, scratch] = operands;
-  const auto [copy, rows, columns] = blocking_.window(window);
+  const auto [band, rows, columns] = window(index);
   const Index end = columns.first + columns.count;
   const Index slices = ceil_div(b.panels.depth, kSliceDepth);
 

@@ -12,8 +12,8 @@ namespace redshank::compute {
 /// c = epilogue(a * b).
 ///
 /// Few rows are multiplied by the codes as they are. For more, a panel at a time is expanded and
-/// given to the GEMM kernel. The two round differently, so a row's result depends on whether it has
-/// few companions, unless activations are quantised. It never depends on the threads.
+/// given to the GEMM kernel. The two round differently, so a row's result depends on whether there
+/// are more than eight, unless activations are quantised. It never depends on the threads.
 class LowBitProduct {
  public:
   struct Options {
@@ -32,7 +32,7 @@ class LowBitProduct {
     void* scratch;
   };
 
-  /// `b` need only be planned.
+  /// There must be a row. `b` need only be planned.
   LowBitProduct(Index rows, const LowBitMatrix& b, Options options, int threads);
 
   [[nodiscard]] Index scratch_bytes() const { return scratch_bytes_; }
@@ -46,9 +46,11 @@ class LowBitProduct {
   template <typename T>
   void multiply_groups(const Operands& operands, void (*group)(const kernels::Grouping<T>&),
                        void (*multiply)(const kernels::LowBitProduct<T>&), Crew& crew) const;
-  void multiply_expanded(const Operands& operands, Index window, float* panel) const;
+  void multiply_expanded(const Operands& operands, Index index, float* panel) const;
+  [[nodiscard]] Blocking::Window window(Index index) const;
 
   Index rows_;
+  Index band_rows_;  // of each of the products that the blocking cuts
   Route route_ = Route::Expanded;
   Blocking blocking_;
   Index scratch_bytes_ = 0;
