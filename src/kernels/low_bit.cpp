@@ -335,13 +335,13 @@ template <int CodeBits>
           const Bits code = (row(0, v) >> static_cast<uint32_t>(i * CodeBits)) & kMask;
           store(out, (to_floats(code) - zero_points[v]) * scales[v]);
         }
-        ++k;
       };
       if (k % kCodes == 0 && k + kCodes <= end) {
         REDSHANK_UNROLL
         for (Index i = 0; i < kCodes; ++i) expand_code(i);
+        k += kCodes;
       } else {
-        expand_code(k % kCodes);
+        expand_code(k++ % kCodes);
       }
     }
   }
