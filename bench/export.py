@@ -6,6 +6,7 @@ import torch
 
 from bench.cache import model_path
 from bench.recipes import RECIPES
+from bench.recipes.decoder import DECODERS, export_decoder
 from bench.recipes.quantized import QUANTIZERS, export_quantized
 from bench.recipes.recipe import export
 from bench.recipes.trees import ENSEMBLES, export_ensemble
@@ -16,6 +17,10 @@ from bench.suites import ORIGINALS
 def export_workload(workload: str) -> None:
     if workload in ENSEMBLES:
         export_ensemble(workload, model_path(workload))
+        return
+
+    if workload in DECODERS:
+        export_decoder(workload, model_path(workload))
         return
 
     if workload in QUANTIZERS:
