@@ -10,30 +10,22 @@ namespace {
 
 using kernels::BinaryKind;
 
-// Hidden units whose gates lie together. One gate of them is a wide strip of the GEMM kernel.
-constexpr Index kUnits = 64;
-
-Index block_count(const RecurrentShape& shape) { return ceil_div(shape.hidden_size, kUnits); }
-Index packed_columns(const RecurrentShape& shape) {
-  return block_count(shape) * shape.gates() * kUnits;
-}
-
 Span units_of(const RecurrentShape& shape, Index block) {
-  return {block * kUnits, std::min(kUnits, shape.hidden_size - block * kUnits)};
+  return {block * kBlockUnits, std::min(kBlockUnits, shape.hidden_size - block * kBlockUnits)};
 }
 
 PackedMatrix input_weights(const RecurrentShape& shape, const std::byte* packed) {
-  return {packed, shape.input_size, packed_columns(shape)};
+  return {packed, shape.input_size, shape.packed_columns()};
 }
 
 PackedMatrix state_weights(const RecurrentShape& shape, const std::byte* packed) {
-  return {packed + input_weights(shape, packed).bytes(), shape.hidden_size, packed_columns(shape)};
+  return {packed + input_weights(shape, packed).bytes(), shape.hidden_size, shape.packed_columns()};
 }
 
 }  // namespace
 
 Index RecurrentShape::packed_bytes() const {
-  return PackedMatrix{nullptr, input_size + hidden_size, packed_columns(*this)}.bytes();
+  return PackedMatrix{nullptr, input_size + hidden_size, packed_columns()}.bytes();
 }
 
 double RecurrentShape::flops() const {
@@ -46,8 +38,8 @@ void pack_recurrent(const RecurrentShape& shape, const Tensor& w, const Tensor& 
   const auto pack = [&](const Tensor& source, const PackedMatrix& matrix, Index strip) {
     const Span units = units_of(shape, strip / shape.gates());
     const Index row = strip % shape.gates() * shape.hidden_size + units.first;
-    std::byte* const panels = packed + (matrix.data - packed) + matrix.offset(strip * kUnits);
-    if (units.count < kUnits) std::fill_n(panels, matrix.offset(kUnits), std::byte{0});
+    std::byte* const panels = packed + (matrix.data - packed) + matrix.offset(strip * kBlockUnits);
+    if (units.count < kBlockUnits) std::fill_n(panels, matrix.offset(kBlockUnits), std::byte{0});
 
     active_kernels().pack({.source = static_cast<const std::byte*>(source.data()) +
                                      row * source.strides()[0] * kFloatSize,
@@ -59,7 +51,7 @@ void pack_recurrent(const RecurrentShape& shape, const Tensor& w, const Tensor& 
                            .panel_stride = matrix.panel_stride()});
   };
 
-  crew.for_ranges(block_count(shape) * shape.gates(), 4, [&](Index first, Index last, int) {
+  crew.for_ranges(shape.blocks() * shape.gates(), 4, [&](Index first, Index last, int) {
     for (Index strip = first; strip < last; ++strip) {
       pack(w, input_weights(shape, packed), strip);
       pack(r, state_weights(shape, packed), strip);
@@ -73,8 +65,8 @@ class Recurrence::Run {
   /// member.
   struct Scratch {
     explicit Scratch(const Recurrence& r)
-        : columns(packed_columns(r.shape_)),
-          stride(block_count(r.shape_) * kUnits),
+        : columns(r.shape_.packed_columns()),
+          stride(r.shape_.blocks() * kBlockUnits),
           gates(columns),
           states(gates + checked_multiply(r.steps_ * r.batch_, columns)),
           size(states + 4 * r.batch_ * stride) {}
@@ -83,12 +75,13 @@ class Recurrence::Run {
   };
 
   Run(const Recurrence& recurrence, const Options& options, const Operands& operands,
-      const std::byte* weights, float* scratch)
+      const std::byte* weights, LstmProducts* products, float* scratch)
       : r_(recurrence),
         shape_(r_.shape_),
         options_(options),
         in_(operands),
         weights_(weights),
+        products_(products),
         at_(r_),
         scratch_(scratch),
         hidden_(state(0)),
@@ -100,9 +93,11 @@ class Recurrence::Run {
     project_inputs(crew);
     load(in_.initial_hidden, hidden_);
     load(in_.initial_cell, cell_);
+    load({}, next_hidden_);
 
-    const Index blocks = block_count(shape_);
-    const Index grain = 20'000 / (r_.batch_ * shape_.hidden_size * shape_.gates() * kUnits + 1) + 1;
+    const Index blocks = shape_.blocks();
+    const Index grain =
+        20'000 / (r_.batch_ * shape_.hidden_size * shape_.gates() * kBlockUnits + 1) + 1;
     for (Index i = 0; i < r_.steps_; ++i) {
       step_ = options_.reverse ? r_.steps_ - 1 - i : i;
       const auto for_each_block = [&](void (Run::*work)(Index, Span) const) {
@@ -117,6 +112,7 @@ class Recurrence::Run {
         });
       };
 
+      if (products_ != nullptr) products_->begin_step({hidden_.data, hidden_.stride});
       if (shape_.cell == Cell::Gru) for_each_block(&Run::reset_state);
       switch (shape_.cell) {
         case Cell::Simple: for_each_block(&Run::advance_simple); break;
@@ -140,7 +136,7 @@ class Recurrence::Run {
 
   [[nodiscard]] Rows<float> gate(Index block, Index index) const {
     return {scratch_ + at_.gates + step_ * r_.batch_ * at_.columns +
-                (block * shape_.gates() + index) * kUnits,
+                (block * shape_.gates() + index) * kBlockUnits,
             at_.columns};
   }
 
@@ -155,12 +151,21 @@ class Recurrence::Run {
       const float* const of_state = of_input + shape_.gates() * shape_.hidden_size;
       const bool is_reset = shape_.cell == Cell::GruResetAfter && index == 2;
       for (Index unit = 0; unit < shape_.hidden_size; ++unit) {
-        scratch_[(unit / kUnits * shape_.gates() + index) * kUnits + unit % kUnits] =
+        scratch_[(unit / kBlockUnits * shape_.gates() + index) * kBlockUnits + unit % kBlockUnits] =
             of_input[unit] + (is_reset ? 0 : of_state[unit]);
       }
     }
-    multiply(r_.blocking_, {in_.input, shape_.input_size}, input_weights(shape_, weights_),
-             {scratch_ + at_.gates, at_.columns}, {.bias = scratch_}, crew);
+
+    const Rows<float> gates{scratch_ + at_.gates, at_.columns};
+    if (products_ != nullptr) {
+      const Index longest = in_.lengths != nullptr
+                                ? *std::max_element(in_.lengths, in_.lengths + r_.batch_)
+                                : r_.steps_;
+      products_->project(in_.input, longest * r_.batch_, scratch_, gates, crew);
+    } else {
+      multiply(r_.blocking_, {in_.input, shape_.input_size}, input_weights(shape_, weights_), gates,
+               {.bias = scratch_}, crew);
+    }
   }
 
   void load(Rows<const float> from, Rows<float> to) const {
@@ -187,12 +192,12 @@ class Recurrence::Run {
   /// Adds the product of `from` with the weights of `count` gates to those gates.
   void add_product(Rows<float> from, Index block, Index first_gate, Index count) const {
     multiply({.rows = r_.batch_,
-              .columns = count * kUnits,
+              .columns = count * kBlockUnits,
               .depth = shape_.hidden_size,
               .a = {from.data, from.stride},
               .c = gate(block, first_gate),
               .accumulate = true},
-             state_weights(shape_, weights_), (block * shape_.gates() + first_gate) * kUnits);
+             state_weights(shape_, weights_), (block * shape_.gates() + first_gate) * kBlockUnits);
   }
 
   void zip(BinaryKind kind, Rows<float> a, kernels::Operand b, Rows<float> out, Span units) const {
@@ -250,7 +255,7 @@ class Recurrence::Run {
     const Rows<float> cell = part(cell_, units);
     const Rows<float> hidden = part(next_hidden_, units);
 
-    add_product(hidden_, block, 0, 4);
+    products_ != nullptr ? products_->add_state(block, input) : add_product(hidden_, block, 0, 4);
     open_gate(block, 0, cell, units);
     if (options_.coupled_forget) {
       constexpr float kOne = 1;
@@ -310,7 +315,7 @@ class Recurrence::Run {
                 .a = {hidden_.data, hidden_.stride},
                 .c = hidden,
                 .epilogue = {.bias = bias}},
-               state_weights(shape_, weights_), (block * 3 + 2) * kUnits);
+               state_weights(shape_, weights_), (block * 3 + 2) * kBlockUnits);
       zip(BinaryKind::Multiply, hidden, gate(block, 1), hidden, units);
       zip(BinaryKind::Add, candidate, hidden, candidate, units);
     }
@@ -344,6 +349,7 @@ class Recurrence::Run {
   const Options& options_;
   const Operands& in_;
   const std::byte* weights_;
+  LstmProducts* products_;  // if set, it takes their place
   Scratch at_;
   float* scratch_;
   Rows<float> hidden_;
@@ -357,7 +363,7 @@ Recurrence::Recurrence(const RecurrentShape& shape, Index steps, Index batch, in
     : shape_(shape),
       steps_(steps),
       batch_(batch),
-      blocking_(steps * batch, packed_columns(shape), shape.input_size, threads) {}
+      blocking_(steps * batch, shape.packed_columns(), shape.input_size, threads) {}
 
 Index Recurrence::scratch_bytes() const {
   return checked_multiply(Run::Scratch(*this).size, kFloatSize);
@@ -365,7 +371,12 @@ Index Recurrence::scratch_bytes() const {
 
 void Recurrence::operator()(const Options& options, const Operands& operands,
                             const std::byte* weights, void* scratch, Crew& crew) const {
-  Run(*this, options, operands, weights, static_cast<float*>(scratch)).run(crew);
+  Run(*this, options, operands, weights, nullptr, static_cast<float*>(scratch)).run(crew);
+}
+
+void Recurrence::operator()(const Options& options, const Operands& operands,
+                            LstmProducts& products, void* scratch, Crew& crew) const {
+  Run(*this, options, operands, nullptr, &products, static_cast<float*>(scratch)).run(crew);
 }
 
 }  // namespace redshank::compute

@@ -22,6 +22,10 @@ enum class Cell {
   GruResetAfter,  // the same, with the reset applied to the product
 };
 
+/// Hidden units whose gates lie together, as a block. One gate of them is a wide strip of the GEMM
+/// kernel.
+inline constexpr Index kBlockUnits = 64;
+
 struct RecurrentShape {
   Cell cell = Cell::Lstm;
   Index input_size = 0;
@@ -31,6 +35,8 @@ struct RecurrentShape {
     if (cell == Cell::Simple) return 1;
     return cell == Cell::Lstm ? 4 : 3;
   }
+  [[nodiscard]] Index blocks() const { return ceil_div(hidden_size, kBlockUnits); }
+  [[nodiscard]] Index packed_columns() const { return blocks() * gates() * kBlockUnits; }
   [[nodiscard]] Index packed_bytes() const;
 
   /// Those of one step of one member of the batch.
@@ -70,6 +76,25 @@ struct RecurrentOperands {
   Rows<T> final_cell;
 };
 
+/// An LSTM's two products, for weights that are not float32. Their columns are the packed ones.
+class LstmProducts {
+ public:
+  LstmProducts() = default;
+  LstmProducts(const LstmProducts&) = delete;
+  LstmProducts& operator=(const LstmProducts&) = delete;
+  virtual ~LstmProducts() = default;
+
+  /// gates = input * w + bias, for every step. No sequence goes beyond the first `used_rows`.
+  virtual void project(const float* input, Index used_rows, const float* bias, Rows<float> gates,
+                       Crew& crew) = 0;
+
+  /// Takes the state that a step starts from. Its rows end in zeros, up to a whole block.
+  virtual void begin_step(Rows<const float> hidden) = 0;
+
+  /// gates += hidden * r, for one block. Blocks may be added concurrently.
+  virtual void add_state(Index block, Rows<float> gates) const = 0;
+};
+
 class Recurrence {
  public:
   using Options = RecurrentOptions;
@@ -80,6 +105,8 @@ class Recurrence {
   [[nodiscard]] Index scratch_bytes() const;
 
   void operator()(const Options& options, const Operands& operands, const std::byte* weights,
+                  void* scratch, Crew& crew) const;
+  void operator()(const Options& options, const Operands& operands, LstmProducts& products,
                   void* scratch, Crew& crew) const;
 
  private:

@@ -261,51 +261,6 @@ class DynamicQuantizeMatMul final : public CompositeOperator {
   enum Input : std::size_t { kA, kB, kBScale, kBZeroPoint, kBias };
 };
 
-class DynamicQuantizeLSTM final : public CompositeOperator {
- public:
-  explicit DynamicQuantizeLSTM(Setup& setup) {
-    require_inputs(setup, {kWScale, kWScale + 1, kRScale, kRScale + 1});
-    for (const std::size_t i : {kW, kR}) setup.type(i, kBytes);
-    for (std::size_t i = 0; i < setup.output_count(); ++i)
-      setup.output(i, setup.type(kX, ElementType::Float32));
-  }
-
-  void infer(Inference& in) const override {
-    for (const auto& [weights, scale] : {std::pair(kW, kWScale), std::pair(kR, kRScale)}) {
-      in.require_rank(weights, 3);
-      const Shape& shape = in.shape(weights);
-      in.require_shape(scale, in.rank(scale) == 1 ? Shape{shape[0]} : Shape{shape[0], shape[2]});
-      in.require_shape(scale + 1, in.shape(scale));
-    }
-  }
-
-  void expand(Expansion& parts) const override {
-    Node lstm{.op_type = "LSTM", .attributes = parts.node().attributes};
-    for (std::size_t i = 0; i < kWScale; ++i) lstm.inputs.push_back(parts.input(i));
-    lstm.inputs[kW] = real_weights(parts, kW, kWScale);
-    lstm.inputs[kR] = real_weights(parts, kR, kRScale);
-
-    const std::vector<Edge*> results = parts.add(std::move(lstm), parts.node().outputs.size());
-    for (std::size_t i = 0; i < results.size(); ++i) parts.output(i, results[i]);
-  }
-
- private:
-  // Each scale is followed by its zero point.
-  enum Input : std::size_t { kX = 0, kW = 1, kR = 2, kWScale = 8, kRScale = 10 };
-
-  /// The codes are (directions, depth, gates), with parameters for each direction or each gate.
-  static Edge* real_weights(Expansion& parts, Input codes, Input scale) {
-    const auto by_gate = [&](std::size_t i) {
-      return parts.add("Reshape", {parts.cast(parts.input(i), ElementType::Float32),
-                                   parts.integers({0, -1, 1})});
-    };
-    Edge* const weights = transposed(parts, parts.input(codes), {0, 2, 1});
-    Edge* const centred =
-        parts.add("Sub", {parts.cast(weights, ElementType::Float32), by_gate(scale + 1)});
-    return parts.add("Mul", {centred, by_gate(scale)});
-  }
-};
-
 class QEmbedLayerNormalization final : public CompositeOperator {
  public:
   explicit QEmbedLayerNormalization(Setup& setup) {
@@ -343,14 +298,13 @@ class QEmbedLayerNormalization final : public CompositeOperator {
 };
 
 constexpr Definition contrib(std::string_view name, std::unique_ptr<Operator> (*maker)(Setup&),
-                             Arity inputs, Arity outputs = 1, std::string_view note = {}) {
+                             Arity inputs, Arity outputs = 1) {
   return {.name = name,
           .make = maker,
           .inputs = inputs,
           .outputs = outputs,
           .domain = kMicrosoftDomain,
-          .widening = Widening::Never,
-          .note = note};
+          .widening = Widening::Never};
 }
 
 // By the inputs of the first operand and of the result's scale.
@@ -359,9 +313,6 @@ constexpr auto kBinary = make<QLinear, 0, 6>;
 
 constexpr Definition kOperators[] = {
     contrib("DequantizeLinear", make_dequantize, {2, 3}),
-    contrib("DynamicQuantizeLSTM", make<DynamicQuantizeLSTM>, {3, 12}, {0, 3},
-            "The weights are dequantised at load, and the activations are never quantised, so it "
-            "is nearer the float32 model than ONNX Runtime's is."),
     contrib("DynamicQuantizeMatMul", make<DynamicQuantizeMatMul>, {3, 5}),
     {.name = "MatMulIntegerToFloat",
      .make = make<MatMulIntegerToFloat>,

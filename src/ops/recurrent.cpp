@@ -1,12 +1,14 @@
-// LSTM, GRU and RNN.
+// LSTM, GRU and RNN, and the eight-bit LSTM of com.microsoft.
 
 #include "compute/recurrent.h"
 
 #include <algorithm>
 #include <cctype>
 
+#include "compute/integer_lstm.h"
 #include "compute/plain_recurrence.h"
 #include "compute/weight_store.h"
+#include "ops/microsoft.h"
 #include "ops/pointwise.h"
 #include "ops/registry.h"
 #include "value/tensor.h"
@@ -91,11 +93,14 @@ std::vector<GateFunction> read_activations(const Attributes& attributes, const S
   return activations;
 }
 
-class Recurrent final : public Operator {
- public:
-  Recurrent(Setup& setup, Cell cell)
+/// All that the operators have in common but their weights.
+class Recurrent : public Operator {
+ protected:
+  /// `gate_axis` is that of the weights' last two which holds the gates. The other is the depth.
+  Recurrent(Setup& setup, Cell cell, ElementType type, std::size_t gate_axis)
       : cell_(cell),
-        type_(setup.common_type(kX, kLengths, kFloats)),
+        type_(type),
+        gate_axis_(gate_axis),
         batch_first_(setup.attributes().flag("layout")) {
     const Attributes& attributes = setup.attributes();
     if (cell_ == Cell::Gru && attributes.flag("linear_before_reset")) cell_ = Cell::GruResetAfter;
@@ -120,7 +125,7 @@ class Recurrent final : public Operator {
       options.coupled_forget = attributes.flag("input_forget");
     }
 
-    for (std::size_t i = 0; i < setup.input_count(); ++i) {
+    for (const std::size_t i : {kBias, kLengths, kInitialHidden, kInitialCell, kPeepholes}) {
       if (setup.has_input(i)) setup.type(i, i == kLengths ? ElementType::Int32 : type_);
     }
     for (std::size_t i = 0; i < setup.output_count(); ++i) setup.output(i, type_);
@@ -130,14 +135,17 @@ class Recurrent final : public Operator {
     for (const std::size_t i : {kX, kW, kR}) in.require_rank(i, 3);
     const Dim steps = in.shape(kX)[batch_first_ ? 1 : 0];
     const Dim batch = in.shape(kX)[batch_first_ ? 0 : 1];
-    const Dim hidden = hidden_size_ ? Dim(*hidden_size_) : in.shape(kR)[2];
+    const Dim hidden = hidden_size_ ? Dim(*hidden_size_) : in.shape(kR)[depth_axis()];
     const Dim directions = std::ssize(directions_);
     const Dim gates = hidden * RecurrentShape{cell_}.gates();
     const Shape state =
         batch_first_ ? Shape{batch, directions, hidden} : Shape{directions, batch, hidden};
 
-    in.require_shape(kW, {directions, gates, in.shape(kX)[2]});
-    in.require_shape(kR, {directions, gates, hidden});
+    for (const auto& [weights, depth] : {std::pair(kW, in.shape(kX)[2]), std::pair(kR, hidden)}) {
+      Shape shape{directions, depth, depth};
+      shape[gate_axis_] = gates;
+      in.require_shape(weights, shape);
+    }
     in.require_shape(kBias, {directions, gates * 2});
     in.require_shape(kLengths, {batch});
     in.require_shape(kInitialHidden, state);
@@ -150,13 +158,91 @@ class Recurrent final : public Operator {
     in.output(kFinalCell, state);
   }
 
+  Step bind(Binding& binding) const override {
+    const AxisOrder by_step = batch_first_ ? AxisOrder{1, 0, 2} : AxisOrder{0, 1, 2};
+    const Extents input = binding.dense_input(kX, by_step).permuted(by_step).shape;
+    const RecurrentShape shape{cell_, input[2], binding.input_shape(kR)[depth_axis()]};
+    for (const std::size_t i : {kBias, kLengths, kInitialHidden, kInitialCell, kPeepholes}) {
+      if (binding.has_input(i)) binding.dense_input(i);
+    }
+    for (const std::size_t i : {kY, kFinalHidden, kFinalCell}) {
+      if (binding.has_output(i)) binding.dense_output(i);
+    }
+
+    binding.describe(
+        type_ == ElementType::Float32 ? "input gemm hoisted" : "plain",
+        shape.flops() * static_cast<double>(input[0] * input[1] * std::ssize(directions_)));
+    return bind_sizes(binding, shape, input[0], input[1]);
+  }
+
+  virtual Step bind_sizes(Binding& binding, const RecurrentShape& shape, Index steps,
+                          Index batch) const = 0;
+
+  [[nodiscard]] std::size_t depth_axis() const { return 3 - gate_axis_; }
+
+  /// Whether the shape rule has run at compile, and these inputs are constants.
+  static bool can_pack(const Node& node, std::initializer_list<std::size_t> inputs) {
+    return std::ranges::all_of(node.inputs,
+                               [](const Edge* e) { return e == nullptr || e->shape; }) &&
+           std::ranges::all_of(inputs, [&](std::size_t i) { return !!node.inputs[i]->constant; });
+  }
+
+  /// One direction's part of W or R.
+  static Tensor matrix_of(const Tensor& all, Index direction) {
+    return view_of(all, {Extents(all.shape().subspan(1)), Extents(all.strides().subspan(1))},
+                   direction * all.strides()[0]);
+  }
+
+  static void check_lengths(const std::int32_t* lengths, Index steps, Index batch) {
+    for (Index i = 0; lengths != nullptr && i < batch; ++i) {
+      if (lengths[i] < 0 || lengths[i] > steps) {
+        fail(ErrorCode::InvalidArgument, "has a sequence length of {}, but only {} steps.",
+             lengths[i], steps);
+      }
+    }
+  }
+
+  /// The operands of one direction, but for the weights.
+  template <typename T>
+  [[nodiscard]] compute::RecurrentOperands<T> locate(const Call& call, const RecurrentShape& shape,
+                                                     Index steps, Index batch,
+                                                     Index direction) const {
+    const Index hidden = shape.hidden_size;
+    const Index all_directions = std::ssize(directions_) * hidden;
+    const Index direction_stride = batch_first_ ? hidden : batch * hidden;
+    const Index batch_stride = batch_first_ ? all_directions : hidden;
+    const auto of = [&](auto* data, Index stride) {
+      return data != nullptr ? data + direction * stride : nullptr;
+    };
+
+    return {.input = call.input<T>(kX),
+            .bias = of(call.input<T>(kBias), 2 * shape.gates() * hidden),
+            .peepholes = of(call.input<T>(kPeepholes), 3 * hidden),
+            .lengths = call.input<std::int32_t>(kLengths),
+            .initial_hidden = {of(call.input<T>(kInitialHidden), direction_stride), batch_stride},
+            .initial_cell = {of(call.input<T>(kInitialCell), direction_stride), batch_stride},
+            .output = {of(call.output<T>(kY), direction_stride),
+                       batch_first_ ? all_directions : batch * all_directions,
+                       batch_first_ ? steps * all_directions : hidden},
+            .final_hidden = {of(call.output<T>(kFinalHidden), direction_stride), batch_stride},
+            .final_cell = {of(call.output<T>(kFinalCell), direction_stride), batch_stride}};
+  }
+
+  Cell cell_;
+  ElementType type_;
+  std::size_t gate_axis_;
+  bool batch_first_;
+  std::optional<Index> hidden_size_;
+  std::vector<Recurrence::Options> directions_;
+};
+
+class FloatRecurrent final : public Recurrent {
+ public:
+  FloatRecurrent(Setup& setup, Cell cell)
+      : Recurrent(setup, cell, setup.common_type(kX, kBias, kFloats), 1) {}
+
   void prepare(Preparation& preparation) override {
-    const Node& node = preparation.node;
-    const bool checked =
-        std::ranges::all_of(node.inputs, [](const Edge* e) { return e == nullptr || e->shape; });
-    if (type_ != ElementType::Float32 || !checked || !node.inputs[kW]->constant ||
-        !node.inputs[kR]->constant)
-      return;
+    if (type_ != ElementType::Float32 || !can_pack(preparation.node, {kW, kR})) return;
 
     const Tensor w = preparation.take(kW);
     const Tensor r = preparation.take(kR);
@@ -168,25 +254,13 @@ class Recurrent final : public Operator {
         [&](std::byte* packed) { pack(shape, w, r, packed, preparation.crew); });
   }
 
-  Step bind(Binding& binding) const override {
-    const AxisOrder by_step = batch_first_ ? AxisOrder{1, 0, 2} : AxisOrder{0, 1, 2};
-    const Extents input = binding.dense_input(kX, by_step).permuted(by_step).shape;
-    const RecurrentShape shape{cell_, input[2], binding.input_shape(kR)[2]};
-    for (const std::size_t i : {kBias, kLengths, kInitialHidden, kInitialCell, kPeepholes}) {
-      if (binding.has_input(i)) binding.dense_input(i);
-    }
-    for (const std::size_t i : {kY, kFinalHidden, kFinalCell}) {
-      if (binding.has_output(i)) binding.dense_output(i);
-    }
-
-    binding.describe(
-        type_ == ElementType::Float32 ? "input gemm hoisted" : "plain",
-        shape.flops() * static_cast<double>(input[0] * input[1] * std::ssize(directions_)));
-    return type_ == ElementType::Float32 ? bind_packed(binding, shape, input[0], input[1])
-                                         : bind_plain(binding, shape, input[0], input[1]);
+ private:
+  Step bind_sizes(Binding& binding, const RecurrentShape& shape, Index steps,
+                  Index batch) const override {
+    return type_ == ElementType::Float32 ? bind_packed(binding, shape, steps, batch)
+                                         : bind_plain(binding, shape, steps, batch);
   }
 
- private:
   Step bind_packed(Binding& binding, const RecurrentShape& shape, Index steps, Index batch) const {
     const Recurrence recurrence(shape, steps, batch, binding.threads());
     const Index packed_bytes =
@@ -229,55 +303,130 @@ class Recurrent final : public Operator {
   void pack(const RecurrentShape& shape, const Tensor& w, const Tensor& r, std::byte* packed,
             Crew& crew) const {
     for (Index d = 0; d < std::ssize(directions_); ++d) {
-      const auto matrix = [&](const Tensor& all) {
-        return view_of(all, {Extents(all.shape().subspan(1)), Extents(all.strides().subspan(1))},
-                       d * all.strides()[0]);
-      };
-      compute::pack_recurrent(shape, matrix(w), matrix(r), packed + d * shape.packed_bytes(), crew);
+      compute::pack_recurrent(shape, matrix_of(w, d), matrix_of(r, d),
+                              packed + d * shape.packed_bytes(), crew);
     }
   }
 
-  static void check_lengths(const std::int32_t* lengths, Index steps, Index batch) {
-    for (Index i = 0; lengths != nullptr && i < batch; ++i) {
-      if (lengths[i] < 0 || lengths[i] > steps) {
-        fail(ErrorCode::InvalidArgument, "has a sequence length of {}, but only {} steps.",
-             lengths[i], steps);
-      }
-    }
-  }
-
-  /// The operands of one direction, but for the weights.
-  template <typename T>
-  [[nodiscard]] compute::RecurrentOperands<T> locate(const Call& call, const RecurrentShape& shape,
-                                                     Index steps, Index batch,
-                                                     Index direction) const {
-    const Index hidden = shape.hidden_size;
-    const Index all_directions = std::ssize(directions_) * hidden;
-    const Index direction_stride = batch_first_ ? hidden : batch * hidden;
-    const Index batch_stride = batch_first_ ? all_directions : hidden;
-    const auto of = [&](auto* data, Index stride) {
-      return data != nullptr ? data + direction * stride : nullptr;
-    };
-
-    return {.input = call.input<T>(kX),
-            .bias = of(call.input<T>(kBias), 2 * shape.gates() * hidden),
-            .peepholes = of(call.input<T>(kPeepholes), 3 * hidden),
-            .lengths = call.input<std::int32_t>(kLengths),
-            .initial_hidden = {of(call.input<T>(kInitialHidden), direction_stride), batch_stride},
-            .initial_cell = {of(call.input<T>(kInitialCell), direction_stride), batch_stride},
-            .output = {of(call.output<T>(kY), direction_stride),
-                       batch_first_ ? all_directions : batch * all_directions,
-                       batch_first_ ? steps * all_directions : hidden},
-            .final_hidden = {of(call.output<T>(kFinalHidden), direction_stride), batch_stride},
-            .final_cell = {of(call.output<T>(kFinalCell), direction_stride), batch_stride}};
-  }
-
-  Cell cell_;
-  ElementType type_;
-  bool batch_first_;
-  std::optional<Index> hidden_size_;
-  std::vector<Recurrence::Options> directions_;
   const std::byte* packed_ = nullptr;
+};
+
+class DynamicQuantizeLSTM final : public Recurrent {
+ public:
+  explicit DynamicQuantizeLSTM(Setup& setup)
+      : Recurrent(setup, Cell::Lstm, setup.type(kX, ElementType::Float32), 2) {
+    for (std::size_t i = kWScale; i <= kRZeroPoint; ++i) {
+      if (!setup.has_input(i)) fail(ErrorCode::InvalidGraph, "cannot do without input {}.", i);
+    }
+    for (const auto& [codes, scale, zero_point] : kMatrices) {
+      setup.type(scale, ElementType::Float32);
+      setup.type(zero_point, setup.type(codes, {ElementType::Int8, ElementType::UInt8}));
+    }
+    for (const std::size_t i : kWeightInputs) types_[i] = setup.type(i);
+  }
+
+  void infer(Inference& in) const override {
+    Recurrent::infer(in);
+    for (const auto& [codes, scale, zero_point] : kMatrices) {
+      const Shape& shape = in.shape(codes);
+      for (const std::size_t i : {scale, zero_point})
+        in.require_shape(i, in.rank(i) == 1 ? Shape{shape[0]} : Shape{shape[0], shape[2]});
+    }
+  }
+
+  void prepare(Preparation& preparation) override {
+    if (!can_pack(preparation.node, kWeightInputs)) return;
+    packed_ = pack([&](std::size_t i) { return preparation.take(i); }, preparation.key,
+                   preparation.store, preparation.crew);
+  }
+
+ private:
+  using Products = compute::IntegerLstm::Products;
+
+  enum : std::size_t { kWScale = kPeepholes + 1, kWZeroPoint, kRScale, kRZeroPoint };
+  static constexpr std::array<std::size_t, 3> kMatrices[] = {{kW, kWScale, kWZeroPoint},
+                                                             {kR, kRScale, kRZeroPoint}};
+  static constexpr std::initializer_list<std::size_t> kWeightInputs{kW, kWScale, kWZeroPoint,
+                                                                    kR, kRScale, kRZeroPoint};
+
+  Step bind_sizes(Binding& binding, const RecurrentShape& shape, Index steps,
+                  Index batch) const override {
+    const Recurrence recurrence(shape, steps, batch, binding.threads());
+    const Index own_bytes = round_up(recurrence.scratch_bytes(), kCacheLine);
+    const Index room = products_bytes(packed_, steps, batch, binding.threads());
+    binding.scratch(checked_add(own_bytes, room));
+
+    const auto run = [=, this](const Call& call, std::span<const compute::IntegerLstm> weights,
+                               std::byte* scratch) {
+      check_lengths(call.input<std::int32_t>(kLengths), steps, batch);
+      for (Index d = 0; d < std::ssize(directions_); ++d) {
+        Products products(weights[d], steps, batch, call.crew.size());
+        products.set_scratch(scratch);
+        recurrence(directions_[d], locate<float>(call, shape, steps, batch, d), products,
+                   call.scratch, call.crew);
+      }
+    };
+    if (!packed_.empty()) {
+      return [=, this](const Call& call) {
+        run(call, packed_, static_cast<std::byte*>(call.scratch) + own_bytes);
+      };
+    }
+
+    // Weights that are not constants are packed at every run.
+    return [=, this,
+            inputs = std::vector(binding.inputs.begin(), binding.inputs.end())](const Call& call) {
+      const auto borrow = [&](std::size_t i) {
+        return Tensor::borrow(types_[i], inputs[i].layout.shape, call.inputs[i],
+                              inputs[i].layout.strides);
+      };
+      compute::WeightStore store;
+      const auto weights =
+          pack(borrow, [](std::size_t i) { return text("{}", i); }, store, call.crew);
+      run(call, weights, Buffer(products_bytes(weights, steps, batch, call.crew.size())).data());
+    };
+  }
+
+  static Index products_bytes(std::span<const compute::IntegerLstm> weights, Index steps,
+                              Index batch, int threads) {
+    Index bytes = 0;
+    for (const compute::IntegerLstm& direction : weights)
+      bytes = std::max(bytes, Products(direction, steps, batch, threads).scratch_bytes());
+    return bytes;
+  }
+
+  /// A parameter's value for each of one direction's columns.
+  template <typename T>
+  static std::vector<T> for_columns(const Tensor& parameter, Index direction, Index columns) {
+    const Index stride = parameter.shape().size() == 2 ? parameter.strides()[1] : 0;
+    const SmallVector<double> values =
+        read_numbers(view_of(parameter, {{columns}, {stride}}, direction * parameter.strides()[0]));
+    return {values.begin(), values.end()};
+  }
+
+  std::vector<compute::IntegerLstm> pack(const std::function<Tensor(std::size_t)>& input,
+                                         const std::function<std::string(std::size_t)>& key,
+                                         compute::WeightStore& store, Crew& crew) const {
+    std::array<Tensor, kRZeroPoint + 1> tensors;
+    for (const std::size_t i : kWeightInputs) tensors[i] = input(i);
+    const RecurrentShape shape{Cell::Lstm, tensors[kW].shape()[1], tensors[kR].shape()[1]};
+    const Index columns = shape.gates() * shape.hidden_size;
+
+    std::vector<compute::IntegerLstm> packed;
+    for (Index d = 0; d < std::ssize(directions_); ++d) {
+      const auto matrix = [&](const std::array<std::size_t, 3>& inputs) {
+        const auto [codes, scale, zero_point] = inputs;
+        return compute::IntegerLstm::Matrix{
+            matrix_of(tensors[codes], d), for_columns<float>(tensors[scale], d, columns),
+            for_columns<std::int32_t>(tensors[zero_point], d, columns),
+            text("{} less {} direction {}", key(codes), key(zero_point), d)};
+      };
+      packed.emplace_back(shape, matrix(kMatrices[0]), matrix(kMatrices[1]), store, crew);
+    }
+    return packed;
+  }
+
+  std::array<ElementType, kRZeroPoint + 1> types_{};
+  std::vector<compute::IntegerLstm> packed_;
 };
 
 constexpr std::string_view kNote =
@@ -285,21 +434,30 @@ constexpr std::string_view kNote =
     "vectorised.";
 
 constexpr Definition kOperators[] = {
+    {.name = "DynamicQuantizeLSTM",
+     .make = make<DynamicQuantizeLSTM>,
+     .inputs = {3, 12},
+     .outputs = {0, 3},
+     .domain = kMicrosoftDomain,
+     .widening = Widening::Never,
+     .note = "The state is quantised over the whole batch at each place in time. ONNX Runtime "
+             "takes each thread's share, and runs backwards from each sequence's own end, so it "
+             "may round differently."},
     {.name = "GRU",
-     .make = make<Recurrent, Cell::Gru>,
+     .make = make<FloatRecurrent, Cell::Gru>,
      .inputs = {3, 6},
      .outputs = {0, 2},
      .since = 7,
      .note = kNote},
     {.name = "LSTM",
-     .make = make<Recurrent, Cell::Lstm>,
+     .make = make<FloatRecurrent, Cell::Lstm>,
      .inputs = {3, 8},
      .outputs = {0, 3},
      .since = 7,
      .note = "As in ONNX Runtime, `clip` bounds the gates but not the cell state, and a sequence "
              "of length zero ends in states of zeros. Float64 is not vectorised."},
     {.name = "RNN",
-     .make = make<Recurrent, Cell::Simple>,
+     .make = make<FloatRecurrent, Cell::Simple>,
      .inputs = {3, 6},
      .outputs = {0, 2},
      .since = 7,

@@ -6,7 +6,7 @@ Its products saturate on some processors, so weights here keep to seven bits.
 import numpy as np
 import pytest
 
-from tests.python.models import Weight, assert_same, check, floats, one_node, run, sample
+from tests.python.models import Weight, assert_same, check, floats, run, sample
 from tests.python.ops.microsoft import check_fused, check_fused_error, fused, i32
 from tests.python.peer import peer_result
 from tests.python.steps import scalar
@@ -180,22 +180,33 @@ def test_embedding(has_segments):
     check_fused("QEmbedLayerNormalization", *inputs, output_count=2, epsilon=1e-5)
 
 
-@pytest.mark.parametrize("gates", [(), (24,)])
-def test_lstm_is_the_float_one_of_its_weights_and_near_the_peers(gates):
-    w, r = weight_codes(2, 5, 24), weight_codes(2, 6, 24)
-    scale, zero = scales(2, *gates), Weight(np.zeros((2, *gates), np.int8))
-    x, bias = floats(7, 3, 5), Weight(floats(2, 48))
-    attributes = {"hidden_size": 6, "direction": "bidirectional", "output_count": 3}
-    rest = bias, None, None, None, None, scale, zero, scale, zero
-    nodes, values = fused("DynamicQuantizeLSTM", x, w, r, *rest, **attributes)
+@each_type
+@pytest.mark.parametrize(("hidden", "per_gate"), [(6, False), (6, True), (70, True)])
+def test_lstm(dtype, hidden, per_gate):
+    w, r = (
+        weight_codes(2, 5, 4 * hidden, dtype=dtype),
+        weight_codes(2, hidden, 4 * hidden, dtype=dtype),
+    )
+    shape = (2, 4 * hidden) if per_gate else (2,)
+    parameters = scales(*shape), Weight(np.full(shape, 64 * (dtype == np.uint8), dtype))
+    state = Weight(floats(2, 8 * hidden)), i32([3, 3]), floats(2, 2, hidden), None, None
+    attributes = {"hidden_size": hidden, "direction": "bidirectional", "output_count": 3}
+    nodes, values = fused(
+        "DynamicQuantizeLSTM", floats(3, 2, 5), w, r, *state, *parameters * 2, **attributes
+    )
 
-    def real(weights):
-        return Weight(weights.array.transpose(0, 2, 1) * scale.array.reshape(2, -1, 1))
+    actual = run(nodes, values)
+    assert_same(actual, peer_result(nodes, values), atol=1e-5)
+    check(nodes, values, expected=actual)
+    fed = {name: x.array if isinstance(x, Weight) else x for name, x in values.items()}
+    assert_same(run(nodes, fed), actual)
 
-    expected = peer_result(*one_node("LSTM", x, real(w), real(r), bias, **attributes))
-    check(nodes, values, expected=expected, rtol=1e-5, atol=1e-5)
-    # The peer rounds activations to 1/255 of their range.
-    assert_same(peer_result(nodes, values), expected, atol=0.03)
+
+def test_lstm_stops_at_a_sequences_length():
+    parameters = scales(1), Weight(np.zeros(1, np.int8))
+    weights = weight_codes(1, 5, 24), weight_codes(1, 6, 24)
+    inputs = floats(4, 1, 5), *weights, None, i32([2]), None, None, None, *parameters * 2
+    check_fused("DynamicQuantizeLSTM", *inputs, hidden_size=6, output_count=3)
 
 
 def test_a_scale_must_be_a_single_value():
