@@ -257,8 +257,6 @@ constexpr Index kSide = TransposeBytes::kLeastSide;
   for (Index i = 0; i < kSide; ++i) store_as(to + i * to_stride, lines[0][i]);
 }
 
-}  // namespace
-
 // Kernels copy their arguments, since a store of bytes could change them for all that the
 // compiler knows.
 
@@ -379,6 +377,8 @@ void transpose_bytes(const TransposeBytes& arguments) {
     }
   }
 }
+
+}  // namespace
 
 const QuantizeTable kQuantizeTable{REDSHANK_QUANTIZE_KERNELS(REDSHANK_KERNEL_ENTRY)};
 

@@ -23,12 +23,7 @@ class MatMul final : public Operator {
     setup.output(0, type_);
   }
 
-  void infer(Inference& in) const override {
-    const std::optional<Shape> shape = product_shape(in.shape(0), in.shape(1));
-    if (!shape)
-      fail(ErrorCode::InvalidArgument, "cannot multiply {} by {}.", in.describe(0), in.describe(1));
-    in.output(0, *shape);
-  }
+  void infer(Inference& in) const override { infer_product(in); }
 
   Step bind(Binding& binding) const override {
     const auto [a, b, c] = bind_product(binding);
@@ -276,6 +271,13 @@ Layout stacked(const Layout& matrices, std::span<const Index> stack) {
   shape.append(matrices.shape.slice(matrices.rank() - 2));
   Extents strides = matrices.broadcast_strides(shape);
   return {std::move(shape), std::move(strides)};
+}
+
+void infer_product(Inference& in) {
+  const std::optional<Shape> shape = product_shape(in.shape(0), in.shape(1));
+  if (!shape)
+    fail(ErrorCode::InvalidArgument, "cannot multiply {} by {}.", in.describe(0), in.describe(1));
+  in.output(0, *shape);
 }
 
 ProductLayouts bind_product(Binding& binding) {

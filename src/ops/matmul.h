@@ -17,6 +17,9 @@ const Layout& contiguous_rows(Binding& binding, std::size_t i);
 /// Reads `matrices`, of rank 2 or more, as a stack with the leading axes `stack`.
 Layout stacked(const Layout& matrices, std::span<const Index> stack);
 
+/// The shape rule of MatMul.
+void infer_product(Inference& in);
+
 /// The operands of c = a * b, as stacks of matrices with the same leading axes.
 struct ProductLayouts {
   Layout a;

@@ -98,12 +98,7 @@ class ExactMatMul final : public Operator {
     setup.output(0, type_);
   }
 
-  void infer(Inference& in) const override {
-    const std::optional<Shape> shape = product_shape(in.shape(0), in.shape(1));
-    if (!shape)
-      fail(ErrorCode::InvalidArgument, "cannot multiply {} by {}.", in.describe(0), in.describe(1));
-    in.output(0, *shape);
-  }
+  void infer(Inference& in) const override { infer_product(in); }
 
   Step bind(Binding& binding) const override {
     const ProductLayouts whole = bind_product(binding);

@@ -101,7 +101,7 @@ TEST_P(Kernels, find_range_IncludesZeroAndPassesNan) {
       for (const float value : {-7.0F, 9.0F, kNan}) {
         const Matrix in = filled(1, count, [&](Index, Index i) { return i == place ? value : 0; });
         const Matrix range = blank(1, 2);
-        table().quantize->find_range({in.data(), count, &range[0], &range[1]});
+        table().quantize->find_range({in.data(), count, range.data(), &range[1]});
         ASSERT_TRUE(matches(range, [&](Index, Index end) {
           return Expected{end == 0 ? std::min(value, 0.0F) : std::max(value, 0.0F)};
         }));
@@ -114,8 +114,7 @@ TEST_P(Kernels, zip_codes_EqualsTheFloatOperationOnDecodedValues) {
   using enum BinaryKind;
   for (const Index count : kWidths) {
     for (const BinaryKind kind : {Add, Subtract, Multiply}) {
-      for (std::size_t first = 0; first < std::size(kCodings); ++first) {
-        const ByteCoding a_coding = kCodings[first];
+      for (const ByteCoding& a_coding : kCodings) {
         const ByteCoding b_coding = kCodings[generator_() % 4];
         const ByteCoding coding = kCodings[generator_() % 4];
         const int least = least_code(coding) + static_cast<int>(generator_() % 2) * 40;
