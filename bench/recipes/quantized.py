@@ -4,7 +4,12 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
-from onnxruntime.quantization import CalibrationDataReader, quantize_dynamic, quantize_static
+from onnxruntime.quantization import (
+    CalibrationDataReader,
+    QuantType,
+    quantize_dynamic,
+    quantize_static,
+)
 
 from bench.cache import inputs_path
 from redshank._bench.worker import Feed
@@ -26,13 +31,17 @@ def _dynamic(original: Path, path: Path, _: Feed) -> None:
 
 
 def _qdq(original: Path, path: Path, sample: Feed) -> None:
-    """Per channel, which uses the codes' whole range, and so is the harder case to keep exact."""
+    """With unsigned activations, on which ONNX Runtime is fastest, and with weights per channel,
+    which use the codes' whole range and so are the harder to keep exact.
+    """
     random = np.random.default_rng(0)
     feeds = (
         {name: random.standard_normal(array.shape, np.float32) for name, array in sample.items()}
         for _ in range(CALIBRATION_FEEDS)
     )
-    quantize_static(original, path, Calibration(feeds), per_channel=True)
+    quantize_static(
+        original, path, Calibration(feeds), per_channel=True, activation_type=QuantType.QUInt8
+    )
 
 
 QUANTIZERS: dict[str, Callable[[Path, Path, Feed], None]] = {
