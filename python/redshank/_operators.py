@@ -5,6 +5,7 @@ session that uses them.
 """
 
 import _thread  # `threading` is slow to import.
+import os
 import re
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
@@ -84,6 +85,9 @@ class Load:
 _registered: dict[tuple[str, str], Operator] = {}
 _loads: dict[int, Load] = {}  # By thread.
 _lock = _thread.RLock()  # Keeps `_registered` in step with the engine's registry.
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+)
 
 
 @overload

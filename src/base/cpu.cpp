@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/made_once.h"
 
 namespace redshank {
 namespace {
@@ -53,13 +54,11 @@ const kernels::Table& choose_kernels() {
 }  // namespace
 
 std::span<const kernels::Table* const> supported_kernels() {
-  static const std::vector<const kernels::Table*> tables = detect_kernels();
-  return tables;
+  return made_once([] { return detect_kernels(); });
 }
 
 const kernels::Table& active_kernels() {
-  static const kernels::Table& table = choose_kernels();
-  return table;
+  return *made_once([] { return &choose_kernels(); });
 }
 
 StandardFloatMode::StandardFloatMode() : saved_(read_mode()) { write_mode(kStandardMode); }

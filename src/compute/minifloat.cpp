@@ -8,6 +8,7 @@
 
 #include "base/cpu.h"
 #include "base/element_types.h"
+#include "base/made_once.h"
 #include "kernels/decoder.h"
 
 namespace redshank::compute {
@@ -128,7 +129,7 @@ using ByteValues = std::array<float, 256>;
 
 const ByteValues& values_of(ElementType type) {
   // Float8e8m0, which has no Format, comes last.
-  static const auto tables = [] {
+  const auto& tables = made_once([] {
     std::array<ByteValues, std::size(kTinyFormats) + 1> all{};
     for (int byte = 0; byte < 256; ++byte) {
       for (std::size_t i = 0; i < std::size(kTinyFormats); ++i)
@@ -136,7 +137,7 @@ const ByteValues& values_of(ElementType type) {
       all.back()[byte] = decode_power(byte);
     }
     return all;
-  }();
+  });
   return tables[tiny_format_index(type)];
 }
 

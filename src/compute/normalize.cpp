@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/cpu.h"
 #include "base/element_types.h"
+#include "base/made_once.h"
 
 namespace redshank::compute {
 namespace {
@@ -38,11 +39,12 @@ void normalize_row(const NormalizeRows& form, const double* in, const double* sc
 }
 
 const Formula& rescaling() {
-  static const Formula formula{
-      .inputs = 4,
-      .instructions = {
-          {BinaryKind::Subtract, 0, 1}, {BinaryKind::Multiply, 4, 2}, {BinaryKind::Add, 5, 3}}};
-  return formula;
+  return made_once([] {
+    return Formula{
+        .inputs = 4,
+        .instructions = {
+            {BinaryKind::Subtract, 0, 1}, {BinaryKind::Multiply, 4, 2}, {BinaryKind::Add, 5, 3}}};
+  });
 }
 
 Lines lines_of_channels(const Layout& images) {

@@ -1,6 +1,7 @@
 #include "compute/weight_store.h"
 
 #include <algorithm>
+#include <mutex>
 
 namespace redshank::compute {
 

@@ -4,12 +4,12 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/abandonable_mutex.h"
 #include "base/budget.h"
 #include "base/buffer.h"
 #include "base/leaf_mutex.h"
@@ -46,7 +46,7 @@ class WeightStore {
 
  private:
   struct Slot {
-    std::mutex filling;
+    AbandonableMutex filling;
     const std::byte* data = nullptr;  // set under both mutexes, so either serves to read it
     Charge charge;
   };

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/leaf_mutex.h"
+#include "base/made_once.h"
 #include "ops/custom.h"
 
 namespace redshank {
@@ -23,8 +24,7 @@ class Registry {
 
   /// It is never destroyed: at exit, the code behind its entries may be gone.
   static Registry& instance() {
-    static auto* const registry = new Registry;
-    return *registry;
+    return made_once([] { return Registry(); });
   }
 
   Entry find(const Name& name) {

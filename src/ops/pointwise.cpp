@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 
+#include "base/made_once.h"
 #include "ops/registry.h"
 #include "value/tensor.h"
 
@@ -70,9 +71,11 @@ std::optional<Formula> celu_formula(const Node& node) {
 
 std::optional<BinaryKind> standard_binary(const Node& node) {
   using enum BinaryKind;
-  static const std::map<std::string_view, BinaryKind> kinds{
-      {"Add", Add},    {"Sum", Add}, {"Sub", Subtract}, {"Mul", Multiply},
-      {"Div", Divide}, {"Min", Min}, {"Max", Max},      {"PRelu", PRelu}};
+  const auto& kinds = made_once([] {
+    return std::map<std::string_view, BinaryKind>{
+        {"Add", Add},    {"Sum", Add}, {"Sub", Subtract}, {"Mul", Multiply},
+        {"Div", Divide}, {"Min", Min}, {"Max", Max},      {"PRelu", PRelu}};
+  });
   const auto found = kinds.find(node.op_type);
   return found != kinds.end() ? std::optional(found->second) : std::nullopt;
 }
@@ -169,25 +172,27 @@ constexpr Definition kOperators[] = {
 
 std::optional<Unary> activation_named(std::string_view name) {
   using enum UnaryKind;
-  static const std::map<std::string_view, Unary> functions{
-      {"Abs", {Abs}},
-      {"Elu", {Elu, 1}},
-      {"Erf", {Erf}},
-      {"Exp", {Exp}},
-      {"HardSigmoid", {HardSigmoid, 0.2F, 0.5F}},
-      {"HardSwish", {HardSwish, 1.0F / 6, 0.5F}},
-      {"LeakyRelu", {LeakyRelu, 0.01F}},
-      {"Log", {Log}},
-      {"Mish", {Mish}},
-      {"Neg", {Negate}},
-      {"Reciprocal", {Reciprocal}},
-      {"Relu", {Clamp, 0, kInfinity}},
-      {"Sigmoid", {Sigmoid}},
-      {"Softplus", {Softplus}},
-      {"Sqrt", {Sqrt}},
-      {"Swish", {Swish, 1}},
-      {"Tanh", {Tanh}},
-  };
+  const auto& functions = made_once([] {
+    return std::map<std::string_view, Unary>{
+        {"Abs", {Abs}},
+        {"Elu", {Elu, 1}},
+        {"Erf", {Erf}},
+        {"Exp", {Exp}},
+        {"HardSigmoid", {HardSigmoid, 0.2F, 0.5F}},
+        {"HardSwish", {HardSwish, 1.0F / 6, 0.5F}},
+        {"LeakyRelu", {LeakyRelu, 0.01F}},
+        {"Log", {Log}},
+        {"Mish", {Mish}},
+        {"Neg", {Negate}},
+        {"Reciprocal", {Reciprocal}},
+        {"Relu", {Clamp, 0, kInfinity}},
+        {"Sigmoid", {Sigmoid}},
+        {"Softplus", {Softplus}},
+        {"Sqrt", {Sqrt}},
+        {"Swish", {Swish, 1}},
+        {"Tanh", {Tanh}},
+    };
+  });
   const auto found = functions.find(name);
   return found != functions.end() ? std::optional(found->second) : std::nullopt;
 }

@@ -6,6 +6,7 @@
 
 #include <map>
 
+#include "base/made_once.h"
 #include "ort/custom_library.h"
 #include "ort/kernel.h"
 #include "ort/options.h"
@@ -100,11 +101,11 @@ std::vector<std::shared_ptr<const CustomOperator>> make_operators(const OrtSessi
 std::vector<std::shared_ptr<const CustomOperator>> load_custom_library(
     const std::filesystem::path& path) {
   // Never destroyed, as a kernel may log while the process exits.
-  static const auto* const sink = new std::shared_ptr(std::make_shared<const LogSink>());
+  const auto& sink = made_once([] { return std::make_shared<const LogSink>(); });
 
   OrtSessionOptions options;
   RegisterCustomOpsLibrary_V2(options, path.native());
-  return make_operators(options, {*sink, ORT_LOGGING_LEVEL_WARNING, ""});
+  return make_operators(options, {sink, ORT_LOGGING_LEVEL_WARNING, ""});
 }
 
 void CreateCustomOpDomain(std::string_view name, OrtCustomOpDomain*& out) {

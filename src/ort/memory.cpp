@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "base/made_once.h"
 #include "ort/key_values.h"
 #include "ort/served.h"
 #include "ort/status.h"
@@ -37,8 +38,7 @@ struct CpuAllocator : OrtAllocator {
 
 OrtAllocator& default_allocator() {
   // Never destroyed, as clients free their names from static destructors.
-  static auto* const allocator = new CpuAllocator(OrtMemoryInfo{});
-  return *allocator;
+  return made_once([] { return CpuAllocator(OrtMemoryInfo{}); });
 }
 
 OrtAllocator* make_allocator(const OrtMemoryInfo& memory) {

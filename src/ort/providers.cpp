@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/made_once.h"
 #include "ort/key_values.h"
 #include "ort/memory.h"
 #include "ort/served.h"
@@ -22,8 +23,7 @@ constexpr OrtEpDevice kDevice;
 constexpr std::array kDevices{&kDevice};
 
 const OrtKeyValuePairs* no_entries() {
-  static const OrtKeyValuePairs none;
-  return &none;
+  return &made_once([] { return OrtKeyValuePairs(); });
 }
 
 /// Gives the same answer for each of a session's inputs or outputs.

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "base/made_once.h"
 #include "ort/served.h"
 #include "ort/status.h"
 #include "redshank/session.h"
@@ -145,9 +146,10 @@ constexpr OrtApiBase kApiBase{get_api, get_version_string};
 
 const char* GetBuildInfoString() {
   // Never destroyed, as a client may ask while the process exits.
-  static const auto* const info = new std::string(
-      text("Redshank {}, standing in for ONNX Runtime {}", version(), get_version_string()));
-  return info->c_str();
+  const std::string& info = made_once([] {
+    return text("Redshank {}, standing in for ONNX Runtime {}", version(), get_version_string());
+  });
+  return info.c_str();
 }
 
 const OrtApiBase& api_base() noexcept { return kApiBase; }

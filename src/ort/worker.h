@@ -1,17 +1,14 @@
 #pragma once
 
-#include <condition_variable>
-#include <deque>
+#include <atomic>
 #include <functional>
-#include <memory>
-#include <mutex>
-#include <thread>
 
 #include "base/host_threads.h"
 
 namespace redshank::ort {
 
-/// A thread that does jobs in order. It starts with the first.
+/// A thread that does jobs in order. It starts with the first. A forked child starts one of its
+/// own, and leaves the jobs that it inherits to its parent.
 class Worker {
  public:
   /// `start` supplies the thread, unless it is null.
@@ -26,23 +23,10 @@ class Worker {
   void post(std::function<void()> job);
 
  private:
-  struct Queue {
-    std::mutex mutex;
-    std::condition_variable changed;
-    std::deque<std::function<void()>> jobs;
-    bool closed = false;
-    std::thread::id server;
+  class Thread;
 
-    /// Does the jobs. The argument is a shared pointer to the queue, which this then deletes.
-    static void serve(void* queue);
-
-    /// Waits for a job. It is empty once there will be no more.
-    std::function<void()> take();
-  };
-
-  std::shared_ptr<Queue> queue_ = std::make_shared<Queue>();
   ThreadStarter start_;
-  std::function<void()> join_;  // null until there is a thread
+  std::atomic<Thread*> thread_ = nullptr;
 };
 
 }  // namespace redshank::ort

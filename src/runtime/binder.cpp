@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/made_once.h"
 #include "compute/copy.h"
 #include "value/tensor.h"
 
@@ -412,7 +413,7 @@ Binder::Place Binder::new_block(Index bytes) {
 
 void Binder::add_copy(ValueId id, Place from, const Extents& from_strides, Place to,
                       const Layout& layout) {
-  static const Node copying{.op_type = "Copy"};
+  const Node& copying = made_once([] { return Node{.op_type = "Copy"}; });
   add_task([copy = compute::Copy(layout.shape, from_strides, layout.strides, element_size(id))](
                const ops::Call& call) { copy(call.inputs[0], call.outputs[0], call.crew); },
            copying, {&from, 1}, {&to, 1}, {});

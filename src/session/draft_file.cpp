@@ -37,6 +37,7 @@ DraftFile::DraftFile(std::filesystem::path destination)
 
 DraftFile::~DraftFile() {
   if (claimed_) unlink(path_.c_str());
+  flock(descriptor_, LOCK_UN);  // A child that was forked meanwhile would keep the lock.
   close(descriptor_);
 }
 

@@ -1,12 +1,47 @@
 #include "session/overrides.h"
 
 #include <algorithm>
+#include <functional>
+#include <mutex>
+#include <unordered_map>
 
 #include "base/cpu.h"
 #include "base/crew.h"
 #include "passes/compile.h"
 
 namespace redshank {
+namespace {
+
+/// A copy of a graph as it was read. The two share their constants and bodies, which passes replace
+/// rather than change.
+Graph copy_of(const Graph& original) {
+  Graph graph;
+  std::unordered_map<const Edge*, Edge*> copies{{nullptr, nullptr}};
+  for (const Edge* input : original.inputs()) {
+    std::optional<Shape> shape = input->shape;
+    if (shape) std::ranges::replace_if(*shape, std::not_fn(&Dim::is_number), Dim::unknown());
+    copies[input] = graph.add_input(input->name, input->value_type(), std::move(shape));
+  }
+
+  const auto copy_edge = [&](const Edge* edge) {
+    const auto [entry, is_new] = copies.try_emplace(edge);
+    if (is_new) {
+      entry->second = edge->constant ? graph.add_constant(edge->name, edge->constant)
+                                     : graph.add_edge(edge->name);
+      entry->second->identity = edge->identity;
+    }
+    return entry->second;
+  };
+  for (Node node : original.nodes()) {
+    std::ranges::transform(node.inputs, node.inputs.begin(), copy_edge);
+    std::ranges::transform(node.outputs, node.outputs.begin(), copy_edge);
+    graph.add_node(std::move(node));
+  }
+  for (const Edge* output : original.outputs()) graph.add_output(copy_edge(output));
+  return graph;
+}
+
+}  // namespace
 
 Overrides::Overrides(formats::OverridableGraph model, bool optimize,
                      runtime::ProgramOptions options)
@@ -15,7 +50,7 @@ Overrides::Overrides(formats::OverridableGraph model, bool optimize,
       constant_bytes_(model.constant_bytes),
       optimize_(optimize),
       options_(std::move(options)),
-      graph_(std::move(model.graph)) {}
+      graph_(std::make_unique<Graph>(std::move(model.graph))) {}
 
 bool Overrides::any_in(std::span<const NamedValue> given) const {
   const std::size_t first = inputs().size() - initializers_.size();
@@ -28,20 +63,28 @@ std::vector<Value> Overrides::arrange(std::span<const NamedValue> given) const {
 }
 
 const runtime::Program& Overrides::program() {
-  std::call_once(compiled_, [&] {
-    try {
-      const StandardFloatMode float_mode;
-      const Budget::Scope within(options_.budget.get());
-      Crew crew(options_.threads, options_.pool);
-      passes::compile(graph_, optimize_, crew);
-      program_.emplace(std::move(graph_), std::make_shared<compute::WeightStore>(constant_bytes_),
-                       options_);
-    } catch (...) {
-      failure_ = std::current_exception();
-    }
-  });
-  if (!program_) std::rethrow_exception(failure_);
+  if (const runtime::Program* const ready = compiled()) return *ready;
+  const std::scoped_lock compiling(compiling_);
+  if (program_) return *program_;
+
+  const StandardFloatMode float_mode;
+  const Budget::Scope within(options_.budget.get());
+  Crew crew(options_.threads, options_.pool);
+  Graph graph = copy_of(*graph_);
+  passes::compile(graph, optimize_, crew);
+  auto program = std::make_unique<runtime::Program>(
+      std::move(graph), std::make_shared<compute::WeightStore>(constant_bytes_), options_);
+
+  std::unique_ptr<const Graph> spent;  // destroyed outside the lock
+  const std::scoped_lock lock(mutex_);
+  program_ = std::move(program);
+  spent = std::move(graph_);
   return *program_;
+}
+
+const runtime::Program* Overrides::compiled() const {
+  const std::scoped_lock lock(mutex_);
+  return program_.get();
 }
 
 }  // namespace redshank

@@ -4,12 +4,12 @@
 // run that does replace one compiles the graph again, with all that may be replaced as inputs.
 #pragma once
 
-#include <exception>
-#include <mutex>
-#include <optional>
+#include <memory>
 #include <span>
 #include <vector>
 
+#include "base/abandonable_mutex.h"
+#include "base/leaf_mutex.h"
 #include "formats/model.h"
 #include "redshank/session.h"
 #include "runtime/program.h"
@@ -36,6 +36,9 @@ class Overrides {
   /// Any number of threads may call this at once.
   [[nodiscard]] const runtime::Program& program();
 
+  /// The same, or null if it has yet to be compiled.
+  [[nodiscard]] const runtime::Program* compiled() const;
+
  private:
   Ports inputs_;
   std::vector<Value> initializers_;
@@ -43,11 +46,12 @@ class Overrides {
   bool optimize_;
   runtime::ProgramOptions options_;
 
-  // Compiling uses up the graph, so a failure is kept too.
-  std::once_flag compiled_;
-  Graph graph_;
-  std::optional<runtime::Program> program_;
-  std::exception_ptr failure_;
+  // A copy is compiled, so that this is still whole after a failure, or in a child that is forked
+  // meanwhile. The program then takes its place.
+  std::unique_ptr<const Graph> graph_;
+  std::unique_ptr<const runtime::Program> program_;
+  AbandonableMutex compiling_;
+  mutable LeafMutex mutex_;
 };
 
 }  // namespace redshank

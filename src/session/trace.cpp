@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <ctime>
+#include <mutex>
 #include <nlohmann/json.hpp>
 #include <system_error>
 
@@ -62,10 +63,26 @@ std::string event(const runtime::StepProfile& step, std::size_t position, double
                std::move(arguments));
 }
 
+void write_profile(const std::filesystem::path& path, std::string_view events) {
+  if (!events.empty()) events.remove_prefix(1);  // the first comma
+  try {
+    DraftFile file(path);
+    if (!file.claim()) throw std::system_error(std::make_error_code(std::errc::file_exists));
+    for (const std::string_view part : {std::string_view("["), events, std::string_view("\n]\n")}) {
+      file.append(std::as_bytes(std::span(part)));
+    }
+    file.publish();
+  } catch (const std::system_error& error) {
+    fail(ErrorCode::Fail, "Cannot write the profile {}: {}.", path.c_str(), error.code().message());
+  }
+}
+
 }  // namespace
 
 Trace::Trace(std::string_view prefix)
-    : start_nanoseconds_(nanoseconds_since_epoch()), path_(name_file(prefix, start_nanoseconds_)) {}
+    : start_nanoseconds_(nanoseconds_since_epoch()),
+      path_(name_file(prefix, start_nanoseconds_)),
+      process_(getpid()) {}
 
 void Trace::note_load() {
   append(event("Session", "session_initialization", 0, elapsed_seconds()), 1);
@@ -93,26 +110,25 @@ void Trace::run_into(const Session& session, std::span<const NamedValue> inputs,
 }
 
 std::filesystem::path Trace::finish() {
-  const std::scoped_lock lock(mutex_);
-  if (finished_) return {};
-
-  const std::string_view events = std::string_view(events_).substr(events_.empty() ? 0 : 1);
-  try {
-    DraftFile file(path_);
-    if (!file.claim()) throw std::system_error(std::make_error_code(std::errc::file_exists));
-    for (const std::string_view part : {std::string_view("["), events, std::string_view("\n]\n")}) {
-      file.append(std::as_bytes(std::span(part)));
-    }
-    file.publish();
-  } catch (const std::system_error& error) {
-    fail(ErrorCode::Fail, "Cannot write the profile {}: {}.", path_.c_str(),
-         error.code().message());
+  const std::scoped_lock finishing(finishing_);
+  std::string events;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (std::exchange(finished_, true)) return {};
+    events.swap(events_);
   }
 
-  finished_ = true;
-  events_.clear();
-  events_.shrink_to_fit();
-  return path_;
+  try {
+    std::filesystem::path path = path_;
+    if (getpid() != process_) path.replace_extension(text("{}.json", getpid()));
+    write_profile(path, events);
+    return path;
+  } catch (...) {
+    const std::scoped_lock lock(mutex_);
+    events_.swap(events);
+    finished_ = false;
+    throw;
+  }
 }
 
 double Trace::elapsed_seconds() const {

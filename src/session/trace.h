@@ -6,11 +6,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
 
+#include "base/abandonable_mutex.h"
+#include "base/leaf_mutex.h"
 #include "redshank/session.h"
 
 namespace redshank::tooling {
@@ -18,7 +19,8 @@ namespace redshank::tooling {
 /// The events of one profile, from its construction until finish(). Thread-safe.
 class Trace {
  public:
-  /// The file will be called `prefix`, then the present date and time, then ".json".
+  /// The file will be called `prefix`, then the present date and time, then ".json". A forked child
+  /// puts its process's number before that ending.
   REDSHANK_API explicit Trace(std::string_view prefix);
 
   /// When the trace began, since the Unix epoch.
@@ -43,8 +45,10 @@ class Trace {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::uint64_t start_nanoseconds_;
   std::filesystem::path path_;
+  int process_;
 
-  std::mutex mutex_;
+  AbandonableMutex finishing_;
+  LeafMutex mutex_;
   std::string events_;  // each after a comma
   std::size_t count_ = 0;
   bool finished_ = false;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
+#include <latch>
 #include <stdexcept>
 #include <thread>
 
@@ -68,6 +70,25 @@ TEST(WeightStore, ForgetsAFillThatThrows) {
 
   EXPECT_TRUE(store.entries().empty());
   EXPECT_EQ(*store.get("w", 1, leave_zero), std::byte{0});
+}
+
+TEST(WeightStore, FillsAgainInAChildThatIsForkedDuringAFill) {
+  WeightStore store;
+  std::latch begun(1);
+  std::latch forked(1);
+  const std::jthread filler([&] {
+    store.get("w", 1, [&](std::byte* data) {
+      *data = std::byte{5};
+      begun.count_down();
+      forked.wait();
+    });
+  });
+
+  begun.wait();
+  GTEST_FLAG_SET(death_test_style, "fast");  // a plain fork
+  EXPECT_EXIT(std::_Exit(static_cast<int>(*store.get("w", 1, leave_zero))),
+              testing::ExitedWithCode(0), "");
+  forked.count_down();
 }
 
 }  // namespace

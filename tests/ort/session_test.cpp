@@ -101,6 +101,30 @@ TEST_F(OrtSessions, MayBeReleasedByTheirOwnCallback) {
   EXPECT_THAT(elements_of<float>(y), ElementsAre(11, 12));
 }
 
+TEST_F(OrtSessions, RunAsynchronouslyAndAreReleasedInAForkedChild) {
+  std::deque<std::promise<std::string>> outcomes;
+  auto session = load();
+  const auto run_async = [&] {
+    const auto callback = [](void* done, OrtValue**, size_t, OrtStatus* status) {
+      static_cast<std::promise<std::string>*>(done)->set_value(outcome(status));
+    };
+    const OrtValue* const inputs[] = {x.get()};
+    OrtValue* y = x.get();
+    check(api().RunAsync(session.get(), nullptr, kInputs, inputs, 1, kOutputs, 1, &y, callback,
+                         &outcomes.emplace_back()));
+    return outcomes.back().get_future().get() == "ok";
+  };
+  const auto child = [&](bool runs) {
+    const bool ran = !runs || run_async();
+    session.reset();
+    std::_Exit(ran ? 0 : 1);
+  };
+
+  ASSERT_TRUE(run_async());
+  GTEST_FLAG_SET(death_test_style, "fast");  // a plain fork
+  for (const bool runs : {false, true}) EXPECT_EXIT(child(runs), testing::ExitedWithCode(0), "");
+}
+
 TEST_F(OrtSessions, WriteTheirProfileWhenReleased) {
   check(api().EnableProfiling(options.get(), (folder / "profile").c_str()));
   run(load().get(), x.get());

@@ -1,0 +1,17 @@
+#include "base/abandonable_mutex.h"
+
+#include <unistd.h>
+
+namespace redshank {
+
+void AbandonableMutex::lock() noexcept {
+  const int process = getpid();
+  while (holder_.exchange(process) == process) holder_.wait(process);
+}
+
+void AbandonableMutex::unlock() noexcept {
+  holder_.store(0);
+  holder_.notify_all();
+}
+
+}  // namespace redshank
