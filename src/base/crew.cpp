@@ -17,6 +17,7 @@
 #include "base/buffer.h"
 #include "base/cpu.h"
 #include "base/host_threads.h"
+#include "base/processors.h"
 #include "base/system.h"
 
 namespace redshank {
@@ -30,6 +31,12 @@ constexpr auto kPatience = std::chrono::milliseconds(1);
 
 // After this many pauses, some tens of microseconds, a waiting thread offers its core to others.
 constexpr unsigned kSpinsPerYield = 512;
+
+std::atomic<ThreadPool*> process_pool = nullptr;
+
+// A forked child has none of the pool's threads, and perhaps a locked mutex, so it starts afresh.
+[[maybe_unused]] const bool kGuardsForks =
+    (system::after_fork([] { process_pool = nullptr; }), true);
 
 /// The tasks that are left in a seat's share, as [next, end) in one word.
 class alignas(kCacheLine) Share {
@@ -69,17 +76,17 @@ class ThreadPool {
   struct Vacancy {
     std::shared_ptr<Crew::Seats> seats;
     int seat;
+    system::Affinity affinity;  // the caller's
   };
 
   /// The process's pool starts threads as they are wanted. It is never destroyed, as they may
-  /// outlive main. A forked child has none of them, and perhaps a locked mutex, so it starts
-  /// afresh.
+  /// outlive main.
   static ThreadPool& of_process() {
-    static ThreadPool* pool = [] {
-      system::after_fork([] { pool = new ThreadPool(nullptr); });
-      return new ThreadPool(nullptr);
-    }();
-    return *pool;
+    ThreadPool* found = process_pool.load(std::memory_order_acquire);
+    if (found != nullptr) return *found;
+
+    auto made = std::make_unique<ThreadPool>(nullptr);
+    return process_pool.compare_exchange_strong(found, made.get()) ? *made.release() : *found;
   }
 
   /// `host`, if there is one and it has its threads, and otherwise the process's.
@@ -100,6 +107,7 @@ class ThreadPool {
 
  private:
   void work();
+  void grow(int workers_wanted);
 
   const ThreadPool* beside_;
   std::vector<std::function<void()>> joins_;
@@ -110,6 +118,8 @@ class ThreadPool {
   std::atomic<bool> waiting_ = false;
   bool ending_ = false;
   int workers_ = 0;
+  std::size_t sleepers_ = 0;
+  int cores_ = 0;  // counted when first needed
 };
 
 /// What a crew shares with its workers, who may still be leaving when the crew is gone.
@@ -157,11 +167,13 @@ class Crew::Seats : public std::enable_shared_from_this<Seats> {
 
   /// Posts the empty seats that will have a share of `count` tasks.
   void recruit(Index count) {
+    std::optional<system::Affinity> affinity;
     for (int seat = 1; seat < size(); ++seat) {
       if (filled_[seat].load(std::memory_order_acquire)) continue;
       if (ceil_div(count * seat, size()) == ceil_div(count * (seat + 1), size())) continue;
+      if (!affinity) affinity = system::Affinity::current();
       filled_[seat].store(true, std::memory_order_relaxed);
-      pool_.post({shared_from_this(), seat}, size() - 1);
+      pool_.post({shared_from_this(), seat, *affinity}, size() - 1);
     }
   }
 
@@ -229,18 +241,26 @@ void ThreadPool::post(Vacancy vacancy, int workers_wanted) {
     const std::scoped_lock lock(mutex_);
     vacancies_.push_back(std::move(vacancy));
     waiting_.store(true, std::memory_order_relaxed);
-
-    // Concurrent runs can fill the machine between them, though each asks for less.
-    if (beside_ == nullptr && workers_ < std::max(workers_wanted, system::available_cores() - 1)) {
-      try {
-        std::thread([this] { work(); }).detach();
-        ++workers_;
-      } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
-        // Callers can finish alone.
-      }
-    }
+    if (beside_ == nullptr && vacancies_.size() > sleepers_) grow(workers_wanted);
   }
   posted_.notify_one();
+}
+
+void ThreadPool::grow(int workers_wanted) {
+  // Concurrent runs can fill the machine between them, though each asks for less.
+  if (workers_ >= workers_wanted) {
+    if (cores_ == 0) cores_ = system::available_cores();
+    if (workers_ >= cores_ - 1) return;
+  }
+  try {
+    std::thread([this] {
+      system::leave_signals_to_other_threads();
+      work();
+    }).detach();
+    ++workers_;
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+    // Callers can finish alone.
+  }
 }
 
 void ThreadPool::withdraw(const Crew::Seats* seats) {
@@ -253,13 +273,17 @@ void ThreadPool::work() {
   const StandardFloatMode mode;
   while (true) {
     std::unique_lock lock(mutex_);
+    ++sleepers_;
     posted_.wait(lock, [&] { return ending_ || !vacancies_.empty(); });
+    --sleepers_;
     if (ending_) return;
     const Vacancy vacancy = std::move(vacancies_.front());
     vacancies_.pop_front();
     waiting_.store(!vacancies_.empty(), std::memory_order_relaxed);
     lock.unlock();
 
+    // A host places its own threads. Ours go only where their caller may.
+    if (beside_ == nullptr) vacancy.affinity.adopt();
     vacancy.seats->serve(vacancy.seat);
   }
 }

@@ -1,8 +1,10 @@
 #include "base/crew.h"
 
 #include <gtest/gtest.h>
+#include <sched.h>
 
 #include <atomic>
+#include <csignal>
 #include <cstdlib>
 #include <stdexcept>
 #include <thread>
@@ -138,6 +140,36 @@ TEST_P(CrewOfSize, HasWorkersAgainInAForkedChild) {
   };
   GTEST_FLAG_SET(death_test_style, "fast");  // a plain fork
   EXPECT_EXIT(child(), testing::ExitedWithCode(0), "");
+}
+
+TEST_P(CrewOfSize, WorksOnlyWhereItsCallerMay) {
+  const auto mask = [] {
+    cpu_set_t set;
+    sched_getaffinity(0, sizeof set, &set);
+    return set;
+  };
+  const auto expect_workers_on = [&](cpu_set_t wanted) {
+    ASSERT_EQ(sched_setaffinity(0, sizeof wanted, &wanted), 0);
+    Crew crew(GetParam());
+    in_every_seat(crew, [&](int) {
+      const cpu_set_t found = mask();
+      EXPECT_TRUE(CPU_EQUAL(&found, &wanted));
+    });
+  };
+
+  const cpu_set_t all = mask();
+  cpu_set_t one{};
+  CPU_SET(sched_getcpu(), &one);
+  for (const cpu_set_t& wanted : {all, one, all}) expect_workers_on(wanted);
+}
+
+TEST_P(CrewOfSize, LeavesTheProcessSignalsToOtherThreads) {
+  in_every_seat(crew_, [](int seat) {
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+    EXPECT_EQ(sigismember(&blocked, SIGTERM) == 1, seat != 0);
+    EXPECT_EQ(sigismember(&blocked, SIGSEGV), 0);
+  });
 }
 
 /// Starts threads that it marks as its own, and counts those that have not been joined.
