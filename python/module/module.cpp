@@ -21,6 +21,7 @@
 #include "session/optimized_model.h"
 #include "session/tooling.h"
 #include "session/trace.h"
+#include "signals.h"
 #include "values.h"
 
 namespace redshank::python {
@@ -90,6 +91,7 @@ std::vector<NamedValue> name_outputs(const Session& session, nb::handle names,
 
 void execute(const Session& session, std::span<const NamedValue> inputs,
              std::span<NamedValue> outputs, const RunOptions* options, tooling::Trace* trace) {
+  const SignalWatch watch(session, inputs);
   const WithoutGil unlocked;
   const RunOptions defaults;
   if (options == nullptr) options = &defaults;
@@ -142,6 +144,7 @@ nb::list run_into(const Session& session, const nb::dict& destinations, const nb
 runtime::Profile profile(const Session& session, const nb::dict& feed, int runs) {
   Keepalive keepalive;
   const std::vector<NamedValue> inputs = borrow_inputs(session, feed, keepalive);
+  const SignalWatch watch(session, inputs);
   const WithoutGil unlocked;
   return tooling::profile(session, inputs, runs);
 }

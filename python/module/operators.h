@@ -10,8 +10,8 @@
 
 namespace redshank::python {
 
-/// What an operator raised, on its way through the engine. The engine may keep it and throw it
-/// again, but a python_error can be restored only once.
+/// What an operator or a signal handler raised, on its way through the engine. The engine may keep
+/// it and throw it again, but a python_error can be restored only once.
 class OperatorException : public std::exception {
  public:
   // NOLINTNEXTLINE(bugprone-throw-keyword-missing): it is thrown within this one

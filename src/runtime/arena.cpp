@@ -35,7 +35,7 @@ Index ArenaPlanner::place(Index bytes, std::size_t first, std::size_t last) {
 
 std::byte* Arena::reserve(Index bytes) {
   const auto size = static_cast<std::size_t>(bytes);
-  needed_ = std::max(needed_, size);
+  high_water_.note(size);
   if (size <= touched_) return buffer_.data();
 
   // Should either step fail, the arena is left empty.
@@ -56,11 +56,7 @@ void Arena::free() {
 }
 
 void Arena::age() {
-  constexpr int kPatience = 8;
-  const bool wasteful =
-      buffer_.size() >= Buffer::kLarge && std::exchange(needed_, 0) < buffer_.size() / 4;
-  small_runs_ = wasteful ? small_runs_ + 1 : 0;
-  if (small_runs_ == kPatience) free();
+  if (high_water_.has_receded()) free();
 }
 
 }  // namespace redshank::runtime

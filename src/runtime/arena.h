@@ -7,6 +7,7 @@
 #include "base/budget.h"
 #include "base/buffer.h"
 #include "base/index.h"
+#include "runtime/high_water.h"
 
 namespace redshank::runtime {
 
@@ -45,8 +46,7 @@ class Arena {
   Buffer buffer_;
   Charge charge_;
   std::size_t touched_ = 0;  // the most of the buffer that has been reserved
-  std::size_t needed_ = 0;
-  int small_runs_ = 0;
+  HighWater high_water_{Buffer::kLarge, 8};
 };
 
 }  // namespace redshank::runtime

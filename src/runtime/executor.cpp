@@ -4,8 +4,10 @@
 #include <bit>
 
 #include "compute/copy.h"
+#include "runtime/interrupt.h"
 #include "runtime/stopwatch.h"
 #include "value/tensor.h"
+#include "value/tuple.h"
 
 namespace redshank::runtime {
 namespace {
@@ -56,6 +58,18 @@ void check_shapes(const Plan& plan, const Operation& operation, std::span<const 
 
 }  // namespace
 
+std::size_t rough_bytes(const Value& value) {
+  constexpr std::size_t kObject = 256;
+  if (TupleObject* const tuple = Handles::find<TupleObject>(value))
+    return kObject * tuple->fields().size();
+  const TensorObject* const tensor = Handles::find<TensorObject>(value);
+  if (tensor == nullptr) return 0;
+
+  std::size_t bytes = size_of(tensor->type);
+  for (const Index size : tensor->shape()) bytes *= size;
+  return kObject + bytes;
+}
+
 Executor::Executor(const Plan& plan, RunContext& context)
     : plan_(plan),
       context_(context),
@@ -86,7 +100,13 @@ void Executor::execute() {
 void Executor::finish() {
   for (const ValueId id : plan_.inputs) held_[id] = {};
   for (const ValueId id : plan_.outputs) held_[id] = {};
+}
+
+void Executor::age() {
   arena_.age();
+  for (const std::vector<std::unique_ptr<Executor>>& bodies : bodies_) {
+    for (const std::unique_ptr<Executor>& body : bodies) body->age();
+  }
 }
 
 void Executor::run(std::span<const Value> inputs, std::span<Value> outputs) {
@@ -111,6 +131,7 @@ void Executor::poll() const {
   if (context_.terminate != nullptr && context_.terminate->load(std::memory_order_relaxed)) {
     fail(ErrorCode::Fail, "Exiting due to terminate flag being set to true.");
   }
+  if (context_.interrupt != nullptr) context_.interrupt->poll();
 }
 
 const Value& Executor::value_of(ValueId id) const {
@@ -159,6 +180,7 @@ void Executor::run_planned(std::size_t index) {
   const auto add_base = [&](const void* data) {
     bases_.push_back(reinterpret_cast<std::intptr_t>(data));
   };
+  context_.turnover += schedule.arena_bytes;
   bases_.assign(1, 0);
   add_base(arena_.reserve(schedule.arena_bytes));
   for (const Segment::Import& import : segment.imports) add_base(peek(held_[import.value]).data);
@@ -251,6 +273,7 @@ void Executor::keep_result(ValueId id, Value result) {
 }
 
 void Executor::hold(ValueId id, Value value) {
+  context_.turnover += rough_bytes(value);
   const bool must_copy = value.is_tensor() && !is_aligned(value.tensor());
   held_[id] = must_copy ? compute::dense_copy(value.tensor(), context_.crew) : std::move(value);
 }

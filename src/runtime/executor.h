@@ -10,14 +10,22 @@
 
 namespace redshank::runtime {
 
+class Interrupt;
 class Stopwatch;
+
+/// About how much memory a value takes, found without a look at its parts.
+std::size_t rough_bytes(const Value& value);
 
 /// What the executors of a graph and of its bodies share during a run.
 struct RunContext {
   Crew crew;
   std::shared_ptr<BufferPool> pool;
   const std::atomic<bool>* terminate = nullptr;
+  const Interrupt* interrupt = nullptr;
   Stopwatch* stopwatch = nullptr;
+
+  /// The arenas that the run has used and the rough_bytes() of all that it has held.
+  std::size_t turnover = 0;
 };
 
 /// Walks the segments of one plan. It has an arena, and the schedules of recent shapes.
@@ -38,6 +46,9 @@ class Executor final : public ops::Subgraph {
 
   /// Lets go of the inputs and the outputs.
   void finish();
+
+  /// Marks the end of a run of the whole model, for this arena and those of the bodies.
+  void age();
 
   void run(std::span<const Value> inputs, std::span<Value> outputs) override;
 

@@ -1,14 +1,37 @@
 #include "runtime/program.h"
 
+#include <cstdint>
+#include <list>
 #include <mutex>
-#include <vector>
 
 #include "base/cpu.h"
 #include "base/leaf_mutex.h"
+#include "base/system.h"
+#include "runtime/high_water.h"
 #include "runtime/plan.h"
 #include "runtime/workspace.h"
 
 namespace redshank::runtime {
+namespace {
+
+// To make a workspace again, or to trim the heap, costs about as much as a run does. So it waits
+// for this many.
+constexpr int kPatience = 64;
+
+constexpr std::size_t kLeastWorthTrimming = std::size_t{8} << 20U;
+
+struct Slot {
+  Slot(const Plan& plan, const ProgramOptions& options, std::shared_ptr<BufferPool> outputs)
+      : workspace(plan, options, std::move(outputs)) {}
+
+  Workspace workspace;
+  std::uint64_t idle_since = 0;
+};
+
+/// Slots are spliced from one of these to another, which cannot fail.
+using Slots = std::list<Slot>;
+
+}  // namespace
 
 struct Program::State {
   State(Graph graph, std::shared_ptr<compute::WeightStore> weights, ProgramOptions given)
@@ -17,21 +40,37 @@ struct Program::State {
         options(std::move(given)) {}
 
   /// The workspace that was used last, whose arena is likeliest to be in cache, or else a new one.
-  std::unique_ptr<Workspace> take_workspace() {
-    std::unique_lock lock(mutex);
-    if (idle.empty()) {
-      idle.reserve(++workspaces);  // so that giving one back cannot fail
-      lock.unlock();
-      return std::make_unique<Workspace>(plan, options, outputs);
-    }
-    std::unique_ptr<Workspace> workspace = std::move(idle.back());
-    idle.pop_back();
-    return workspace;
+  Slots take_slot() {
+    Slots taken;
+    if (const std::scoped_lock lock(mutex); !idle.empty())
+      taken.splice(taken.end(), idle, idle.begin());
+    if (taken.empty()) taken.emplace_back(plan, options, outputs);
+    return taken;
   }
 
-  void give_back(Workspace* workspace) {
-    const std::scoped_lock lock(mutex);
-    idle.emplace_back(workspace);
+  /// Takes back the workspace of a run, if it had one, and frees what recent runs have not needed.
+  void end_run(Slots& used) noexcept {
+    const std::size_t turnover = used.empty() ? 0 : used.front().workspace.age();
+    outputs->age();
+
+    Slots spent;
+    bool outlier_has_passed = false;
+    {
+      const std::scoped_lock lock(mutex);
+      ++runs;
+      if (!used.empty()) used.front().idle_since = runs;
+      idle.splice(idle.begin(), used);
+
+      high_water.note(turnover);
+      outlier_has_passed = high_water.has_receded();
+      if (outlier_has_passed) {
+        spent.swap(idle);  // with their schedules of its shapes
+      } else if (!idle.empty() && runs - idle.back().idle_since > kPatience) {
+        spent.splice(spent.end(), idle, std::prev(idle.end()));
+      }
+    }
+    spent.clear();
+    if (outlier_has_passed) system::trim_heap();
   }
 
   std::shared_ptr<compute::WeightStore> store;
@@ -40,8 +79,9 @@ struct Program::State {
   std::shared_ptr<BufferPool> outputs = std::make_shared<BufferPool>();
 
   LeafMutex mutex;
-  std::vector<std::unique_ptr<Workspace>> idle;
-  std::size_t workspaces = 0;
+  Slots idle;  // the latest first
+  std::uint64_t runs = 0;
+  HighWater high_water{kLeastWorthTrimming, kPatience};
 };
 
 Program::Program(Graph graph, std::shared_ptr<compute::WeightStore> store,
@@ -58,10 +98,15 @@ void Program::run(std::span<const Value> inputs, std::span<Value> outputs,
                   std::span<const std::string> output_names, const RunControl& control) const {
   const StandardFloatMode mode;
   const Budget::Scope budget(state_->options.budget.get());
-  const auto give_back = [this](Workspace* workspace) { state_->give_back(workspace); };
-  const std::unique_ptr<Workspace, decltype(give_back)> workspace(
-      state_->take_workspace().release(), give_back);
-  workspace->run(inputs, outputs, output_names, control);
+  Slots slot = state_->take_slot();
+  const auto end_run = [this](Slots* used) { state_->end_run(*used); };
+  const std::unique_ptr<Slots, decltype(end_run)> ending(&slot, end_run);
+  slot.front().workspace.run(inputs, outputs, output_names, control);
+}
+
+void Program::age() const {
+  Slots none;
+  state_->end_run(none);
 }
 
 }  // namespace redshank::runtime

@@ -47,6 +47,9 @@ class Program {
   void run(std::span<const Value> inputs, std::span<Value> outputs,
            std::span<const std::string> output_names, const RunControl& control) const;
 
+  /// Counts a run that another program has made in this one's place. Idle memory ages by runs.
+  void age() const;
+
  private:
   struct State;
   std::unique_ptr<State> state_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compute/copy.h"
+#include "runtime/interrupt.h"
 #include "runtime/stopwatch.h"
 #include "value/tensor.h"
 #include "value/tuple.h"
@@ -80,6 +81,7 @@ void Workspace::run(std::span<const Value> inputs, std::span<Value> outputs,
   std::optional<Stopwatch> timing;
   context_.stopwatch = control.profile != nullptr ? &timing.emplace(*control.profile) : nullptr;
   context_.terminate = control.terminate;
+  context_.interrupt = Interrupt::current();
 
   const auto finish = [](Executor* executor) { executor->finish(); };
   const std::unique_ptr<Executor, decltype(finish)> executor(&executor_, finish);
@@ -87,7 +89,11 @@ void Workspace::run(std::span<const Value> inputs, std::span<Value> outputs,
   accept_outputs(inputs, outputs);
   executor->execute();
   deliver(outputs, output_names);
-  context_.pool->age();
+}
+
+std::size_t Workspace::age() {
+  executor_.age();
+  return std::exchange(context_.turnover, 0);
 }
 
 void Workspace::accept_inputs(std::span<const Value> inputs) {

@@ -30,6 +30,9 @@ class Workspace {
   void run(std::span<const Value> inputs, std::span<Value> outputs,
            std::span<const std::string> output_names, const RunControl& control);
 
+  /// Follows every run, even one that has failed, and gives its RunContext::turnover.
+  std::size_t age();
+
  private:
   void accept_inputs(std::span<const Value> inputs);
   void accept_outputs(std::span<const Value> inputs, std::span<const Value> outputs);

@@ -32,6 +32,13 @@ void refine(ValueInfo& output, const Edge& fact) {
   }
 }
 
+bool loops(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), [](const Node& node) {
+    return node.is("Loop") ||
+           std::ranges::any_of(node.bodies(), [](const Body& body) { return loops(*body); });
+  });
+}
+
 /// `origin` is a path or the model's bytes.
 template <typename Origin>
 std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOptions& options,
@@ -84,6 +91,8 @@ SessionState::SessionState(formats::Model model, std::shared_ptr<compute::Weight
       outputs("output", std::move(model.outputs)),
       metadata(std::move(model.metadata)),
       denotations(std::move(model.denotations)),
+      constant_bytes(model.constant_bytes),
+      has_loop(loops(model.graph)),
       program(std::move(model.graph), std::move(store), options) {
   if (model.overridable) {
     overrides = std::make_unique<Overrides>(std::move(*model.overridable), optimize, options);
@@ -94,8 +103,10 @@ void SessionState::run(std::span<const NamedValue> given, std::span<Value> resul
                        const runtime::RunControl& control) const {
   if (overrides && overrides->any_in(given)) {
     const std::vector<Value> arguments = overrides->arrange(given);
+    program.age();
     overrides->program().run(arguments, results, outputs.names(), control);
   } else {
+    if (const runtime::Program* other = overrides ? overrides->compiled() : nullptr) other->age();
     program.run(arrange_inputs(inputs, given), results, outputs.names(), control);
   }
 }

@@ -44,6 +44,8 @@ struct SessionState {
   ModelMetadata metadata;
   formats::Denotations denotations;
   passes::Rewrites rewrites;
+  std::size_t constant_bytes;
+  bool has_loop;
   runtime::Program program;
   std::unique_ptr<Overrides> overrides;  // null unless a run may replace an initializer
 };

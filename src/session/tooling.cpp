@@ -59,6 +59,18 @@ std::string_view denotation(const Session& session, std::string_view name) {
   return found != denotations.end() ? found->second : std::string_view();
 }
 
+bool may_take_long(const Session& session, std::span<const NamedValue> inputs) {
+  constexpr std::size_t kMuch = std::size_t{1} << 20U;
+  const SessionState& state = SessionState::of(session);
+
+  // Other initializers may bring back a branch that was folded away, with a Loop in it.
+  if (state.has_loop || (state.overrides && state.overrides->any_in(inputs))) return true;
+
+  std::size_t bytes = state.constant_bytes;
+  for (const NamedValue& input : inputs) bytes += runtime::rough_bytes(input.value);
+  return bytes >= kMuch;
+}
+
 runtime::Profile profile(const Session& session, std::span<const NamedValue> inputs, int runs) {
   if (runs < 1) fail(ErrorCode::InvalidArgument, "A profile needs at least one run, not {}.", runs);
   const SessionState& state = SessionState::of(session);
