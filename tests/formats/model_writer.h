@@ -80,6 +80,23 @@ class ModelWriter {
     return *this;
   }
 
+  /// A node whose attributes are the graphs of other writers.
+  ModelWriter& node_with_bodies(const std::string& op_type, const std::vector<std::string>& inputs,
+                                const std::string& output,
+                                const std::map<std::string, ModelWriter>& bodies) {
+    Writer graph(graph_);
+    Writer node(graph, formats::GraphProto::kNode);
+    for (const std::string& input : inputs) node.add_string(formats::NodeProto::kInput, input);
+    node.add_string(formats::NodeProto::kOutput, output);
+    node.add_string(formats::NodeProto::kOpType, op_type);
+    for (const auto& [name, body] : bodies) {
+      Writer attribute(node, formats::NodeProto::kAttribute);
+      attribute.add_string(formats::AttributeProto::kName, name);
+      attribute.add_message(formats::AttributeProto::kGraph, body.graph_);
+    }
+    return *this;
+  }
+
   /// Imports the first version of another domain.
   ModelWriter& opset(const std::string& name) {
     Writer model(imports_);
