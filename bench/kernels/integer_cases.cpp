@@ -70,30 +70,32 @@ Cases<IntegerPack> integer_pack_cases(const Table& table) {
 /// with one scale for the tensor, and near 40 with one for each column.
 Cases<IntegerGemm> integer_gemm_cases(const Table& table) {
   Cases<IntegerGemm> cases;
-  for (const auto& [rows, deviation] :
+  for (const std::pair<Index, double>& one :
        {std::pair<Index, double>{1, 25}, {120, 10}, {120, 25}, {120, 40}, {120, 80}}) {
+    const Index rows = one.first;
+    const double deviation = one.second;
     constexpr Index kColumns = 384;
-    cases.push_back(
-        {text("{}x384x384/deviation {}", rows, static_cast<Index>(deviation)),
-         2 * rows * kDepth * kColumns, [&, rows = rows, deviation = deviation](Operands& operands) {
-           const Index width = table.integer->panel_width;
-           const auto* const weights =
-               random_integers<int8_t>(operands, kDepth * kColumns, deviation);
-           IntegerPanel* const all = panels(operands, kColumns / width);
-           float* const packed = operands.floats(kDepth * kColumns);
-           for (Index i = 0, start = 0; i < kColumns / width; start += all[i++].size) {
-             all[i].start = start;
-             const IntegerPlan planned =
-                 plan(table, operands, weights + i * width * kDepth, all + i);
-             table.integer->integer_pack({planned.steps, all + i, packed});
-           }
-           return IntegerGemm{.rows = rows,
-                              .columns = kColumns,
-                              .a = {random_integers<uint8_t>(operands, rows * kDepth), kDepth},
-                              .panels = all,
-                              .packed = packed,
-                              .epilogue = to_codes(operands, rows, kColumns)};
-         }});
+    cases.push_back({text("{}x384x384/deviation {}", rows, static_cast<Index>(deviation)),
+                     2 * rows * kDepth * kColumns, [=, &table](Operands& operands) {
+                       const Index width = table.integer->panel_width;
+                       const auto* const weights =
+                           random_integers<int8_t>(operands, kDepth * kColumns, deviation);
+                       IntegerPanel* const all = panels(operands, kColumns / width);
+                       float* const packed = operands.floats(kDepth * kColumns);
+                       for (Index i = 0, start = 0; i < kColumns / width; start += all[i++].size) {
+                         all[i].start = start;
+                         const IntegerPlan planned =
+                             plan(table, operands, weights + i * width * kDepth, all + i);
+                         table.integer->integer_pack({planned.steps, all + i, packed});
+                       }
+                       return IntegerGemm{
+                           .rows = rows,
+                           .columns = kColumns,
+                           .a = {random_integers<uint8_t>(operands, rows * kDepth), kDepth},
+                           .panels = all,
+                           .packed = packed,
+                           .epilogue = to_codes(operands, rows, kColumns)};
+                     }});
   }
   return cases;
 }

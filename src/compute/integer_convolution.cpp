@@ -19,10 +19,20 @@ constexpr Index kSumSize = sizeof(std::int32_t);
 // Fewer bytes to gather, or depthwise products, than this do not pay for a task.
 constexpr Index kLeastTaskWork = 40'000;
 
+// Nor do fewer dense products than this, which take about four microseconds.
+constexpr double kLeastProducts = 400'000;
+
+// With fewer rows than this, a window spends too much of its time waiting for weights.
+constexpr Index kFewestRows = 48;
+
 // A depthwise task lists the pixels of at most this many rows, which keeps the list in L1.
 constexpr Index kDepthwiseRows = 128;
 
 Index in_lines(Index bytes) { return round_up(bytes, kCacheLine); }
+
+bool divides_rows(const ConvolutionShape& shape, int threads) {
+  return shape.output_rows() >= kFewestRows * threads;
+}
 
 /// The epilogue of the window that starts at (row, column).
 IntegerEpilogue shifted(IntegerEpilogue epilogue, Index row, Index column) {
@@ -55,21 +65,50 @@ Index winograd_tiles(const ConvolutionShape& shape) {
 
 }  // namespace
 
+IntegerBlocking::IntegerBlocking(const ConvolutionShape& shape, int threads) {
+  constexpr Index kMostRows = 256;
+  constexpr Index kTasksPerThread = 8;
+
+  const FilterShape& filter = shape.filter;
+  const Index rows = shape.output_rows();
+  const Index columns = filter.groups * filter.outputs;
+  const Index depth = filter.tap_count() * filter.channels;
+
+  // A product of few rows waits for its weights as long as one of eight rows computes, and storing
+  // a sum takes as long as 32 products.
+  const double work = static_cast<double>(std::max<Index>(rows, 8)) * static_cast<double>(columns) *
+                      static_cast<double>(depth + 32);
+  const auto tasks = static_cast<Index>(
+      std::clamp(work / kLeastProducts, 1.0,
+                 threads == 1 ? 1.0 : static_cast<double>(kTasksPerThread * threads)));
+
+  // A window's rows take up to half of L2.
+  const auto room = static_cast<Index>(system::level2_cache_size()) / 2;
+  row_blocks = ceil_div(rows, std::clamp(room / (depth + 1), kFewestRows, kMostRows));
+  if (tasks > 1 && divides_rows(shape, threads)) row_blocks = round_up(row_blocks, threads);
+
+  column_unit = filter.groups > 1 ? filter.outputs : integer_kernels().panel_width;
+  column_blocks = std::min(ceil_div(tasks, row_blocks), ceil_div(columns, column_unit));
+
+  // Threads that no columns are left for take fewer rows.
+  row_blocks =
+      std::max(row_blocks, std::min(ceil_div(std::min<Index>(tasks, threads), column_blocks),
+                                    ceil_div(rows, integer_kernels().tile_rows)));
+}
+
 DirectIntegerConvolution::DirectIntegerConvolution(const ConvolutionShape& shape,
                                                    const IntegerFilter& filter, bool is_signed,
                                                    int threads)
     : shape_(shape.window.is_identity() ? as_line(shape) : shape),
       depth_(shape.filter.tap_count() * shape.filter.channels),
-      // Bytes are multiplied twice as fast as floats.
-      blocking_(shape.output_rows(), shape.filter.groups * shape.filter.outputs, depth_ / 2,
-                threads),
+      blocking_(shape, threads),
       gathers_(!shape.window.is_identity() || is_signed || depth_ % kStepDepth != 0),
       sums_rows_(!filter.zero_points.empty()),
-      shares_rows_(shape.filter.groups == 1 && shape.output_rows() < shape.filter.outputs),
+      shares_rows_(shape.filter.groups == 1 && blocking_.column_blocks > 1),
       blocks_(shares_rows_ ? 1 : threads) {
-  if (shape.filter.groups > 1) blocking_.keep_groups_whole(shape.filter.outputs);
-
-  const Index rows = shares_rows_ ? shape.output_rows() : blocking_.most_rows();
+  const Index rows = shares_rows_ ? shape.output_rows()
+                                  : round_up(ceil_div(shape.output_rows(), blocking_.row_blocks),
+                                             integer_kernels().tile_rows);
   sums_bytes_ = sums_rows_ ? in_lines(rows * kSumSize) : 0;
   block_bytes_ =
       sums_bytes_ + (gathers_ ? in_lines(checked_multiply(rows, round_up(depth_, kStepDepth))) : 0);
@@ -136,8 +175,11 @@ void DirectIntegerConvolution::operator()(const IntegerOperands& operands, Crew&
         });
   }
 
-  crew.for_each(blocking_.count(), [&](Index index, int seat) {
-    const auto [copy, rows, columns] = blocking_.window(index);
+  crew.for_each(blocking_.row_blocks * blocking_.column_blocks, [&](Index index, int seat) {
+    const Span rows = split(shape_.output_rows(), integer_kernels().tile_rows, blocking_.row_blocks,
+                            index / blocking_.column_blocks);
+    const Span columns = split(filter.shape.groups * outputs, blocking_.column_unit,
+                               blocking_.column_blocks, index % blocking_.column_blocks);
     const Block own =
         shares_rows_ ? block(operands.scratch, 0, rows.first) : block(operands.scratch, seat, 0);
 
@@ -162,10 +204,11 @@ void DirectIntegerConvolution::operator()(const IntegerOperands& operands, Crew&
 DepthwiseIntegerConvolution::DepthwiseIntegerConvolution(const ConvolutionShape& shape, int threads)
     : shape_(shape), row_blocks_(ceil_div(shape.output_rows(), kDepthwiseRows)), threads_(threads) {
   // Threads divide a small image by channels and a large one by rows, as the products around it do.
-  const Index channels = shape.filter.groups;
-  channel_blocks_ = shape.output_rows() < channels
-                        ? std::clamp<Index>(channels / Index{kCacheLine}, 1, threads)
-                        : 1;
+  if (divides_rows(shape, threads)) {
+    row_blocks_ = round_up(row_blocks_, threads);
+  } else {
+    channel_blocks_ = std::clamp<Index>(shape.filter.groups / Index{kCacheLine}, 1, threads);
+  }
   seat_pointers_ = checked_multiply(kDepthwiseRows, shape.window.taps());
 }
 

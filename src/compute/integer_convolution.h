@@ -30,6 +30,16 @@ struct IntegerOperands {
   std::byte* scratch;
 };
 
+/// Cuts a product into windows, which threads take in runs of whole rows if there are enough. One
+/// layer then finds its input in the cache where the last left it.
+struct IntegerBlocking {
+  IntegerBlocking(const ConvolutionShape& shape, int threads);
+
+  Index row_blocks;
+  Index column_blocks;
+  Index column_unit;
+};
+
 /// Unsigned rows that need no rearranging are multiplied where they lie. Others are gathered a
 /// block at a time, because a panel's steps are in no order of taps.
 class DirectIntegerConvolution {
@@ -53,7 +63,7 @@ class DirectIntegerConvolution {
 
   ConvolutionShape shape_;
   Index depth_;
-  Blocking blocking_;
+  IntegerBlocking blocking_;
   bool gathers_;
   bool sums_rows_;
   bool shares_rows_;  // whether one block holds every row, for all the threads
@@ -71,7 +81,7 @@ class DepthwiseIntegerConvolution {
  private:
   ConvolutionShape shape_;
   Index row_blocks_;
-  Index channel_blocks_;
+  Index channel_blocks_ = 1;
   Index seat_pointers_;
   int threads_;
 };

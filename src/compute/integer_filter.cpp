@@ -146,7 +146,7 @@ struct Entries {
   std::string name;
 
   template <typename T, typename Fill>
-  std::span<const T> get(std::string_view what, Index count, const Fill& fill) const {
+  [[nodiscard]] std::span<const T> get(std::string_view what, Index count, const Fill& fill) const {
     const std::byte* const data =
         store.get(text("integer {} of {}", what, name), checked_multiply(count, sizeof(T)),
                   [&](std::byte* bytes) { fill(reinterpret_cast<T*>(bytes)); });

@@ -52,9 +52,18 @@ void list_pixels(const Window& window, Rows<const T> input, Span rows, const T* 
     const T** list = starts + done;
     for (const T* const start : list_lines(window, input, line)) {
       for (Index k = 0; k < width.taps; ++k, list += rows.count) {
-        Index x = width.position(pixels.first, k);
-        for (Index r = 0; r < pixels.count; ++r, x += width.stride)
-          list[r] = start != nullptr && width.contains(x) ? start + x * input.stride : padding;
+        // Pixels [first, last) lie inside the line.
+        const Index x = width.position(pixels.first, k);
+        const auto before = [&](Index edge) {
+          return std::min(ceil_div(std::max<Index>(edge - x, 0), width.stride), pixels.count);
+        };
+        const Index first = before(0);
+        const Index last = start != nullptr ? before(width.input) : first;
+
+        std::fill(list, list + first, padding);
+        for (Index r = first; r < last; ++r)
+          list[r] = start + (x + r * width.stride) * input.stride;
+        std::fill(list + last, list + pixels.count, padding);
       }
     }
   });

@@ -28,9 +28,14 @@ struct GemmTile : IntegerTile<Height> {
         Bits, widen_bytes(read<PanelBytes>(weights + kStepBytes + m * sizeof(PanelBytes))));
   }
 
+  /// A single row reads each weight once and in order, which the hardware follows best unaided.
+  static void fetch(Fetcher& next) {
+    if constexpr (Height > 1) next.step();
+  }
+
   void add_twins(uint32_t count, Fetcher& next) {
     for (const uint32_t* const end = positions + count; positions != end; positions += 2) {
-      next.step();
+      fetch(next);
       const Bits first[] = {vector(0), vector(1)};
       const Bits second = vector(2);
       const Index places[] = {positions[0], positions[1]};
@@ -56,7 +61,7 @@ struct GemmTile : IntegerTile<Height> {
   template <StepKind Kind>
   void add_steps(uint32_t count, Fetcher& next) {
     for (const uint32_t* const end = positions + count; positions != end; ++positions) {
-      next.step();
+      fetch(next);
       const Bits left = vector(0);
       const Bits right = vector(1);
       const Bits left_mask = flips(Kind, 0) ? mask(0) : Bits{};
@@ -101,6 +106,7 @@ template <int Height>
   const IntegerEpilogue& epilogue = args.epilogue;
   const char* const start = static_cast<const char*>(args.packed) + panel.start;
   const char* const weights = start + positions_bytes(panel);
+  const CodeRounding round(epilogue);
   Fetcher next = shared;
 
   for (; tiles > 0; --tiles, place.row = opaque(place.row + Height)) {
@@ -126,7 +132,7 @@ template <int Height>
     tile.template add_steps<kFlipRight>(panel.steps[kFlipRight], next);
     if (args.zero_points != nullptr)
       tile.subtract_zero_points(args.zero_points + place.column, args.row_sums + place.row);
-    tile.store(epilogue, place);
+    tile.store(epilogue, round, place);
   }
   shared = next;
 }
@@ -135,6 +141,7 @@ template <int Height>
 template <int Height, bool Signed>
 [[gnu::flatten, gnu::noinline]] void walk_depthwise(const IntegerDepthwise& args, Index row,
                                                     Index tiles) {
+  const CodeRounding round(args.epilogue);
   for (; tiles > 0; --tiles, row += Height) {
     for_each_overlapping_panel(args.channels, [&](Index column) {
       IntegerTile<Height> tile;
@@ -157,7 +164,7 @@ template <int Height, bool Signed>
         first = second + args.rows;
         weights += args.weights.stride;
       }
-      tile.store(args.epilogue, {row, column});
+      tile.store(args.epilogue, round, {row, column});
     });
   }
 }

@@ -39,9 +39,9 @@ struct IntegerTile {
   }
 
   /// All of the epilogue but the offsets and finish_reals().
-  void store(const IntegerEpilogue& epilogue, TilePlace place) const {
+  void store(const IntegerEpilogue& epilogue, const CodeRounding& round, TilePlace place) const {
     if (epilogue.result == IntegerResult::Codes) {
-      store_codes(epilogue, place);
+      store_codes(epilogue, round, place);
     } else if (place.columns == kPanelWidth) {
       store_words(epilogue, place, 0, kLanes);
       store_words(epilogue, place, 1, kLanes);
@@ -56,8 +56,8 @@ struct IntegerTile {
     return __builtin_convertvector(__builtin_bit_cast(Ints, sum), Vec) * scales;
   }
 
-  void store_codes(const IntegerEpilogue& epilogue, TilePlace place) const {
-    const CodeRounding round(epilogue);
+  void store_codes(const IntegerEpilogue& epilogue, const CodeRounding& round,
+                   TilePlace place) const {
     const Vec left = load(epilogue.scales + place.column);
     const Vec right = load(epilogue.scales + place.column + kLanes);
     const Index stride = epilogue.out.stride;

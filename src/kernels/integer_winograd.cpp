@@ -184,14 +184,15 @@ void integer_winograd_products(const IntegerWinogradProducts& args) {
         });
   }
 
+  const CodeRounding round(args.epilogue);
   for (Index y = 0; y < args.height; ++y) {
     const TilePlace place{args.row + y * args.image_width, 0, args.columns};
     if (args.width == kTile) {
-      lines[y].store(args.epilogue, place);
+      lines[y].store(args.epilogue, round, place);
     } else {
       for (Index x = 0; x < args.width; ++x) {
         const IntegerTile<1> pixel{{{lines[y].sums[x][0], lines[y].sums[x][1]}}};
-        pixel.store(args.epilogue, {place.row + x, 0, args.columns});
+        pixel.store(args.epilogue, round, {place.row + x, 0, args.columns});
       }
     }
     finish_reals(args.epilogue, place, args.width);

@@ -42,7 +42,7 @@ std::span<const Index> weights_shape(const Setup& setup, std::size_t least, std:
   return weights.shape();
 }
 
-/// All that follows from the operands' being matrices or images.
+/// What the two operators share, which is all but their shapes.
 class IntegerProduct : public Operator {
  protected:
   IntegerProduct(Setup& setup, Index columns)
@@ -170,11 +170,8 @@ class IntegerProduct : public Operator {
       const auto code = [&](float real) {
         return std::nearbyint(real / output_.scale) + static_cast<float>(output_.zero_point);
       };
-      float lower = code(std::min(activation.alpha, activation.beta));
-      float upper = code(activation.beta);
-      if (output_.scale < 0) std::swap(lower, upper);
-      high = std::fmax(std::fmin(upper, high), least);
-      low = std::fmin(std::fmax(lower, low), high);
+      high = std::fmax(std::fmin(code(activation.beta), high), least);
+      low = std::fmin(std::fmax(code(activation.alpha), low), high);
     }
     return {.result = IntegerResult::Codes,
             .zero_point = static_cast<std::int32_t>(output_.zero_point),

@@ -37,7 +37,7 @@ static_assert(kIntegerFloatBias == kBiasInput && kIntegerResidual == kResidualIn
 /// The attributes that say what the output holds. Only codes have a scale and a zero point.
 struct IntegerOutput {
   ElementType type = ElementType::Int32;  // int32, float32, uint8 or int8
-  float scale = 1;
+  float scale = 1;                        // positive
   Index zero_point = 0;
 };
 

@@ -172,9 +172,9 @@ TEST_F(IntegerConvolutions, MultiplyMatricesExactly) {
   for (const auto [rows, depth, columns] : {std::array<Index, 3>{1, 1, 1},
                                             {1, 259, 150},
                                             {3, 0, 5},
-                                            {30, 64, 200},
+                                            {9, 64, 400},
                                             {400, 12, 24},
-                                            {161, 37, 33}}) {
+                                            {161, 37, 100}}) {
     SCOPED_TRACE(testing::Message() << rows << 'x' << depth << 'x' << columns);
     check(convolution(rows, {}, depth, columns), IntegerForm::Direct);
   }
@@ -208,8 +208,8 @@ TEST_F(IntegerConvolutions, FilterEachChannelAlone) {
 }
 
 TEST_F(IntegerConvolutions, AreExactByWinograd) {
-  check(convolution(2, {{{{}, axis(11, 3, 1), axis(9, 3, 0)}}}, 20, 35), IntegerForm::Winograd);
-  check(convolution(1, {{{{}, axis(30, 3, 1), axis(21, 3, 2)}}}, 16, 16), IntegerForm::Winograd);
+  check(convolution(2, {{{{}, axis(11, 3, 1), axis(9, 3, 0)}}}, 20, 19), IntegerForm::Winograd);
+  check(convolution(1, {{{{}, axis(5, 3, 1), axis(29, 3, 2)}}}, 16, 16), IntegerForm::Winograd);
 }
 
 TEST_F(IntegerConvolutions, LeaveWinogradWhereSumsCouldBeTooLargeForIt) {

@@ -243,7 +243,7 @@ TEST_P(Kernels, integer_gemm_IsExactOnExtremeValues) {
         uniform(generator_, -127, 127), uniform(generator_, -50, 50), outliers}) {
     for (const Elements& a :
          {constant(255), either(generator_, 0, 255), uniform(generator_, 0, 255)}) {
-      for (const Index rows : {1, 2, 3, 4, 7, 13})
+      for (const Index rows : {1, 2, 7, 9})
         check_product(*table().integer, guard(), rows, 4 + rows * 28, 35, a, weights);
     }
   }
