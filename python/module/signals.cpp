@@ -95,6 +95,13 @@ void serve_signals() {
   run_handlers();
 }
 
+bool is_main_thread() {
+  // Only a yes can be kept: any thread that forks is the main one in the child.
+  thread_local bool is_main = false;
+  is_main = is_main || gettid() == getpid();
+  return is_main;
+}
+
 // A handler, or a Python operator, may make a run within a run.
 thread_local int watches = 0;
 
@@ -102,7 +109,7 @@ thread_local int watches = 0;
 
 SignalWatch::SignalWatch(const Session& session, std::span<const NamedValue> inputs)
     : SignalWatch() {  // so that the destructor runs if this throws
-  if (!tooling::may_take_long(session, inputs) || gettid() != getpid()) return;
+  if (!tooling::may_take_long(session, inputs) || !is_main_thread()) return;
 
   ++watches;
   install_relays();

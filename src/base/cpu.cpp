@@ -1,5 +1,6 @@
 #include "base/cpu.h"
 
+#include <atomic>
 #include <cstdlib>
 #include <string>
 #include <string_view>
@@ -38,7 +39,7 @@ std::vector<const kernels::Table*> detect_kernels() {
   return tables;
 }
 
-const kernels::Table& choose_kernels() {
+[[gnu::noinline]] const kernels::Table& choose_kernels() {
   const char* const wanted = std::getenv("REDSHANK_ISA");
   if (wanted == nullptr || *wanted == '\0') return *supported_kernels().back();
 
@@ -58,7 +59,10 @@ std::span<const kernels::Table* const> supported_kernels() {
 }
 
 const kernels::Table& active_kernels() {
-  return *made_once([] { return &choose_kernels(); });
+  // Every step asks. Threads that race to choose all choose the same.
+  static constinit std::atomic<const kernels::Table*> chosen = nullptr;
+  if (chosen.load(std::memory_order_relaxed) == nullptr) chosen = &choose_kernels();
+  return *chosen.load(std::memory_order_relaxed);
 }
 
 StandardFloatMode::StandardFloatMode() : saved_(read_mode()) { write_mode(kStandardMode); }

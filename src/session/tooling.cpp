@@ -60,15 +60,15 @@ std::string_view denotation(const Session& session, std::string_view name) {
 }
 
 bool may_take_long(const Session& session, std::span<const NamedValue> inputs) {
-  constexpr std::size_t kMuch = std::size_t{1} << 20U;
+  constexpr std::size_t kMegabyte = std::size_t{1} << 20U;
   const SessionState& state = SessionState::of(session);
 
   // Other initializers may bring back a branch that was folded away, with a Loop in it.
   if (state.has_loop || (state.overrides && state.overrides->any_in(inputs))) return true;
 
-  std::size_t bytes = state.constant_bytes;
+  std::size_t bytes = 0;
   for (const NamedValue& input : inputs) bytes += runtime::rough_bytes(input.value);
-  return bytes >= kMuch;
+  return bytes >= kMegabyte || state.constant_bytes >= 16 * kMegabyte;
 }
 
 runtime::Profile profile(const Session& session, std::span<const NamedValue> inputs, int runs) {

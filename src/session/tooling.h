@@ -45,8 +45,8 @@ REDSHANK_API void set_seed(std::int64_t seed);
 /// What the model says that an input or output stands for, such as "IMAGE". It is usually empty.
 REDSHANK_API std::string_view denotation(const Session& session, std::string_view name);
 
-/// Whether a run may take long enough to be worth interrupting: the model has a Loop, or the run
-/// reads a megabyte of weights and inputs.
+/// Whether a run may take long enough to be worth interrupting: the model has a Loop or 16 MB of
+/// weights, or the inputs come to 1 MB.
 REDSHANK_API bool may_take_long(const Session& session, std::span<const NamedValue> inputs);
 
 /// Runs once to warm up and then `runs` times, and returns the profile of the median run.
