@@ -50,32 +50,30 @@ constexpr uint8_t sign_flip(bool is_signed) { return is_signed ? 0x80 : 0; }
 
 #ifdef __AVX2__
 
-// These loops keep every vector pipe busy only in the order in which they are written, which g++
-// would change.
+// The inner loops keep every vector pipe busy only in the order in which they are written, which
+// compilers would change. Offered memory for an operand, clang always takes it.
 #ifdef __clang__
-#define REDSHANK_IN_ORDER(name, instruction, intrinsic)                                   \
-  inline Bits name(Bits a, Bits b) {                                                      \
-    return __builtin_bit_cast(                                                            \
-        Bits, intrinsic(__builtin_bit_cast(__m256i, a), __builtin_bit_cast(__m256i, b))); \
-  }
-inline void add_to(Bits& sum, Bits term) { sum += term; }
+#define REDSHANK_OPERAND "x"
 #else
-#define REDSHANK_IN_ORDER(name, instruction, intrinsic)                       \
-  inline Bits name(Bits a, Bits b) {                                          \
-    Bits result;                                                              \
-    asm volatile(instruction " %2, %1, %0" : "=x"(result) : "x"(a), "xm"(b)); \
-    return result;                                                            \
+#define REDSHANK_OPERAND "xm"
+#endif
+#define REDSHANK_IN_ORDER(name, instruction)                                              \
+  inline Bits name(Bits a, Bits b) {                                                      \
+    Bits result;                                                                          \
+    asm volatile(instruction " %2, %1, %0" : "=x"(result) : "x"(a), REDSHANK_OPERAND(b)); \
+    return result;                                                                        \
   }
+REDSHANK_IN_ORDER(multiply_shorts, "vpmaddwd")
+REDSHANK_IN_ORDER(multiply_bytes, "vpmaddubsw")
+REDSHANK_IN_ORDER(add_partials, "vpaddw")
+#undef REDSHANK_IN_ORDER
+#undef REDSHANK_OPERAND
+
 inline void add_to(Bits& sum, Bits term) {
   Bits value = sum;  // an operand that is a reference would keep the whole tile in memory
   asm volatile("vpaddd %1, %0, %0" : "+x"(value) : "x"(term));
   sum = value;
 }
-#endif
-REDSHANK_IN_ORDER(multiply_shorts, "vpmaddwd", _mm256_madd_epi16)
-REDSHANK_IN_ORDER(multiply_bytes, "vpmaddubsw", _mm256_maddubs_epi16)
-REDSHANK_IN_ORDER(add_partials, "vpaddw", _mm256_add_epi16)
-#undef REDSHANK_IN_ORDER
 
 inline Bits sum_of_partial(Bits partial) { return multiply_shorts(partial, Bits{} + 0x10001U); }
 
