@@ -17,6 +17,12 @@ bool is_narrow(const Edge* edge) {
   return edge != nullptr && kNarrowFloats.contains(edge->type) && edge->containers.empty();
 }
 
+bool is_idle_cast(const Node& node) {
+  return node.is("Cast") && ops::on_behalf_of(node, [&] {
+           return node.attributes.get<Index>("to", 0) == static_cast<Index>(node.inputs[0]->type);
+         });
+}
+
 }  // namespace
 
 double constant_rounding(const Node& node) { return node.attributes.get<float>(kRounding, 0); }
@@ -35,6 +41,12 @@ bool Widener::should_widen(const Node& node) const {
 }
 
 ElementType Widener::widen_inputs(Node& node, ops::Widening widening) {
+  // Exporters leave casts that change nothing, as after a softmax. One must not end a region.
+  if (is_idle_cast(node) && computed_wide_.contains(node.inputs[0])) {
+    node.attributes.set("to", static_cast<Index>(ElementType::Float32));
+    widening = ops::Widening::AllOutputs;
+  }
+
   ElementType narrow = ElementType::Undefined;
   if (widening == ops::Widening::Never || !should_widen(node)) return narrow;
 

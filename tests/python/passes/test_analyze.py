@@ -115,6 +115,16 @@ def test_float16_that_is_only_moved_is_not_converted():
     check_steps(nodes, {"x": sample(np.float16, 2, 3)}, "Concat")
 
 
+def test_a_cast_of_float16_to_itself_keeps_attention_whole():
+    nodes = spell("MatMul q k s; Softmax s p")
+    nodes += [node("Cast", "p", "same", to=10), *spell("MatMul same v y")]
+    inputs = as_type({name: floats(4, 4, seed=i) for i, name in enumerate("qkv")}, np.float16)
+    assert [step.op_type for step in steps_of(nodes, inputs) if step.op_type != "Cast"] == [
+        "Attend"
+    ]
+    check(nodes, inputs, rtol=2**-8, atol=2**-8)
+
+
 def test_a_cast_in_the_model_sees_the_rounded_float16():
     nodes = [node("Add", "x tiny", "a"), node("Cast", "a", "y", to=1)]
     inputs = {"x": np.ones(3, np.float16), "tiny": scalar(1e-4, np.float16)}
