@@ -214,7 +214,7 @@ class CachedAttention::Run {
   /// Keys and values are joined in float32, as (2, heads, most keys, depth).
   void attend_by_tiles(Crew& crew) const {
     const Index head_floats = a_.most_keys_ * sizes_.depth;
-    float* const joined = at<float>(a_.at_.rest);
+    auto* const joined = at<float>(a_.at_.rest);
     for_items(crew, 2 * heads_, kElementsPerTask / head_floats, [&](Index item, int) {
       const CacheHead head = cache(item < heads_ ? kKeys : kValues, item % heads_);
       head.join(joined + item * head_floats);

@@ -68,7 +68,8 @@ void walk(const CachedRows rows, Index queries, Tile whole) {
 
     for (Index left = queries; left > 0;) {
       // Four queries go as two and two, not as three and one.
-      const Index count = is_ragged ? 1 : left == 4 ? 2 : smaller(left, kTileQueries);
+      const Index most = left == 4 ? 2 : kTileQueries;
+      const Index count = is_ragged ? 1 : smaller(left, most);
       if (is_ragged) {
         Work::template tile<Type, 1, true>(tile);
       } else if (count == 1) {

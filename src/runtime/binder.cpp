@@ -114,11 +114,10 @@ bool Binder::amend(const Segment& segment, std::span<const Value> held, Schedule
 bool Binder::evaluate_again(const Operation& operation) {
   infer(operation);
   for (const ValueId id : operation.outputs) {
-    if (id == kNone) continue;
-    if (plan_.values[id].exported) return false;
-    changed_[id] = true;
+    if (id != kNone) changed_[id] = true;
   }
-  return true;
+  return std::ranges::none_of(operation.outputs,
+                              [&](ValueId id) { return id != kNone && plan_.values[id].exported; });
 }
 
 /// A step that can take over the operation's task, with the same addresses, or else an empty one.

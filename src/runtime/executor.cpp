@@ -153,7 +153,7 @@ Schedule& Executor::schedule_for(std::size_t index) {
   auto found = std::ranges::find(recent, key_, &Schedule::key);
   if (found == recent.end() && !recent.empty() && binder_.amend(segment, held_, recent.front())) {
     found = recent.begin();
-    found->key = key_;
+    found->key.swap(key_);
   } else if (found == recent.end()) {
     if (recent.size() < kSchedulesKept) recent.emplace_back();
     found = recent.end() - 1;

@@ -31,7 +31,7 @@ void discharge(const Value& value) {
   if (const TensorObject* const tensor = Handles::find<TensorObject>(value)) {
     tensor->storage->charge = {};
     tensor->storage->characters_charge = {};
-  } else if (TupleObject* const tuple = Handles::find<TupleObject>(value);
+  } else if (auto* const tuple = Handles::find<TupleObject>(value);
              tuple != nullptr && !value.is_map()) {
     std::ranges::for_each(tuple->fields(), discharge);
   }
