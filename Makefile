@@ -8,6 +8,7 @@
 #   make test-clients-quick
 #                       run only magika, as CI does
 #   make bench          time the suite beside the peers (installs PyTorch); ARGS=--help for options
+#   make bench-scaling  load graphs of 10,000 and 100,000 nodes
 #   make docs           rewrite docs/operators.md from the registry
 #   make lint           check formatting, types and layering
 #   make format         reformat the sources
@@ -30,7 +31,7 @@ install = $(BIN)/pip install --quiet --no-build-isolation --editable . \
 	--config-settings=build-dir=build \
 	$(addprefix --config-settings=cmake.define.,CMAKE_EXPORT_COMPILE_COMMANDS=ON $(1) $(CMAKE_DEFINES))
 
-.PHONY: demo build build-tests test test-trained test-clients test-clients-quick bench docs lint format clean system-packages clang-tools
+.PHONY: demo build build-tests test test-trained test-clients test-clients-quick bench bench-scaling docs lint format clean system-packages clang-tools
 .NOTPARALLEL: # Targets share one environment and one build, which is parallel within itself.
 
 demo: build $(call needs,demo)
@@ -57,6 +58,9 @@ test-clients-quick: build $(call needs,test clients)
 
 bench: build $(call needs,bench export classical)
 	$(BIN)/python -m bench $(ARGS)
+
+bench-scaling: build $(call needs,test)
+	$(BIN)/python -m bench.scaling $(ARGS)
 
 docs: build-tests
 	cp build/tools/operators.md docs/

@@ -13,12 +13,14 @@
 #include <iterator>
 
 #include "arrays.h"
+#include "base/out_of_memory.h"
 #include "gil.h"
 #include "names.h"
 #include "operators.h"
 #include "ort/custom_library.h"
 #include "redshank/session.h"
 #include "session/optimized_model.h"
+#include "session/own_options.h"
 #include "session/tooling.h"
 #include "session/trace.h"
 #include "signals.h"
@@ -29,14 +31,20 @@ namespace {
 
 using namespace nb::literals;
 
+void raise_status(const Error& error) {
+  const nb::object exception =
+      nb::module_::import_("redshank._errors")
+          .attr("status_error")(static_cast<int>(error.code()), to_text(error.what()));
+  PyErr_SetObject(exception.type().ptr(), exception.ptr());
+}
+
 void translate_error(const std::exception_ptr& thrown, void*) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    const nb::object exception =
-        nb::module_::import_("redshank._errors")
-            .attr("status_error")(static_cast<int>(error.code()), to_text(error.what()));
-    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+    raise_status(error);
+  } catch (const std::bad_alloc& failure) {
+    raise_status(as_error(failure));
   } catch (const OperatorException& exception) {
     exception.restore();
   }
@@ -219,18 +227,26 @@ void with_origin(nb::handle model, const Action& action) {
   }
 }
 
-void load(Session* session, nb::handle model, int threads, bool optimize, bool winograd,
+using Entries = std::map<std::string, std::string>;
+
+SessionOptions options_of(int threads, bool optimize, const Entries& entries) {
+  SessionOptions options{.threads = threads, .optimize = optimize};
+  for (const auto& [key, value] : entries) tooling::apply_config_entry(options, key, value);
+  return options;
+}
+
+void load(Session* session, nb::handle model, int threads, bool optimize, const Entries& entries,
           const formats::Amendments& amendments) {
-  const SessionOptions options{.threads = threads, .optimize = optimize, .winograd = winograd};
+  const SessionOptions options = options_of(threads, optimize, entries);
   with_origin(model, [&](const auto& origin) {
     new (session) Session(tooling::load(origin, options, amendments));
   });
 }
 
-void save_optimized(nb::handle model, int threads, bool optimize, bool winograd,
+void save_optimized(nb::handle model, int threads, bool optimize, const Entries& entries,
                     const formats::Amendments& amendments, const std::filesystem::path& path,
                     const std::filesystem::path& external_data, std::size_t least_external_bytes) {
-  const SessionOptions options{.threads = threads, .optimize = optimize, .winograd = winograd};
+  const SessionOptions options = options_of(threads, optimize, entries);
   with_origin(model, [&](const auto& origin) {
     tooling::save_optimized(origin, options, amendments,
                             {path, external_data, least_external_bytes});
@@ -316,7 +332,7 @@ void bind_session(nb::module_& module) {
           });
 
   nb::class_<Session>(module, "Session")
-      .def("__init__", &load, "model"_a, nb::kw_only(), "threads"_a, "optimize"_a, "winograd"_a,
+      .def("__init__", &load, "model"_a, nb::kw_only(), "threads"_a, "optimize"_a, "entries"_a,
            "amendments"_a)
       .def("inputs", [](const Session& session) { return describe(session.inputs()); })
       .def("outputs", [](const Session& session) { return describe(session.outputs()); })
@@ -329,7 +345,11 @@ void bind_session(nb::module_& module) {
       .def("profile", &profile, "feed"_a, "runs"_a);
 
   module.def("save_optimized", &save_optimized, "model"_a, nb::kw_only(), "threads"_a, "optimize"_a,
-             "winograd"_a, "amendments"_a, "path"_a, "external_data"_a, "least_external_bytes"_a);
+             "entries"_a, "amendments"_a, "path"_a, "external_data"_a, "least_external_bytes"_a);
+  module.def("check_config_entry", [](std::string_view key, std::string_view value) {
+    SessionOptions options;
+    tooling::apply_config_entry(options, key, value);
+  });
   module.def("check_sparse_tensor", &check_sparse_tensor);
   module.def("set_seed", &tooling::set_seed);
 }

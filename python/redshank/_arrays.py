@@ -20,9 +20,10 @@ def to_tensor(name: str, value: object, declared: str, role: str = "input") -> N
     subject = f"{role.title()} '{name}'"
     try:
         array = np.asarray(value)
-    except ValueError as error:
+    except ValueError:
         raise RuntimeError(
-            f"Could not create tensor from given {role} list. {subject} is ragged: {error}"
+            f"Could not create tensor from given {role} list. {subject} is ragged: its rows "
+            "differ in length or depth. Pad them to one shape."
         ) from None
 
     is_untyped = isinstance(value, _UNTYPED) and not isinstance(value, np.generic)
@@ -36,7 +37,7 @@ def to_tensor(name: str, value: object, declared: str, role: str = "input") -> N
             return converted
         raise invalid_argument(
             f"Unexpected {role} data type. {subject} must be {declared}, but it holds numbers that "
-            "are fractional or out of that type's range."
+            "are fractional or out of that type's range. Round or convert them first."
         )
     elif array.dtype.name == declared:
         if array.dtype == np.bool:
@@ -47,7 +48,8 @@ def to_tensor(name: str, value: object, declared: str, role: str = "input") -> N
     has_dtype = isinstance(value, np.ndarray | np.generic)
     found = str(array.dtype) if has_dtype else _describe(value, array)
     raise invalid_argument(
-        f"Unexpected {role} data type. {subject} is {found} but must be {declared}."
+        f"Unexpected {role} data type. {subject} is {found} but must be {declared}. "
+        "Convert it first."
     )
 
 

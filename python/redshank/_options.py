@@ -12,12 +12,8 @@ from redshank._errors import invalid_argument
 from redshank._ort_value import OrtValue
 from redshank._providers import check_providers
 
-WINOGRAD_KEY = "redshank.winograd"
 _FOLDER_KEY = "session.model_external_initializers_file_folder_path"
-
-# Redshank's own config entries, and the values that each takes.
 _OWN_PREFIX = "redshank."
-_OWN_ENTRIES = {WINOGRAD_KEY: ("0", "1")}
 
 
 class GraphOptimizationLevel(IntEnum):
@@ -57,9 +53,9 @@ class SessionOptions:
     """How to load a model.
 
     `intra_op_num_threads` (0 for every available core), `graph_optimization_level`,
-    `optimized_model_filepath` and the two for profiling take effect, as does the config entry
-    "redshank.winograd", which "0" turns off. The other attributes cannot change a result, and are
-    accepted and ignored.
+    `optimized_model_filepath` and the two for profiling take effect, as do the config entries
+    "redshank.winograd", which "0" turns off, and "redshank.memory_limit", in bytes. The other
+    attributes cannot change a result, and are accepted and ignored.
     """
 
     # With slots, a misspelt option is an error.
@@ -110,8 +106,7 @@ class SessionOptions:
         self.use_per_session_threads = True
 
     def add_session_config_entry(self, key: str, value: str) -> None:
-        if key.lower().startswith(_OWN_PREFIX):
-            _check_own_entry(key, value)
+        _core.check_config_entry(key, value)
         if key == _FOLDER_KEY:
             self._amendments.folder = value
         self._config[key] = value
@@ -190,15 +185,6 @@ class RunOptions(_core.RunOptions):
 
     def get_run_config_entry(self, key: str) -> str:
         return _look_up("RunOptions", self._config, key)
-
-
-def _check_own_entry(key: str, value: str) -> None:
-    if key not in _OWN_ENTRIES:
-        known = ", ".join(map(repr, _OWN_ENTRIES))
-        raise invalid_argument(f"Redshank has no option called '{key}'. It has {known}.")
-    if value not in _OWN_ENTRIES[key]:
-        allowed = " or ".join(map(repr, _OWN_ENTRIES[key]))
-        raise invalid_argument(f"The option '{key}' must be {allowed}, not {value!r}.")
 
 
 def _look_up(owner: str, config: dict[str, str], key: str) -> str:

@@ -13,7 +13,7 @@ from redshank._environment import CPU_PROVIDER
 from redshank._errors import ENGINE_ERRORS, InvalidArgument, load_cancelled, text_of
 from redshank._io_binding import IOBinding
 from redshank._optimized_model import destination_of
-from redshank._options import WINOGRAD_KEY, GraphOptimizationLevel, RunOptions, SessionOptions
+from redshank._options import GraphOptimizationLevel, RunOptions, SessionOptions
 from redshank._ort_value import OrtValue, content_of
 from redshank._providers import ProviderOptions, Providers, check_providers
 
@@ -250,7 +250,7 @@ def _engine_options(options: SessionOptions) -> dict[str, Any]:
     return {
         "threads": max(operator.index(options.intra_op_num_threads), 0),
         "optimize": level != GraphOptimizationLevel.ORT_DISABLE_ALL,
-        "winograd": options._config.get(WINOGRAD_KEY) != "0",
+        "entries": dict(options._config),
     }
 
 

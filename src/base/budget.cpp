@@ -21,8 +21,10 @@ Charge::Charge(std::size_t bytes) : bytes_(bytes) {
   std::size_t used = budget->used_.load(std::memory_order_relaxed);
   do {
     if (bytes > budget->limit_ - used) {
-      throw OverBudget(text("The session needs {} more bytes, but holds {} of its limit of {}.",
-                            bytes, used, budget->limit_));
+      throw OverBudget(
+          text("The session needs {} more bytes, but holds {} of its limit of {}. "
+               "Raise its memory_limit, or give it less to do at once.",
+               bytes, used, budget->limit_));
     }
   } while (!budget->used_.compare_exchange_weak(used, used + bytes, std::memory_order_relaxed));
   budget_ = budget->shared_from_this();

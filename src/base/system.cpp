@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <csignal>
 #include <cstdint>
+#include <cstdio>
 #include <limits>
 #include <new>
 #include <thread>
@@ -21,6 +23,18 @@ namespace {
 
 constexpr std::size_t kHugePage = std::size_t{2} << 20U;
 
+/// Its message lies within it, as there may be no memory for one.
+class Refusal : public std::bad_alloc {
+ public:
+  explicit Refusal(std::size_t size) {
+    std::snprintf(message_.data(), message_.size(), "The system refused %zu bytes.", size);
+  }
+  [[nodiscard]] const char* what() const noexcept override { return message_.data(); }
+
+ private:
+  std::array<char, 64> message_{};
+};
+
 std::size_t whole_pages(std::size_t size) {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   return (size + page - 1) / page * page;
@@ -29,13 +43,13 @@ std::size_t whole_pages(std::size_t size) {
 }  // namespace
 
 void* allocate_pages(std::size_t size) {
-  if (size > std::numeric_limits<std::size_t>::max() / 2) throw std::bad_alloc();
+  if (size > std::numeric_limits<std::size_t>::max() / 2) throw Refusal(size);
   size = whole_pages(size);
   const std::size_t slack = size >= kHugePage ? kHugePage : 0;
 
   void* const mapped =
       mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapped == MAP_FAILED) throw std::bad_alloc();
+  if (mapped == MAP_FAILED) throw Refusal(size);
   if (slack == 0) return mapped;
 
   // Only aligned ranges can be huge pages, so trim the mapping to start on one.

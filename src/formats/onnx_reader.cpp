@@ -72,7 +72,7 @@ Envelope open_envelope(const Source& source) {
       fail_to_parse(source, kNotAModel);
     }
     fail_to_parse(source, text("is truncated: it ends after {} bytes, in the middle of the model. "
-                               "Was its download cut short?",
+                               "Was its download cut short? Fetch it again.",
                                bytes.size()));
   } catch (const protozero::exception&) {
     fail_to_parse(source, kNotAModel);

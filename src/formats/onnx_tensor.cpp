@@ -104,10 +104,11 @@ Source::Region find_external_data(const Header& header, std::size_t size, Source
 
   const Source::Region& file = source.external(header.location);
   if (offset > file.bytes.size() || size > file.bytes.size() - offset) {
-    fail(ErrorCode::InvalidGraph, "{} needs {} bytes at offset {} of '{}', but that file {}",
+    fail(ErrorCode::Fail, "{} needs {} bytes at offset {} of '{}', but that file {}",
          header.label(), size, offset, header.location,
          describe_lookalike(file.bytes)
-             .value_or(text("has only {}. Was its download cut short?", file.bytes.size())));
+             .value_or(text("has only {}. Was its download cut short? Fetch it again.",
+                            file.bytes.size())));
   }
   return {file.storage, file.bytes.substr(offset, size)};
 }
@@ -281,6 +282,7 @@ Tensor read_elements(const Header& header, std::string_view bytes, Source& sourc
 }  // namespace
 
 Index count_elements(std::string_view name, ElementType type, std::span<const Index> shape) {
+  check_rank(name, shape.size());
   if (const std::optional<Index> count = element_count(type, shape)) return *count;
   fail(ErrorCode::InvalidGraph, "{} has an impossible size.", label_of(name, type, shape));
 }

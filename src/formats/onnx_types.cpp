@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "base/element_types.h"
+#include "base/rank.h"
 #include "formats/onnx_fields.h"
 #include "formats/protobuf.h"
 
@@ -41,6 +42,7 @@ void read_tensor_type(Message message, ValueInfo& info) {
         break;
       case bytes_field(TensorTypeProto::kShape):
         info.shape = read_shape(message.get_message());
+        check_rank(info.name, info.shape->size());
         break;
       default: message.skip();
     }
@@ -136,6 +138,12 @@ ElementType to_element_type(std::int32_t data_type, std::string_view name) {
     refuse(text("the element type {}", data_type), name);
   }
   return type;
+}
+
+void check_rank(std::string_view name, std::size_t rank) {
+  if (rank <= kHighestRank) return;
+  fail(ErrorCode::InvalidGraph, "The tensor '{}' has {} axes, but the limit is {}.", name, rank,
+       kHighestRank);
 }
 
 ValueInfo read_declaration(std::string_view bytes) {

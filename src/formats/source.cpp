@@ -27,15 +27,20 @@ fs::path folder_of(const fs::path& file) {
   return file.has_parent_path() ? file.parent_path() : ".";
 }
 
+/// With ONNX Runtime's code and opening phrase.
+[[noreturn]] void refuse(std::string_view reason) {
+  fail(ErrorCode::Fail, "External data path validation failed. {}", reason);
+}
+
 /// The absolute path with no links in it, of a file that a model needs.
 fs::path resolve(const fs::path& path) {
   std::error_code error;
   fs::path resolved = fs::canonical(path, error);
   if (error) {
-    fail(ErrorCode::NoSuchFile,
-         "Cannot open {}: {}. The model keeps weights in external data, which must be copied with "
-         "it.",
-         path.string(), error.message());
+    refuse(
+        text("Cannot open {}: {}. The model keeps weights in external data, which must be "
+             "copied with it.",
+             path.lexically_normal().string(), error.message()));
   }
   return resolved;
 }
@@ -63,15 +68,15 @@ fs::path locate(const fs::path& model, std::string_view location) {
   const fs::path relative = fs::path(location).lexically_normal();
   if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||
       location.find('\0') != std::string_view::npos) {
-    fail(ErrorCode::InvalidGraph, "The external data '{}' is not a file in the model's folder.",
-         location);
+    refuse(text("The external data '{}' is not a file in the model's folder.", location));
   }
 
   fs::path target = resolve(folder_of(model) / relative);
   if (!belongs_to(target, model)) {
-    fail(ErrorCode::InvalidGraph,
-         "The external data '{}' is a link to {}, which is outside the model's folder.", location,
-         target.string());
+    refuse(
+        text("The external data '{}' is a link to {}, which is outside the model's folder. "
+             "Put the file itself there.",
+             location, target.string()));
   }
   return target;
 }
@@ -94,10 +99,10 @@ const Source::Region& Source::external(std::string_view location) {
   }
 
   if (!path_ && amendments_.folder.empty()) {
-    fail(
-        ErrorCode::InvalidArgument,
-        "The model keeps weights in the external data '{}'. Load it from its path, not from bytes.",
-        location);
+    refuse(
+        text("The model keeps weights in the external data '{}'. Load it from its path, not "
+             "from bytes.",
+             location));
   }
   const fs::path model = path_.value_or(amendments_.folder / "");
   return external_.emplace(location, map_file(locate(model, location))).first->second;

@@ -47,10 +47,12 @@ std::vector<Body> Node::bodies() const {
 }
 
 std::string Node::label() const {
-  if (!name.empty()) return text("{} '{}'", op_type, name);
+  // The name of an internal operator would mean nothing to the model's author.
+  const std::string kind = domain == kInternalDomain ? "Node" : op_type;
+  if (!name.empty()) return text("{} '{}'", kind, name);
   const auto named =
       std::ranges::find_if(outputs, [](const Edge* edge) { return edge != nullptr; });
-  return named != outputs.end() ? text("{} (making '{}')", op_type, (*named)->name) : op_type;
+  return named != outputs.end() ? text("{} (making '{}')", kind, (*named)->name) : kind;
 }
 
 Edge* Graph::add_edge(std::string name) {

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <limits>
 
+#include "base/budget.h"
 #include "compute/copy.h"
 #include "compute/join.h"
 #include "ops/data_dependent.h"
@@ -87,7 +88,7 @@ class If final : public DataDependentOperator {
 
   void compute(const Invocation& call) const override {
     const bool condition = single(call.inputs[0], "condition") != 0;
-    if (!(condition ? has_then_ : has_else_)) throw Error(ErrorCode::InvalidArgument, error_);
+    if (!(condition ? has_then_ : has_else_)) throw Error(ErrorCode::Fail, error_);
     (condition ? call.bodies.back() : call.bodies.front())
         ->run(call.inputs.subspan(1), call.outputs);
   }
@@ -134,7 +135,14 @@ class Loop final : public DataDependentOperator {
     std::vector<Value> results(1 + carried + scanned_.size());
     std::vector<std::vector<Value>> histories(scanned_.size());
 
+    // Beside its elements, each result that is kept takes about this much to describe.
+    constexpr std::size_t kBytesPerResult = 384;
+    constexpr Index kTripsPerCharge = 1024;
+    std::vector<Charge> charges;
+
     for (Index trip = 0; trip < trips && going; ++trip) {
+      if (!scanned_.empty() && (trip + 1) % kTripsPerCharge == 0)
+        charges.emplace_back(kTripsPerCharge * scanned_.size() * kBytesPerResult);
       inputs[0] = tensor_of<Index>(counter_shapes_[0], {&trip, 1});
       call.bodies[0]->run(inputs, results);
 

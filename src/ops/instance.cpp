@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/buffer.h"
+#include "base/rank.h"
 #include "compute/copy.h"
 #include "ops/registry.h"
 #include "value/tensor.h"
@@ -49,6 +50,12 @@ void check_arity(const Definition& definition, const Node& node) {
   check_list("output", node.outputs, definition.outputs, has_body);
 }
 
+void check_result_rank(std::size_t rank) {
+  if (rank > kHighestRank)
+    fail(ErrorCode::Fail, "would give a tensor of {} axes, but the limit is {}.", rank,
+         kHighestRank);
+}
+
 Extents extents_of(const Fact& fact) {
   std::optional<Extents> extents = fact.shape ? to_numbers(*fact.shape) : std::nullopt;
   if (!extents) fail(ErrorCode::Fail, "could not work out the shape of an output.");
@@ -82,11 +89,20 @@ void Instance::infer(std::span<const Fact* const> inputs, std::span<Fact* const>
     return;
 
   Inference inference(*node_, inputs, outputs);
-  operator_->infer(inference);
+  try {
+    operator_->infer(inference);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::InvalidArgument || node_->custom) throw;
+    throw Error(ErrorCode::Fail, error.what());
+  }
+
+  for (const Fact* output : outputs) {
+    if (output != nullptr && output->shape) check_result_rank(output->shape->size());
+  }
 }
 
-void Instance::evaluate(std::span<const Fact* const> inputs, std::span<Fact* const> outputs,
-                        Crew& crew) const {
+bool Instance::evaluate(std::span<const Fact* const> inputs, std::span<Fact* const> outputs,
+                        Crew& crew, const std::function<bool(const Binding&)>& approve) const {
   std::vector<Binding::Input> operands(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (const Fact* fact = inputs[i]) {
@@ -105,6 +121,7 @@ void Instance::evaluate(std::span<const Fact* const> inputs, std::span<Fact* con
 
   Binding binding{.inputs = operands, .outputs = results, .thread_count = crew.size()};
   const Step step = has_work ? operator_->bind(binding) : Step{};
+  if (step && approve && !approve(binding)) return false;
 
   std::vector<Tensor> values(inputs.size());
   SmallVector<void*> input_data(inputs.size());
@@ -124,13 +141,14 @@ void Instance::evaluate(std::span<const Fact* const> inputs, std::span<Fact* con
     output_data[i] = outputs[i]->constant.data();
   }
 
-  if (!step) return;
+  if (!step) return true;
   const Charge charge(binding.scratch_bytes);
   const Buffer scratch = binding.scratch_bytes > 0 ? Buffer(binding.scratch_bytes) : Buffer();
   step({input_data, output_data, scratch.data(), crew});
   for (const Fact* output : outputs) {
     if (output != nullptr) own_characters(output->constant);
   }
+  return true;
 }
 
 }  // namespace redshank::ops

@@ -23,6 +23,9 @@ decltype(auto) on_behalf_of(const Node& node, const Action& action) {
 /// Checks the number of a model's node's inputs and outputs.
 void check_arity(const Definition& definition, const Node& node);
 
+/// Throws if an operator's result has too many axes.
+void check_result_rank(std::size_t rank);
+
 /// Errors from these methods do not yet name the node.
 class Instance {
  public:
@@ -34,13 +37,17 @@ class Instance {
   [[nodiscard]] const DataDependentOperator* data_dependent() const { return data_dependent_; }
   [[nodiscard]] const ValueType& output_type(std::size_t i) const { return value_types_[i]; }
 
-  /// Runs the shape rule, if every input's rank is known, and sets the outputs' types.
+  /// Runs the shape rule, if every input's rank is known, and sets the outputs' types. Shapes that
+  /// the rule refuses are ErrorCode::Fail, as in ONNX Runtime.
   void infer(std::span<const Fact* const> inputs, std::span<Fact* const> outputs) const;
 
   /// Binds and runs the operator at once. Every input is a constant, or has a shape of numbers and
   /// elements that are not used. Each output becomes a constant, which may be a view of input 0.
-  void evaluate(std::span<const Fact* const> inputs, std::span<Fact* const> outputs,
-                Crew& crew) const;
+  ///
+  /// `approve`, if given, is shown the binding of a step that is about to run. If it refuses,
+  /// nothing changes and the result is false.
+  bool evaluate(std::span<const Fact* const> inputs, std::span<Fact* const> outputs, Crew& crew,
+                const std::function<bool(const Binding&)>& approve = {}) const;
 
   SmallVector<InputUse> uses;
 

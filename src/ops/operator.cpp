@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/rank.h"
 #include "value/tensor.h"
 
 namespace redshank::ops {
@@ -164,6 +165,10 @@ std::size_t resolve_axis(Index axis, std::size_t rank) {
 }
 
 AxisOrder resolve_axes(std::span<const Index> axes, std::size_t rank) {
+  if (axes.size() > kHighestRank)
+    fail(ErrorCode::InvalidArgument, "names {} axes, but the limit is {}.", axes.size(),
+         kHighestRank);
+
   AxisOrder resolved;
   for (const Index axis : axes) {
     const std::size_t next = resolve_axis(axis, rank);
@@ -176,7 +181,11 @@ AxisOrder resolve_axes(std::span<const Index> axes, std::size_t rank) {
 }
 
 std::optional<std::size_t> broadcast_into(Shape& shape, std::span<const Dim> other) {
-  while (shape.size() < other.size()) shape.insert_at(0, 1);
+  if (shape.size() < other.size()) {
+    Shape longer(other.size() - shape.size(), 1);
+    longer.append(shape);
+    shape = std::move(longer);
+  }
 
   std::size_t axis = shape.size() - other.size();
   for (const Dim dim : other) {

@@ -4,12 +4,11 @@
 #include "ort/options.h"
 #include "ort/served.h"
 #include "ort/value.h"
+#include "session/own_options.h"
 
 namespace redshank::ort {
 namespace {
 
-constexpr std::string_view kOwnPrefix = "redshank.";
-constexpr std::string_view kWinogradKey = "redshank.winograd";
 constexpr std::string_view kFolderKey = "session.model_external_initializers_file_folder_path";
 constexpr std::string_view kFormatKey = "session.save_model_format";
 constexpr std::string_view kDataKey = "session.optimized_model_external_initializers_file_name";
@@ -32,14 +31,8 @@ void apply_entry(OrtSessionOptions& options, std::string_view key, std::string_v
     options.optimized.external_data = value;
   } else if (key == kLeastBytesKey) {
     options.optimized.least_external_bytes = parse_size(key, value);
-  } else if (key == kWinogradKey) {
-    if (value != "0" && value != "1") {
-      fail(ErrorCode::InvalidArgument, "The option '{}' must be '0' or '1', not '{}'.", key, value);
-    }
-    options.engine.winograd = value == "1";
-  } else if (key.starts_with(kOwnPrefix)) {
-    fail(ErrorCode::InvalidArgument, "Redshank has no option called '{}'. It has '{}'.", key,
-         kWinogradKey);
+  } else {
+    tooling::apply_config_entry(options.engine, key, value);
   }
 }
 

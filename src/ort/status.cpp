@@ -5,6 +5,7 @@
 #include <new>
 #include <string>
 
+#include "base/out_of_memory.h"
 #include "ort/served.h"
 
 namespace redshank::ort {
@@ -18,7 +19,15 @@ namespace {
 
 /// What is returned when not even a status can be allocated, since null would mean success. The
 /// message is short enough to lie within the string.
-OrtStatus out_of_memory{ORT_RUNTIME_EXCEPTION, "Out of memory."};
+OrtStatus out_of_memory{ORT_FAIL, "Out of memory."};
+
+OrtStatus* status_of(const std::bad_alloc& failure) noexcept {
+  try {
+    return CreateStatus(ORT_FAIL, as_error(failure).what());
+  } catch (const std::bad_alloc&) {
+    return &out_of_memory;
+  }
+}
 
 }  // namespace
 
@@ -27,8 +36,8 @@ OrtStatus* current_status() noexcept {
     throw;
   } catch (const Error& error) {
     return CreateStatus(static_cast<OrtErrorCode>(error.code()), error.what());
-  } catch (const std::bad_alloc&) {
-    return &out_of_memory;
+  } catch (const std::bad_alloc& failure) {
+    return status_of(failure);
   } catch (const std::exception& error) {
     return CreateStatus(ORT_RUNTIME_EXCEPTION, error.what());
   } catch (...) {

@@ -28,7 +28,7 @@ void Analysis::visit(Node& node) {
     // A body can pack only what is a constant by the time that it is analysed.
     for (const Edge* const input : node.captured()) {
       if (input->producer != nullptr && dequantizes_weights(*input->producer))
-        rewriter.fold(*input->producer, Folding::KeepingNarrow);
+        rewriter.fold_if_allowed(*input->producer, Folding::KeepingNarrow);
     }
     analyze_control_flow(*this, node);
     return;
@@ -52,7 +52,7 @@ void Analysis::infer_and_reduce(Node& node, ops::Widening widening) {
 
   if (const auto* composite = dynamic_cast<const ops::CompositeOperator*>(&instance.op())) {
     expand(node, *composite);
-  } else if (instance.data_dependent() == nullptr && !rewriter.fold(node) &&
+  } else if (instance.data_dependent() == nullptr && !rewriter.fold_if_allowed(node) &&
              rewriter.compilation.optimize) {
     fold_elements(node);
   }

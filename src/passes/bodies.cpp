@@ -23,6 +23,11 @@ struct Port {
   MaybeShape shape;
 };
 
+/// Whether shapes or elements are at fault. That matters only if the body runs.
+bool is_about_values(const Error& error) {
+  return error.code() == ErrorCode::Fail || error.code() == ErrorCode::InvalidArgument;
+}
+
 /// The numbers on which two shapes agree.
 MaybeShape common_shape(const MaybeShape& a, const MaybeShape& b) {
   if (!a || !b || a->size() != b->size()) return std::nullopt;
@@ -196,7 +201,7 @@ Body ControlFlow::settle(const Graph& body, std::vector<Port>& ports, std::size_
       if (!changed) return copy;
     } catch (const Error& error) {
       // The first iteration would fail, but there may be none.
-      if (error.code() != ErrorCode::InvalidArgument) throw;
+      if (!is_about_values(error)) throw;
       guessing = false;
     }
   }
@@ -262,7 +267,7 @@ void ControlFlow::analyze_if() {
     } catch (const Error& error) {
       // Exporters guard a branch with the very test that its shapes would fail.
       const bool other_may_run = name == "then_branch" || !branches.empty();
-      if (error.code() != ErrorCode::InvalidArgument || !other_may_run) throw;
+      if (!is_about_values(error) || !other_may_run) throw;
       node_.attributes.erase(name);
       node_.attributes.set(ops::kBranchError, error.what());
     }

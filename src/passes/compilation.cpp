@@ -1,6 +1,25 @@
 #include "passes/compilation.h"
 
+#include "value/tensor.h"
+
 namespace redshank::passes {
+namespace {
+
+/// The size of the constants that the nodes of a graph and of its bodies read.
+double constant_bytes(const Graph& graph) {
+  double bytes = 0;
+  for (const Node& node : graph.nodes()) {
+    for (const Edge* input : node.inputs) {
+      if (input == nullptr || !input->constant) continue;
+      bytes += static_cast<double>(footprint(input->constant).size()) /
+               static_cast<double>(input->consumers.size());
+    }
+    for (const Body& body : node.bodies()) bytes += constant_bytes(*body);
+  }
+  return bytes;
+}
+
+}  // namespace
 
 void Gaps::add_unknown(const Node& node, bool too_old) {
   std::string name = node.domain.empty() ? node.op_type : node.domain + '.' + node.op_type;
@@ -26,6 +45,19 @@ void Gaps::report() const {
   std::string message = "Redshank cannot run this model, as it does not support:";
   for (const std::string& item : items) message += "\n  - " + item;
   throw Error(unknown_.empty() ? ErrorCode::NotImplemented : ErrorCode::InvalidGraph, message);
+}
+
+FoldingAllowance::FoldingAllowance(const Graph& model) {
+  const double weights = constant_bytes(model);
+  bytes_ += 32 * weights;
+  operations_ += 256 * weights;
+}
+
+bool FoldingAllowance::spend(double bytes, double operations) {
+  if (bytes > bytes_ || operations > operations_) return false;
+  bytes_ -= bytes;
+  operations_ -= operations;
+  return true;
 }
 
 }  // namespace redshank::passes

@@ -27,10 +27,26 @@ class Gaps {
   std::map<std::string, std::string> refused_;  // one example for each reason
 };
 
+/// What a load may still spend on folding the model's own nodes. It grows with the weights, all of
+/// which may be dequantised, scaled and converted, in each body that reads them.
+class FoldingAllowance {
+ public:
+  FoldingAllowance() = default;
+  explicit FoldingAllowance(const Graph& model);
+
+  /// Returns false, and spends nothing, unless there is enough of both.
+  bool spend(double bytes, double operations);
+
+ private:
+  double bytes_ = 0x1p28;  // of results
+  double operations_ = 0x1p32;
+};
+
 /// What the passes over a graph and over its bodies share.
 struct Compilation {
   Crew& crew;
   bool optimize;
+  FoldingAllowance allowance{};
   Gaps gaps{};
   bool has_bodies = false;  // among the graphs met so far; only then do constants need identities
   Identities identities{};

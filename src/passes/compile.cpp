@@ -43,7 +43,7 @@ void rewrite(Graph& graph, Compilation& compilation) {
 }  // namespace
 
 Rewrites compile(Graph& graph, bool optimize, Crew& crew) {
-  Compilation compilation{crew, optimize};
+  Compilation compilation{crew, optimize, FoldingAllowance(graph)};
   Analysis analysis(graph, compilation);
   analysis.rewriter.for_each_node([&](Node& node) { analysis.visit(node); });
   compilation.gaps.report();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 
 #include "compute/quantize.h"
 #include "ops/integer.h"
@@ -380,8 +381,9 @@ bool merge_projections(Rewriter& rewriter, Node& node) {
 
   // The sweep meets the earliest of them first.
   std::vector<Node*> siblings{&node};
+  std::unordered_set<const Node*> seen{&node};
   for (Node* const other : node.inputs[0]->consumers) {
-    if (can_merge(*other) && are_siblings(node, *other) && std::ranges::count(siblings, other) == 0)
+    if (can_merge(*other) && are_siblings(node, *other) && seen.insert(other).second)
       siblings.push_back(other);
   }
   if (siblings.size() < 2) return false;

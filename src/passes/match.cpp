@@ -95,9 +95,7 @@ Edge* emit_dims(Rewriter& rewriter, Node& anchor, const Extents& shape, const Sh
   Integers axes;
   for (const Index symbol : symbols) {
     const Graph::Origin origin = rewriter.graph.origin_of(symbol);
-    if (origin.edge->producer == nullptr &&
-        std::ranges::count(rewriter.graph.inputs(), origin.edge) == 0)
-      return nullptr;
+    if (origin.edge->producer == nullptr && !rewriter.is_input(origin.edge)) return nullptr;
     dims.inputs.push_back(origin.edge);
     axes.push_back(static_cast<Index>(origin.axis));
   }

@@ -11,6 +11,9 @@ namespace {
 // Folding may make a model this many elements larger at each node. Beyond it, the node stays.
 constexpr Index kMostFoldedGrowth = Index{1} << 22;
 
+// A node this small costs no more to fold than to keep, and may be working out a shape.
+constexpr Index kMostFreeElements = 256;
+
 // Real models settle in three or four sweeps. This bounds the time that any model can take.
 constexpr int kMostSweeps = 16;
 
@@ -30,6 +33,26 @@ std::optional<Index> count_elements(std::span<Edge* const> edges) {
     if (edge != nullptr) count = count + (edge->shape ? product(*edge->shape) : Dim::unknown());
   }
   return count.is_number() ? std::optional(count.number()) : std::nullopt;
+}
+
+/// Takes the cost of a step from the allowance, if it can.
+bool pay(const ops::Instance& instance, const ops::Binding& binding, FoldingAllowance& allowance) {
+  double bytes = 0;
+  double operations = binding.flops;
+  for (std::size_t i = binding.looks_up ? 1 : 0; i < binding.inputs.size(); ++i) {
+    if (binding.inputs[i].fact != nullptr && instance.uses[i].by_step)
+      operations += static_cast<double>(binding.inputs[i].layout.size());
+  }
+
+  for (std::size_t i = 0; i < binding.outputs.size(); ++i) {
+    if (!binding.outputs[i].present) continue;
+    const ElementType type = instance.output_type(i).element;
+    if (type == ElementType::String) return false;  // no shape tells how long they are
+    const auto elements = static_cast<double>(binding.outputs[i].layout.size());
+    bytes += elements * static_cast<double>(size_of(type));
+    operations += elements;
+  }
+  return allowance.spend(bytes, operations);
 }
 
 bool is_ready(const Edge* edge) { return edge == nullptr || edge->constant; }
@@ -85,7 +108,13 @@ ops::Instance Rewriter::infer(Node& node) {
   });
 }
 
-bool Rewriter::fold(Node& node, Folding folding) {
+bool Rewriter::fold(Node& node, Folding folding) { return fold(node, folding, nullptr); }
+
+bool Rewriter::fold_if_allowed(Node& node, Folding folding) {
+  return fold(node, folding, &compilation.allowance);
+}
+
+bool Rewriter::fold(Node& node, Folding folding, FoldingAllowance* allowance) {
   if (!std::ranges::all_of(node.inputs, is_ready) ||
       (folding == Folding::KeepingCodes && dequantizes_weights(node)) ||
       (folding != Folding::Everything && widens_weights(node)))
@@ -104,8 +133,10 @@ bool Rewriter::fold(Node& node, Folding folding) {
     const ops::Instance instance(node);
     if (instance.data_dependent() != nullptr) return false;
     const Facts facts(node);
-    instance.evaluate(facts.inputs, facts.outputs, compilation.crew);
-    return true;
+    const bool is_free = allowance == nullptr || std::max(*before, *after) <= kMostFreeElements;
+    return instance.evaluate(
+        facts.inputs, facts.outputs, compilation.crew,
+        [&](const ops::Binding& binding) { return is_free || pay(instance, binding, *allowance); });
   });
   if (!folded) return false;
 
@@ -123,7 +154,7 @@ bool Rewriter::fold(Node& node, Folding folding) {
 }
 
 void Rewriter::fold_all(Folding folding) {
-  for_each_node([&](Node& node) { fold(node, folding); });
+  for_each_node([&](Node& node) { fold_if_allowed(node, folding); });
 }
 
 Edge* Rewriter::emit(Node& anchor, Node addition) {
@@ -160,7 +191,8 @@ void Rewriter::remove(Node& node) {
     for (std::size_t i = 0; i < last.inputs.size(); ++i) {
       Edge* const input = last.inputs[i];
       graph.set_input(last, i, nullptr);
-      if (input != nullptr && input->producer != nullptr && is_unused(*input->producer)) {
+      if (input != nullptr && !input->is_used() && input->producer != nullptr &&
+          is_unused(*input->producer)) {
         doomed.push_back(input->producer);
       }
     }
@@ -171,6 +203,11 @@ void Rewriter::remove(Node& node) {
 
 void Rewriter::remove_if_unused(Node& node) {
   if (is_unused(node)) remove(node);
+}
+
+bool Rewriter::is_input(const Edge* edge) {
+  while (inputs_.size() < graph.inputs().size()) inputs_.insert(graph.inputs()[inputs_.size()]);
+  return inputs_.contains(edge);
 }
 
 Edge* Rewriter::integers(std::span<const Index> values) { return constant(vector_of(values)); }

@@ -6,6 +6,7 @@
 #include <list>
 #include <span>
 #include <string_view>
+#include <unordered_set>
 
 #include "graph/graph.h"
 #include "ops/instance.h"
@@ -47,6 +48,10 @@ class Rewriter {
   /// Replaces a node whose inputs are constants by its results, unless those would take more memory
   /// than they are worth.
   bool fold(Node& node, Folding folding = Folding::KeepingCodes);
+
+  /// The same for a node that no pass needs folded. Past the compilation's allowance, it is left
+  /// for the run.
+  bool fold_if_allowed(Node& node, Folding folding = Folding::KeepingCodes);
   void fold_all(Folding folding);
 
   /// Adds a node just before `anchor`, and gives its one output, which is folded if it can be.
@@ -66,10 +71,16 @@ class Rewriter {
   Edge* constant(Tensor value) { return graph.add_constant("constant", std::move(value)); }
   Edge* integers(std::span<const Index> values);
 
+  /// Whether this is one of the graph's inputs.
+  bool is_input(const Edge* edge);
+
   Graph& graph;
   Compilation& compilation;
 
  private:
+  bool fold(Node& node, Folding folding, FoldingAllowance* allowance);
+
+  std::unordered_set<const Edge*> inputs_;  // the first of the graph's, which only gains more
   std::list<Node>::iterator next_ = graph.nodes().end();
 };
 

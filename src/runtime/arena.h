@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "base/budget.h"
@@ -22,13 +25,24 @@ class ArenaPlanner {
   [[nodiscard]] Index size() const { return size_; }
 
  private:
-  struct Live {
-    Index begin;
-    Index end;
-    std::size_t last;
+  /// Those that are in use form a ring in order of offset, through the empty block 0.
+  struct Block {
+    Index begin = 0;
+    Index end = 0;
+    std::size_t below = 0;
+    std::size_t above = 0;
   };
 
-  std::vector<Live> live_;  // by offset
+  /// Its size, its offset, and the block below it.
+  using Gap = std::tuple<Index, Index, std::size_t>;
+
+  [[nodiscard]] Gap gap_above(std::size_t block) const;
+  void link(std::size_t lower, std::size_t upper);
+  void release_before(std::size_t time);
+
+  std::vector<Block> blocks_{1};
+  std::set<Gap> gaps_;
+  std::vector<std::pair<std::size_t, std::size_t>> deaths_;  // a heap of last times and blocks
   Index size_ = 0;
 };
 
@@ -40,9 +54,9 @@ class Arena {
   /// Marks the end of a run. After a few that needed far less than there is, the memory is freed.
   void age();
 
- private:
   void free();
 
+ private:
   Buffer buffer_;
   Charge charge_;
   std::size_t touched_ = 0;  // the most of the buffer that has been reserved

@@ -1,6 +1,8 @@
 #include "runtime/binder.h"
 
 #include <algorithm>
+#include <ranges>
+#include <set>
 
 #include "base/made_once.h"
 #include "compute/copy.h"
@@ -61,14 +63,8 @@ void Binder::bind(const Segment& segment, std::span<const Value> held, Schedule&
   places_.clear();
 
   import_values(segment, held);
-  for (now_ = segment.first; now_ < segment.last; ++now_) {
-    const Operation& operation = plan_.operations[now_];
-    prefetch(std::min(now_ + 3, segment.last - 1));
-    ops::on_behalf_of(operation.instance.node(), [&] { infer(operation); });
-    for (const ValueId id : operation.outputs) {
-      if (operation.at_bind && id != kNone) schedule.computed.push_back(fact_of(id).constant);
-    }
-  }
+  infer_shapes(segment);
+  locate_joined(segment);
   for (now_ = segment.first; now_ < segment.last; ++now_) {
     const Operation& operation = plan_.operations[now_];
     if (!operation.at_bind)
@@ -98,11 +94,16 @@ bool Binder::amend(const Segment& segment, std::span<const Value> held, Schedule
                              [&](ValueId id) { return id != kNone && changed_[id]; }))
       continue;
 
-    const bool fits = ops::on_behalf_of(operation.instance.node(), [&] {
-      if (operation.at_bind) return evaluate_again(operation);
-      return static_cast<bool>(steps.emplace_back(slots_[now_].task, bind_again(operation)).second);
-    });
-    if (!fits) return false;
+    try {
+      const bool fits =
+          operation.at_bind
+              ? evaluate_again(operation)
+              : static_cast<bool>(
+                    steps.emplace_back(slots_[now_].task, bind_again(operation)).second);
+      if (!fits) return false;
+    } catch (const Error&) {
+      return false;  // a whole bind will meet it too, and explain it
+    }
   }
 
   for (auto& [task, step] : steps) schedule.tasks[task].step = std::move(step);
@@ -171,6 +172,48 @@ void Binder::import_value(const Segment::Import& import, const Tensor& tensor) {
   state.fact = {tensor.type(), to_shape(tensor.shape()),
                 import.by_rule ? compute::dense_copy(tensor, alone) : Tensor{}};
   state.layout = redshank::layout_of(tensor);
+}
+
+void Binder::infer_shapes(const Segment& segment) {
+  try {
+    for (now_ = segment.first; now_ < segment.last; ++now_) {
+      const Operation& operation = plan_.operations[now_];
+      prefetch(std::min(now_ + 3, segment.last - 1));
+      ops::on_behalf_of(operation.instance.node(), [&] { infer(operation); });
+      for (const ValueId id : operation.outputs) {
+        if (operation.at_bind && id != kNone) schedule_->computed.push_back(fact_of(id).constant);
+      }
+    }
+  } catch (const Error& error) {
+    // ONNX Runtime's opening phrase. In a body, the node that runs it opens the message.
+    fail(error.code(), "{}{}{}",
+         plan_.scope.empty() ? "Non-zero status code returned while running the model. " : "",
+         error.what(), describe_sources(segment));
+  }
+}
+
+/// A clash may show far from the input that is wrong. This names those that the operation in hand
+/// depends on.
+std::string Binder::describe_sources(const Segment& segment) const {
+  const SmallVector<ValueId>& operands = plan_.operations[now_].inputs;
+  std::set<ValueId> sources(operands.begin(), operands.end());
+  const auto is_source = [&](ValueId id) { return id != kNone && sources.contains(id); };
+  for (std::size_t index = now_; index-- > segment.first;) {
+    const Operation& earlier = plan_.operations[index];
+    if (std::ranges::any_of(earlier.outputs, is_source))
+      sources.insert(earlier.inputs.begin(), earlier.inputs.end());
+  }
+
+  constexpr int kMostShown = 8;
+  std::string list;
+  int count = 0;
+  for (const auto& [id, by_rule] : segment.imports) {
+    if (!is_source(id) || ++count > kMostShown) continue;
+    list += text("{}'{}' {}", list.empty() ? "" : ", ", plan_.values[id].edge->name,
+                 to_string(layout_of(id).shape));
+  }
+  if (count > kMostShown) list += text(" and {} more", count - kMostShown);
+  return list.empty() ? list : text(" Check what this follows from: {}.", list);
 }
 
 void Binder::prefetch(std::size_t index) const {
@@ -287,26 +330,35 @@ void Binder::lay_out(const Operation& operation) {
   if (profiles_ != nullptr) describe(node, binding);
 }
 
-std::optional<Binder::Joining> Binder::find_joining(ValueId id) const {
-  if (plan_.values[id].joined_by == kNone) return std::nullopt;
+/// The last join comes first, so that each finds the place of its own output known.
+void Binder::locate_joined(const Segment& segment) {
+  if (!segment.joins.empty()) joinings_.resize(states_.size());
 
-  Joining joining{id, Extents(states_[id].layout.rank(), 0)};
-  while (plan_.values[joining.root].joined_by != kNone) {
-    const Operation& join = plan_.operations[plan_.values[joining.root].joined_by];
-    const std::size_t axis = join.instance.op().joining_axis(joining.start.size()).value_or(0);
-    for (const ValueId* before = join.inputs.begin(); *before != joining.root; ++before) {
-      joining.start[axis] += layout_of(*before).shape[axis];
+  for (const std::size_t index : std::views::reverse(segment.joins)) {
+    const Operation& join = plan_.operations[index];
+    const Layout& whole = layout_of(join.outputs[0]);
+    const std::size_t axis = join.instance.op().joining_axis(whole.rank()).value_or(0);
+    const Joining* const outer = find_joining(join.outputs[0]);
+    Joining place = outer != nullptr ? *outer : Joining{join.outputs[0], Extents(whole.rank(), 0)};
+
+    // Backwards, so that a value that is joined twice is left in its first place.
+    place.start[axis] += whole.shape[axis];
+    for (const ValueId id : std::views::reverse(join.inputs)) {
+      place.start[axis] -= layout_of(id).shape[axis];
+      if (plan_.values[id].joined_by == index) joinings_[id] = place;
     }
-    joining.root = join.outputs[0];
   }
-  return joining;
+}
+
+const Binder::Joining* Binder::find_joining(ValueId id) const {
+  return plan_.values[id].joined_by != kNone ? &joinings_[id] : nullptr;
 }
 
 ops::Binding::Offer Binder::offer_for(ValueId id) const {
-  const std::optional<Joining> joining = find_joining(id);
-  const State& root = states_[joining ? joining->root : id];
+  const Joining* const joining = find_joining(id);
+  const State& root = states_[joining != nullptr ? joining->root : id];
   if (root.place) return {&root.layout.shape, &root.layout.strides};
-  if (!joining) return {};
+  if (joining == nullptr) return {};
 
   // What leaves the segment must be row-major. Anything else takes its first producer's order.
   return {&root.layout.shape, nullptr, plan_.values[joining->root].exported};
@@ -328,7 +380,8 @@ Binder::Place Binder::place_output(const Operation& operation, const ops::Bindin
 }
 
 Binder::Place Binder::place_in_root(ValueId id, const Layout& layout) {
-  const Joining joining = find_joining(id).value_or(Joining{id, {}});
+  const Joining* const joined = find_joining(id);
+  const Joining joining = joined != nullptr ? *joined : Joining{id, {}};
   State& root = states_[joining.root];
   if (!root.place) {
     root.layout.strides = layout.strides;

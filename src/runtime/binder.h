@@ -11,6 +11,7 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "runtime/arena.h"
@@ -62,7 +63,7 @@ class Binder {
 
   /// Where a value lies within the outermost output that it is joined into.
   struct Joining {
-    ValueId root;
+    ValueId root = kNone;
     Extents start;
   };
 
@@ -73,6 +74,8 @@ class Binder {
 
   void import_values(const Segment& segment, std::span<const Value> held);
   void import_value(const Segment::Import& import, const Tensor& tensor);
+  void infer_shapes(const Segment& segment);
+  [[nodiscard]] std::string describe_sources(const Segment& segment) const;
   void prefetch(std::size_t index) const;
   void infer(const Operation& operation);
   bool present_operands(const Operation& operation);
@@ -84,7 +87,8 @@ class Binder {
   bool evaluate_again(const Operation& operation);
   ops::Step bind_again(const Operation& operation);
 
-  [[nodiscard]] std::optional<Joining> find_joining(ValueId id) const;
+  void locate_joined(const Segment& segment);
+  [[nodiscard]] const Joining* find_joining(ValueId id) const;
   [[nodiscard]] ops::Binding::Offer offer_for(ValueId id) const;
   Place place_output(const Operation& operation, const ops::Binding& binding, std::size_t i);
   Place place_in_root(ValueId id, const Layout& layout);
@@ -101,6 +105,7 @@ class Binder {
   const Plan& plan_;
   int threads_;
   std::vector<State> states_;
+  std::vector<Joining> joinings_;  // by value, once any is joined
   std::vector<Block> blocks_;
   std::vector<Place> places_;  // one for each of the schedule's addresses
   ArenaPlanner planner_;

@@ -109,6 +109,13 @@ void Executor::age() {
   }
 }
 
+void Executor::free_arenas() {
+  arena_.free();
+  for (const auto& bodies : bodies_) {
+    for (const std::unique_ptr<Executor>& body : bodies) body->free_arenas();
+  }
+}
+
 void Executor::run(std::span<const Value> inputs, std::span<Value> outputs) {
   for (std::size_t i = 0; i < inputs.size(); ++i) hold(plan_.inputs[i], inputs[i]);
   if (outputs.data() == owners_outputs_) accept_outputs(outputs);
@@ -268,6 +275,7 @@ void Executor::keep_result(ValueId id, Value result) {
     fail(ErrorCode::InvalidArgument, "has no value for '{}', which is not optional.", edge.name);
   }
 
+  if (result.is_tensor()) ops::check_result_rank(peek(result).shape().size());
   if (edge.type == ElementType::String) own_all_characters(result);
   hold(id, std::move(result));
 }

@@ -50,6 +50,9 @@ class Executor final : public ops::Subgraph {
   /// Marks the end of a run of the whole model, for this arena and those of the bodies.
   void age();
 
+  /// Frees its arena and those of its bodies.
+  void free_arenas();
+
   void run(std::span<const Value> inputs, std::span<Value> outputs) override;
 
  private:

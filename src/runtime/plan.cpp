@@ -26,7 +26,7 @@ Plan::Plan(Body compiled, std::string path) : graph(std::move(compiled)), scope(
     if (last_segment[id] != kNone && value.last_read != kNone)
       segments[last_segment[id]].finished.push_back(id);
   }
-  for (const Segment& segment : segments) find_joins(segment);
+  for (Segment& segment : segments) find_joins(segment);
   find_updates();
 }
 
@@ -126,13 +126,14 @@ void Plan::link_segment(Segment& segment) {
   for (const auto& [id, by_rule] : imports) segment.imports.push_back({id, by_rule});
 }
 
-void Plan::find_joins(const Segment& segment) {
+void Plan::find_joins(Segment& segment) {
   for (std::size_t index = segment.first; index < segment.last; ++index) {
     const Operation& operation = operations[index];
     if (operation.at_bind || operation.outputs.empty() || operation.outputs[0] == kNone) continue;
     const std::optional<Shape>& shape = values[operation.outputs[0]].edge->shape;
     if (!shape || !operation.instance.op().joining_axis(shape->size())) continue;
 
+    segment.joins.push_back(index);
     for (const ValueId id : operation.inputs) {
       PlannedValue& value = values[id];
       const bool local = value.producer != kNone && value.producer >= segment.first;

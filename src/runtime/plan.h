@@ -59,7 +59,8 @@ struct Segment {
   bool data_dependent = false;  // one operation, which finds its own shapes as it runs
   std::vector<Import> imports{};
   std::vector<ValueId> exports{};
-  std::vector<ValueId> finished{};  // what no later segment needs
+  std::vector<std::size_t> joins{};  // the operations that values may be joined by
+  std::vector<ValueId> finished{};   // what no later segment needs
 };
 
 struct Plan {
@@ -81,7 +82,7 @@ struct Plan {
   void number_values();
   void cut_segments();
   void link_segment(Segment& segment);
-  void find_joins(const Segment& segment);
+  void find_joins(Segment& segment);
   void find_updates();
 };
 

@@ -12,11 +12,19 @@ namespace redshank::runtime {
 namespace {
 
 /// The addresses that a value may take up. A container's may be anywhere.
-Workspace::Extent extent_of(const Value& value) {
-  if (!value.is_tensor()) return {0, value ? UINTPTR_MAX : 0};
+Workspace::Extent extent_of(const Value& value, std::size_t position) {
+  if (!value.is_tensor()) return {0, value ? UINTPTR_MAX : 0, position};
   const std::span<const std::byte> bytes = footprint(value.tensor());
   const auto first = reinterpret_cast<std::uintptr_t>(bytes.data());
-  return {first, first + bytes.size()};
+  return {first, first + bytes.size(), position};
+}
+
+/// How many of the first are chained together by their overlaps.
+std::size_t count_overlapping(std::span<const Workspace::Extent> sorted) {
+  std::size_t count = 1;
+  for (std::uintptr_t end = sorted[0].last; count < sorted.size() && sorted[count].first < end;)
+    end = std::max(end, sorted[count++].last);
+  return count;
 }
 
 /// Whether the two are the same elements, and dense.
@@ -83,7 +91,11 @@ void Workspace::run(std::span<const Value> inputs, std::span<Value> outputs,
   context_.terminate = control.terminate;
   context_.interrupt = Interrupt::current();
 
-  const auto finish = [](Executor* executor) { executor->finish(); };
+  const auto finish = [](Executor* executor) {
+    executor->finish();
+    // Under a limit, what one run kept could be what another lacks.
+    if (Budget::current() != nullptr) executor->free_arenas();
+  };
   const std::unique_ptr<Executor, decltype(finish)> executor(&executor_, finish);
   accept_inputs(inputs);
   accept_outputs(inputs, outputs);
@@ -110,27 +122,31 @@ void Workspace::accept_outputs(std::span<const Value> inputs, std::span<const Va
   if (std::ranges::none_of(outputs, [](const Value& output) { return static_cast<bool>(output); }))
     return;
 
-  // A decoder supplies dozens of outputs at every token, and each is compared with all the rest.
   extents_.clear();
-  for (const Value& input : inputs) extents_.push_back(extent_of(input));
-  for (const Value& output : outputs) extents_.push_back(extent_of(output));
+  for (const Value& input : inputs) extents_.push_back(extent_of(input, extents_.size()));
+  for (const Value& output : outputs) extents_.push_back(extent_of(output, extents_.size()));
+  std::ranges::sort(extents_);
 
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (!outputs[i]) continue;
+  // An output must overlap nothing, or else be the very input that its step may update.
+  const auto accept = [&](std::size_t i, std::optional<std::size_t> input) {
     const PlannedValue& value = plan_.values[plan_.outputs[i]];
+    if (!outputs[i] || !value.exported) return;
     const Tensor tensor = outputs[i].tensor();
-    const Extent& own = extents_[inputs.size() + i];
-    const auto is_spoilt = [&](const Extent& other) {
-      if (&other == &own || other.first >= own.last || own.first >= other.last) return false;
-      const auto input = static_cast<std::size_t>(&other - extents_.data());
-      return input >= inputs.size() || plan_.inputs[input] != value.may_update ||
-             !is_same_view(tensor, inputs[input].tensor());
-    };
-    if (value.exported && tensor.type() == value.edge->type &&
-        tensor.type() != ElementType::String && tensor.is_dense() && is_aligned(tensor) &&
-        std::ranges::none_of(extents_, is_spoilt)) {
+    if (tensor.type() == value.edge->type && tensor.type() != ElementType::String &&
+        tensor.is_dense() && is_aligned(tensor) &&
+        (!input || (plan_.inputs[*input] == value.may_update &&
+                    is_same_view(tensor, inputs[*input].tensor())))) {
       executor_.held(plan_.outputs[i]) = outputs[i];
     }
+  };
+
+  for (std::span<const Extent> rest = extents_; !rest.empty();) {
+    const std::size_t count = count_overlapping(rest);
+    const auto [lower, upper] = std::minmax(rest[0].position, rest[count - 1].position);
+    if (upper >= inputs.size() && count == 1) accept(upper - inputs.size(), std::nullopt);
+    if (upper >= inputs.size() && count == 2 && lower < inputs.size())
+      accept(upper - inputs.size(), lower);
+    rest = rest.subspan(count);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -22,6 +23,9 @@ class Workspace {
   struct Extent {
     std::uintptr_t first;
     std::uintptr_t last;
+    std::size_t position;  // among a run's inputs and then its outputs
+
+    auto operator<=>(const Extent&) const = default;
   };
 
   Workspace(const Plan& plan, const ProgramOptions& options, std::shared_ptr<BufferPool> pool);
@@ -41,7 +45,7 @@ class Workspace {
   const Plan& plan_;
   RunContext context_;
   Executor executor_;
-  std::vector<Extent> extents_;  // of a run's inputs, then its outputs
+  std::vector<Extent> extents_;
 };
 
 }  // namespace redshank::runtime

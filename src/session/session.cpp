@@ -7,6 +7,7 @@
 #include "base/system.h"
 #include "formats/onnx_reader.h"
 #include "passes/compile.h"
+#include "session/own_options.h"
 #include "session/state.h"
 #include "session/weight_cache.h"
 
@@ -44,6 +45,7 @@ template <typename Origin>
 std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOptions& options,
                                          const formats::Amendments& amendments,
                                          const std::shared_ptr<ThreadPool>& pool) {
+  check_environment();
   const StandardFloatMode float_mode;
   const int threads = checked_thread_count(options.threads);
   Crew crew(threads, pool);

@@ -3,55 +3,16 @@
 #include "session/signature.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/error.h"
+#include "base/rank.h"
 #include "graph/misfit.h"
 #include "redshank/sparse_tensor.h"
+#include "session/spelling.h"
 #include "value/tensor.h"
 
 namespace redshank {
 namespace {
-
-/// The fewest insertions, deletions and replacements of a character that turn `a` into `b`.
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char from : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j < row.size(); ++j) {
-      const std::size_t replaced = diagonal + (from == b[j - 1] ? 0 : 1);
-      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
-    }
-  }
-  return row.back();
-}
-
-/// The candidate that `name` is most likely a misspelling of, or null.
-const std::string* nearest(std::string_view name, std::span<const std::string> candidates) {
-  constexpr std::size_t kLongestCompared = 256;
-  const std::string* best = nullptr;
-  std::size_t limit = (name.size() + 1) / 3 + 1;
-  for (const std::string& candidate : candidates) {
-    const std::size_t distance = edit_distance(
-        name.substr(0, kLongestCompared), std::string_view(candidate).substr(0, kLongestCompared));
-    if (distance < limit) {
-      best = &candidate;
-      limit = distance;
-    }
-  }
-  return best;
-}
-
-std::string quoted_list(std::span<const std::string> names) {
-  constexpr std::size_t kMostShown = 8;
-  std::string list;
-  for (const std::string& name : names.first(std::min(names.size(), kMostShown))) {
-    list += text("{}'{}'", list.empty() ? "" : ", ", name);
-  }
-  if (names.size() > kMostShown) list += text(" and {} more", names.size() - kMostShown);
-  return list.empty() ? "none" : list;
-}
 
 /// A declared shape as messages show it: "(batch,?,32)".
 std::string describe(std::span<const Dimension> shape) {
@@ -67,14 +28,29 @@ std::string describe(std::span<const Dimension> shape) {
   return text("({})", list);
 }
 
+/// Whether the shape would fit with a 1 before it.
+bool lacks_batch(std::span<const Index> shape, std::span<const Dimension> wanted) {
+  const auto fits = [](Index extent, const Dimension& dimension) {
+    return dimension.size.value_or(extent) == extent;
+  };
+  return fits(1, wanted[0]) && std::ranges::equal(shape, wanted.subspan(1), fits);
+}
+
 void check_shape(const ValueInfo& declared, std::span<const Index> shape) {
+  if (shape.size() > kHighestRank) {
+    fail(ErrorCode::InvalidArgument, "Invalid rank for input: {} Got: {}, but the limit is {}.",
+         declared.name, shape.size(), kHighestRank);
+  }
+
   // As in ONNX Runtime, a declared scalar may have any shape.
   if (!declared.shape || declared.shape->empty()) return;
   const std::span<const Dimension> wanted = *declared.shape;
   if (shape.size() != wanted.size()) {
-    fail(ErrorCode::InvalidArgument,
-         "Invalid rank for input: {} Got: {} Expected: {}. Its shape is {} but must be {}.",
-         declared.name, shape.size(), wanted.size(), to_string(shape), describe(wanted));
+    fail(
+        ErrorCode::InvalidArgument,
+        "Invalid rank for input: {} Got: {} Expected: {}. Its shape is {} but must be {}.{}",
+        declared.name, shape.size(), wanted.size(), to_string(shape), describe(wanted),
+        lacks_batch(shape, wanted) ? " Add an axis in front, for a batch of one." : " Reshape it.");
   }
 
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -108,7 +84,8 @@ void check_input(const ValueInfo& declared, const Value& value) {
   }
   const Tensor tensor = value.tensor();
   if (tensor.type() != declared.type) {
-    fail(ErrorCode::InvalidArgument, "Unexpected input data type. Input '{}' is {} but must be {}.",
+    fail(ErrorCode::InvalidArgument,
+         "Unexpected input data type. Input '{}' is {} but must be {}. Convert it first.",
          declared.name, to_string(tensor.type()), to_string(declared.type));
   }
   check_shape(declared, tensor.shape());

@@ -138,13 +138,12 @@ def test_config_entries_are_kept():
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [
-        (
-            "redshank.winogard",
-            "0",
-            "no option called 'redshank.winogard'. It has 'redshank.winograd'",
-        ),
+        ("redshank.speed", "0", "After 'redshank.' it takes 'memory_limit', 'winograd'."),
         ("Redshank.winograd", "0", "no option called"),
         ("redshank.winograd", "off", "must be '0' or '1', not 'off'"),
+        ("redshank.memory_limit", "2GB", "a number of bytes, such as '500000000', not '2GB'"),
+        ("redshank.memory_limit", "-1", "must be a number of bytes"),
+        ("redshank.memory_limit", "", "must be a number of bytes"),
     ],
 )
 def test_redshanks_own_entries_are_checked(key, value, message):

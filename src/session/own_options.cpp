@@ -1,0 +1,100 @@
+#include "session/own_options.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <charconv>
+#include <cstdio>
+#include <string>
+
+#include "base/cpu.h"
+#include "base/error.h"
+#include "session/spelling.h"
+
+namespace redshank {
+namespace {
+
+constexpr std::string_view kPrefix = "redshank.";
+
+bool parse_switch(std::string_view key, std::string_view value) {
+  if (value != "0" && value != "1")
+    fail(ErrorCode::InvalidArgument, "The option '{}' must be '0' or '1', not '{}'.", key, value);
+  return value == "1";
+}
+
+std::size_t parse_bytes(std::string_view key, std::string_view value) {
+  std::size_t bytes = 0;
+  const auto [end, error] = std::from_chars(value.begin(), value.end(), bytes);
+  if (error != std::errc() || end != value.end()) {
+    fail(ErrorCode::InvalidArgument,
+         "The option '{}' must be a number of bytes, such as '500000000', not '{}'.", key, value);
+  }
+  return bytes;
+}
+
+std::string lower_case(std::string_view word) {
+  std::string lower(word);
+  std::ranges::transform(lower, lower.begin(),
+                         [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
+  return lower;
+}
+
+/// Throws if a key that is not known was meant for Redshank.
+void check_is_foreign(std::string_view key) {
+  const std::string lower = lower_case(key);
+  const std::size_t dot = lower.find('.');
+  if (dot == std::string::npos) return;
+
+  // Each half is compared alone, or the prefix would make all keys look alike.
+  const std::string prefix = lower.substr(0, dot + 1);
+  const std::array<std::string, 2> names{"memory_limit", "winograd"};
+  if (const std::string* const guess = nearest(lower.substr(dot + 1), names);
+      guess != nullptr && nearest(prefix, std::array{std::string(kPrefix)}) != nullptr) {
+    fail(ErrorCode::InvalidArgument, "Redshank has no option called '{}'. Did you mean '{}{}'?",
+         key, kPrefix, *guess);
+  }
+  if (prefix == kPrefix) {
+    fail(ErrorCode::InvalidArgument, "Redshank has no option called '{}'. After '{}' it takes {}.",
+         key, kPrefix, quoted_list(names));
+  }
+}
+
+void warn_of_misspelt_variables() {
+  constexpr std::string_view kStart = "REDSHANK_";
+  const std::array<std::string, 3> names{"CACHE_DIR", "ISA", "TRACE"};
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    if (!variable.starts_with(kStart)) continue;
+
+    const std::string_view name =
+        variable.substr(kStart.size(), variable.find('=') - kStart.size());
+    const std::string* const guess = nearest(name, names);
+    if (guess == nullptr || *guess == name) continue;
+    const std::string warning = text(
+        "redshank: warning: {0}{1} has no effect. Did you mean {0}{2}?\n", kStart, name, *guess);
+    std::fputs(warning.c_str(), stderr);
+  }
+}
+
+}  // namespace
+
+void tooling::apply_config_entry(SessionOptions& options, std::string_view key,
+                                 std::string_view value) {
+  if (key == "redshank.memory_limit") {
+    options.memory_limit = parse_bytes(key, value);
+  } else if (key == "redshank.winograd") {
+    options.winograd = parse_switch(key, value);
+  } else {
+    check_is_foreign(key);
+  }
+}
+
+void check_environment() {
+  static std::atomic_flag warned;
+  if (!warned.test_and_set() && environ != nullptr) warn_of_misspelt_variables();
+  active_kernels();  // or a bad REDSHANK_ISA would be blamed on the first node to need one
+}
+
+}  // namespace redshank

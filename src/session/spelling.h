@@ -1,0 +1,16 @@
+// What a message offers in place of a name that is not known.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace redshank {
+
+/// The candidate that `name` is most likely a misspelling of, or null.
+const std::string* nearest(std::string_view name, std::span<const std::string> candidates);
+
+/// The first few: "'a', 'b' and 3 more".
+std::string quoted_list(std::span<const std::string> names);
+
+}  // namespace redshank
