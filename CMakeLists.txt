@@ -4,6 +4,7 @@ project(redshank VERSION 0.1.0 LANGUAGES CXX)
 option(REDSHANK_BUILD_TESTS "Build the C++ tests, the micro-benchmarks and the example" OFF)
 option(REDSHANK_BUILD_PYTHON "Build the Python module" OFF)
 option(REDSHANK_WERROR "Treat warnings as errors" OFF)
+set(REDSHANK_SANITIZE "" CACHE STRING "Build with sanitizers: address, which includes UBSan, or thread")
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
@@ -43,6 +44,9 @@ target_compile_options(redshank_settings INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off -fno-math-errno
   $<$<BOOL:${REDSHANK_WERROR}>:-Werror>)
 
+if(REDSHANK_SANITIZE)
+  include(cmake/sanitize.cmake)
+endif()
 include(cmake/kernels.cmake)
 
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cpp)
@@ -54,12 +58,17 @@ add_library(redshank_engine OBJECT ${engine_sources})
 target_sources(redshank_engine INTERFACE ${REDSHANK_KERNEL_OBJECTS})
 target_link_libraries(redshank_engine PUBLIC redshank_settings Threads::Threads)
 target_link_libraries(redshank_engine PRIVATE ${RE2_LINK_LIBRARIES} ${UTF8PROC_LIBRARY})
-set_source_files_properties(src/compute/regex.cpp PROPERTIES COMPILE_OPTIONS "${RE2_CFLAGS}")
+set_source_files_properties(src/compute/regex.cpp PROPERTIES COMPILE_OPTIONS "${RE2_CFLAGS}"
+  SKIP_PRECOMPILE_HEADERS ON)
 target_compile_definitions(redshank_engine PRIVATE REDSHANK_VERSION="${PROJECT_VERSION}")
 # Outside the kernels, the only part of -O3 that pays is vectorising simple loops.
 target_compile_options(redshank_engine PRIVATE $<$<CONFIG:Release>:-O2 -ftree-vectorize>)
 if(TARGET redshank_kernels_avx2)
-  set_source_files_properties(src/session/checksum_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+  set_source_files_properties(src/session/checksum_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2
+    SKIP_PRECOMPILE_HEADERS ON)
+endif()
+if(REDSHANK_SANITIZE)
+  redshank_precompile(redshank_engine)
 endif()
 
 add_library(redshank SHARED)
@@ -82,6 +91,7 @@ endif()
 if(REDSHANK_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(tests/fuzz)
   add_subdirectory(tests/package)
   add_subdirectory(tools)
 endif()

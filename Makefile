@@ -3,6 +3,8 @@
 #   make demo           rank sentences with a trained model
 #   make build          build, and install into .venv
 #   make test           run the C++ and Python tests
+#   make test-sanitize  run the C++ tests under ASan with UBSan, and under TSan (installs clang)
+#   make fuzz           fuzz the reader, and loading and running, for FUZZ_SECONDS each
 #   make test-trained   compare trained models with ONNX Runtime (installs PyTorch)
 #   make test-clients   run applications of ONNX Runtime on Redshank (installs PyTorch)
 #   make test-clients-quick
@@ -18,6 +20,7 @@
 
 PYTHON ?= python3
 JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 900
 
 BIN := .venv/bin
 CXX_SOURCES = $(shell find bench examples include python src tests tools -name '*.cpp' -o -name '*.h')
@@ -31,7 +34,14 @@ install = $(BIN)/pip install --quiet --no-build-isolation --editable . \
 	--config-settings=build-dir=build \
 	$(addprefix --config-settings=cmake.define.,CMAKE_EXPORT_COMPILE_COMMANDS=ON $(1) $(CMAKE_DEFINES))
 
-.PHONY: demo build build-tests test test-trained test-clients test-clients-quick bench bench-scaling docs lint format clean system-packages clang-tools
+# Builds the given targets in build-address/ or build-thread/.
+sanitized = cmake -S . -B build-$(1) -G Ninja -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None \
+	-DREDSHANK_BUILD_TESTS=ON -DREDSHANK_SANITIZE=$(1) && \
+	cmake --build build-$(1) --parallel $(JOBS) --target $(2)
+
+.PHONY: demo build build-tests docs lint format clean system-packages clang-tools sanitizers
+.PHONY: test test-sanitize test-address test-thread fuzz test-trained test-clients test-clients-quick
+.PHONY: bench bench-scaling
 .NOTPARALLEL: # Targets share one environment and one build, which is parallel within itself.
 
 demo: build $(call needs,demo)
@@ -46,6 +56,23 @@ build-tests: $(call needs,build)
 test: build-tests $(call needs,test)
 	ctest --test-dir build --output-on-failure --no-tests=error --parallel $(JOBS)
 	$(BIN)/pytest
+
+test-sanitize: test-address test-thread
+
+test-address test-thread: test-%: sanitizers
+	$(call sanitized,$*,redshank_tests redshank_ort_tests)
+	build-$*/tests/redshank_tests --gtest_brief=1
+	build-$*/tests/redshank_ort_tests --gtest_brief=1
+
+# A fuzzer stops at its first finding, and leaves the model in build-address/.
+fuzz: sanitizers build $(call needs,test)
+	$(call sanitized,address,redshank_fuzz_reader redshank_fuzz_run)
+	$(BIN)/python -m tests.fuzz.write_corpus build-address/seeds
+	cd build-address && for fuzzer in reader run; do \
+		mkdir -p corpus-$$fuzzer && \
+		tests/fuzz/redshank_fuzz_$$fuzzer -max_total_time=$(FUZZ_SECONDS) -max_len=24000 -timeout=60 \
+			-malloc_limit_mb=128 corpus-$$fuzzer seeds || exit; \
+	done
 
 test-trained: build $(call needs,test export classical)
 	$(BIN)/pytest tests/trained
@@ -87,10 +114,13 @@ format: clang-tools $(call needs,lint)
 	$(BIN)/ruff format
 
 clean:
-	rm -rf build .mypy_cache .pytest_cache .ruff_cache
+	rm -rf build build-address build-thread .mypy_cache .pytest_cache .ruff_cache
 
 system-packages:
 	@tools/install_packages.sh $$(cat packages.txt)
+
+sanitizers: system-packages
+	@tools/install_packages.sh clang-19 libclang-rt-19-dev llvm-19
 
 clang-tools:
 	@tools/install_packages.sh clang-format-19 clang-tidy-19 libclang-19-dev llvm-19 llvm-19-dev

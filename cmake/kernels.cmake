@@ -8,7 +8,8 @@ macro(redshank_add_kernels isa)
   target_link_libraries(redshank_kernels_${isa} PRIVATE redshank_settings)
   target_compile_definitions(redshank_kernels_${isa} PRIVATE
     REDSHANK_ISA=${isa} REDSHANK_ISA_NAME="${isa}")
-  target_compile_options(redshank_kernels_${isa} PRIVATE -O3 -fno-exceptions -fno-rtti ${ARGN})
+  target_compile_options(redshank_kernels_${isa} PRIVATE
+    $<$<NOT:$<BOOL:${REDSHANK_SANITIZE}>>:-O3> -fno-exceptions -fno-rtti ${ARGN})
   # This pass of g++ would undo the interleaving that kernels/quad.h is for.
   target_compile_options(redshank_kernels_${isa} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>)
   list(APPEND REDSHANK_KERNEL_OBJECTS $<TARGET_OBJECTS:redshank_kernels_${isa}>)

@@ -10,6 +10,9 @@ target_include_directories(redshank_tests PRIVATE .)
 target_link_libraries(redshank_tests PRIVATE redshank_engine GTest::gmock_main)
 # The tests take longer to optimise than to run.
 target_compile_options(redshank_tests PRIVATE -O0)
+if(REDSHANK_SANITIZE)
+  redshank_precompile(redshank_tests <gmock/gmock.h>)
+endif()
 gtest_discover_tests(redshank_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 
 add_library(redshank_test_operators MODULE ort/operator_library.cpp)

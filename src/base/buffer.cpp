@@ -5,6 +5,7 @@
 #include <mutex>
 #include <new>
 
+#include "base/poison.h"
 #include "base/system.h"
 
 namespace redshank {
@@ -17,6 +18,7 @@ Buffer::Buffer(std::size_t size)
 
 Buffer::~Buffer() {
   if (size_ >= kLarge) {
+    unpoison(data_, size_);
     system::free_pages(data_, size_);
   } else {
     ::operator delete(data_, std::align_val_t{kCacheLine});

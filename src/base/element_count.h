@@ -5,17 +5,21 @@
 #include <span>
 
 #include "base/index.h"
-#include "redshank/element_type.h"
 
 namespace redshank {
 
-/// The elements in a tensor, unless none can have that shape: an extent is negative, or its size in
-/// bytes would overflow. The strides of an empty tensor must not overflow either.
-inline std::optional<Index> element_count(ElementType type, std::span<const Index> shape) {
-  auto bytes = std::max<Index>(static_cast<Index>(size_of(type)), 1);
+/// The most elements in a tensor, where an empty axis counts as one. No machine holds as many, and
+/// it leaves room to turn a size or a stride into bytes, to round it up and to add a few unchecked.
+inline constexpr Index kMostElements = Index{1} << 48;
+
+/// The elements in a tensor, unless none can have that shape: an extent is negative, or they pass
+/// kMostElements.
+inline std::optional<Index> element_count(std::span<const Index> shape) {
+  Index span = 1;
   Index count = 1;
   for (const Index extent : shape) {
-    if (extent < 0 || __builtin_mul_overflow(bytes, std::max<Index>(extent, 1), &bytes))
+    if (extent < 0 || __builtin_mul_overflow(span, std::max<Index>(extent, 1), &span) ||
+        span > kMostElements)
       return std::nullopt;
     count *= extent;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/buffer.h"
+#include "base/require_memory.h"
 #include "compute/lines.h"
 
 namespace redshank::compute {
@@ -11,9 +12,11 @@ namespace {
 /// A plan takes several times a signal's memory, and is made before any output is allocated.
 constexpr Index kLongest = Index{1} << 27;
 
-Index checked_length(Index length) {
+Index checked_length(Index length, Index element_size) {
   if (length > kLongest)
     fail(ErrorCode::NotImplemented, "is not implemented for a transform of {} points.", length);
+  constexpr Index kLeastNumbersPerPoint = 6;  // of the roots, and of one seat's scratch
+  require_memory(length, kLeastNumbersPerPoint * element_size);
   return length;
 }
 
@@ -32,7 +35,7 @@ Index width_for(Index lines, Index room) {
 template <typename T>
 Fourier<T>::Fourier(const FourierShape& shape, int threads)
     : shape_(shape),
-      fft_(checked_length(shape.length)),
+      fft_(checked_length(shape.length, sizeof(T))),
       threads_(threads),
       width_(width_for<T>(shape.outer * shape.inner, fft_.room())),
       row_size_(round_up(fft_.room() * width_, 2 * kCacheLine / sizeof(T)) +

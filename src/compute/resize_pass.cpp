@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/buffer.h"
+#include "base/require_memory.h"
 #include "compute/convert.h"
 #include "compute/lines.h"
 
@@ -339,6 +340,7 @@ void ResizePass::assign_axes(std::span<const Axis> axes) {
 
 void ResizePass::choose_order() {
   const Taps& taps = down_.taps;
+  require_memory(down_.axis.input, 1);
   rows_read_.assign(down_.axis.input, 0);
   for (std::size_t i = 0; i < taps.positions.size(); ++i) {
     if (taps.weights.empty() || taps.weights[i] != 0) rows_read_[taps.positions[i]] = 1;
@@ -357,6 +359,8 @@ void ResizePass::choose_order() {
 
 /// Gives each element of a pixel its own taps.
 void ResizePass::spread_taps() {
+  require_memory(std::ssize(across_.taps.positions) * pixel_size_,
+                 sizeof(std::int32_t) + sizeof(double));
   Taps spread{.count = across_.taps.count};
   spread.positions.reserve(across_.taps.positions.size() * pixel_size_);
   for (const std::int32_t position : across_.taps.positions) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "base/require_memory.h"
 
 namespace redshank::compute {
 namespace {
@@ -69,6 +70,7 @@ Taps weighted_taps(const Sampling& sampling, const ResizeAxis& axis) {
 
   Taps taps{.count = static_cast<Index>(std::ceil(2 * reach))};
   const Index size = checked_multiply(taps.count, axis.output);
+  require_memory(size, sizeof(std::int32_t) + sizeof(double));
   taps.positions.resize(size);
   taps.weights.resize(size);
 
@@ -94,6 +96,7 @@ Taps weighted_taps(const Sampling& sampling, const ResizeAxis& axis) {
 Taps taps_of(const Sampling& sampling, const ResizeAxis& axis) {
   if (sampling.filter != Filter::Nearest) return weighted_taps(sampling, axis);
 
+  require_memory(axis.output, sizeof(std::int32_t));
   Taps taps{.positions = std::vector<std::int32_t>(axis.output)};
   for (Index o = 0; o < axis.output; ++o)
     taps.positions[o] =

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/element_types.h"
+#include "base/require_memory.h"
 #include "compute/convert.h"
 #include "compute/order_key.h"
 
@@ -41,6 +42,7 @@ Groups group_by_keys(const Key* keys, Index count, Index width) {
     return order;
   };
 
+  require_memory(count, sizeof(Entry));
   std::vector<Entry> entries(count);
   for (Index item = 0; item < count; ++item)
     entries[item] = {width > 0 ? keys[item * width] : Key{}, item};

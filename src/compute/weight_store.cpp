@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "base/poison.h"
+
 namespace redshank::compute {
 
 const std::byte* WeightStore::get(const std::string& key, std::size_t size, const Fill& fill) {
@@ -54,7 +56,8 @@ WeightStore::Slot& WeightStore::slot_for(const std::string& key, std::size_t siz
 // that are written become resident, so a chunk wastes at most the rest of one. A chunk has huge
 // pages if it is as large as one, and none is that large unless the model is.
 std::byte* WeightStore::allocate(std::size_t size) {
-  const std::size_t rounded = std::max(size + (-size % kCacheLine), size);  // unless that wraps
+  const std::size_t padding = -size % kCacheLine + kRedZone;
+  const std::size_t rounded = std::max(size + padding, size);  // unless that wraps
   const std::scoped_lock lock(mutex_);
 
   auto chunk = std::ranges::find_if(chunks_, [&](const Chunk& candidate) {
@@ -69,7 +72,9 @@ std::byte* WeightStore::allocate(std::size_t size) {
         chunks_.empty() ? expected_size_ + expected_size_ / 16 : reserved / 2;
     chunk = chunks_.insert(chunks_.end(), {Buffer(std::max({rounded, wanted, Buffer::kLarge}))});
   }
-  return chunk->buffer.data() + std::exchange(chunk->used, chunk->used + rounded);
+  std::byte* const data = chunk->buffer.data() + std::exchange(chunk->used, chunk->used + rounded);
+  poison(data + size, padding);
+  return data;
 }
 
 }  // namespace redshank::compute

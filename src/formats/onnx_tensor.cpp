@@ -283,7 +283,7 @@ Tensor read_elements(const Header& header, std::string_view bytes, Source& sourc
 
 Index count_elements(std::string_view name, ElementType type, std::span<const Index> shape) {
   check_rank(name, shape.size());
-  if (const std::optional<Index> count = element_count(type, shape)) return *count;
+  if (const std::optional<Index> count = element_count(shape)) return *count;
   fail(ErrorCode::InvalidGraph, "{} has an impossible size.", label_of(name, type, shape));
 }
 

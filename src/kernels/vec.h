@@ -15,7 +15,8 @@ namespace redshank::kernels::REDSHANK_ISA {
 using Vec = float __attribute__((vector_size(kLanes * 4)));
 using Bits = uint32_t __attribute__((vector_size(kLanes * 4)));
 using Ints = int32_t __attribute__((vector_size(kLanes * 4)));
-using UnalignedVec = float __attribute__((vector_size(kLanes * 4), aligned(1)));
+// NOLINTNEXTLINE(modernize-use-using): clang ignores the alignment in an alias
+typedef float UnalignedVec __attribute__((vector_size(kLanes * 4), aligned(1)));
 
 inline constexpr float kInfinity = __builtin_inff();
 

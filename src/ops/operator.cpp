@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/element_count.h"
 #include "base/rank.h"
 #include "value/tensor.h"
 
@@ -106,8 +107,13 @@ bool Inference::tracks_elements() const {
 
 void Inference::output(std::size_t i, Shape shape) {
   if (i >= outputs_.size() || outputs_[i] == nullptr) return;
-  if (std::ranges::any_of(shape, [](Dim dim) { return below(dim, 0); })) {
-    fail(ErrorCode::InvalidArgument, "would make a tensor of shape {}.", to_string(shape));
+  Extents known;
+  for (const Dim dim : shape) known.push_back(dim.is_number() ? dim.number() : 1);
+  if (!element_count(known)) {
+    fail(ErrorCode::InvalidArgument,
+         "would make a tensor of shape {}, but sizes may not be negative, nor multiply to more "
+         "than {}.",
+         to_string(shape), kMostElements);
   }
   outputs_[i]->shape = std::move(shape);
 }

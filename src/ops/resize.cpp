@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/require_memory.h"
 #include "compute/convert.h"
 #include "ops/registry.h"
 #include "value/tensor.h"
@@ -114,6 +115,8 @@ class Resize final : public Operator {
       return {};
     }
 
+    // The plan has an entry for each row and column, and is made before the output is.
+    require_memory(checked_product(binding.output_shape(0)), size_of(type_));
     SmallVector<compute::Resize::Axis> axes;
     for (const std::size_t axis : bind_layouts(binding, geometry)) {
       axes.push_back({geometry[axis], binding.input(0).strides[axis],

@@ -27,8 +27,8 @@ std::size_t packing_of(ElementType type) {
   }
 }
 
-std::size_t count_elements(ElementType type, Tensor::Sizes shape) {
-  if (const std::optional<Index> count = element_count(type, shape)) return *count;
+std::size_t count_elements(Tensor::Sizes shape) {
+  if (const std::optional<Index> count = element_count(shape)) return *count;
   fail(ErrorCode::InvalidArgument, "A tensor cannot have the shape {}.", to_string(shape));
 }
 
@@ -76,7 +76,7 @@ bool is_plain(ElementType type) { return type != ElementType::String && packing_
 
 std::size_t client_size(ElementType type, Tensor::Sizes shape) {
   const std::size_t packing = packing_of(type);
-  return (count_elements(type, shape) * size_of(type) + packing - 1) / packing;
+  return (count_elements(shape) * size_of(type) + packing - 1) / packing;
 }
 
 Tensor allocate_for_client(ElementType type, Tensor::Sizes shape) {
@@ -86,7 +86,7 @@ Tensor allocate_for_client(ElementType type, Tensor::Sizes shape) {
     return Tensor::borrow(type, shape, elements->data(), {}, elements);
   };
   return type == ElementType::String
-             ? holding(std::make_shared<std::vector<std::string>>(count_elements(type, shape)))
+             ? holding(std::make_shared<std::vector<std::string>>(count_elements(shape)))
              : holding(std::make_shared<std::vector<std::uint8_t>>(client_size(type, shape)));
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/made_once.h"
+#include "base/poison.h"
 #include "compute/copy.h"
 #include "value/tensor.h"
 
@@ -446,15 +447,21 @@ void Binder::export_values(const Segment& segment) {
 void Binder::assign_addresses() {
   planner_.reset();
   for (Block& block : blocks_) {
-    if (block.address.base == Address::kArena)
-      block.address.offset = planner_.place(block.bytes, block.first, block.last);
+    if (block.address.base != Address::kArena) continue;
+    const Index bytes = checked_add(block.bytes, kRedZone);
+    block.address.offset = planner_.place(bytes, block.first, block.last);
   }
   schedule_->arena_bytes = planner_.size();
 
   schedule_->addresses.clear();
+  schedule_->bounds.clear();
   for (const Place& place : places_) {
-    const Address& block = blocks_[place.block].address;
-    schedule_->addresses.push_back({block.base, block.offset + place.offset});
+    const auto& [start, bytes, first, last] = blocks_[place.block];
+    schedule_->addresses.push_back({start.base, start.offset + place.offset});
+    if constexpr (kRedZone > 0) {
+      const bool in_arena = start.base == Address::kArena;
+      schedule_->bounds.emplace_back(in_arena ? start.offset : 0, in_arena ? bytes : 0);
+    }
   }
 }
 

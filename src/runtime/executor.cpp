@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/poison.h"
 #include "compute/copy.h"
 #include "runtime/interrupt.h"
 #include "runtime/stopwatch.h"
@@ -54,6 +55,16 @@ void check_shapes(const Plan& plan, const Operation& operation, std::span<const 
   }
   for (std::size_t i = values.size(); i < facts.size(); ++i) outputs.push_back(&facts[i]);
   operation.instance.infer(inputs, outputs);
+}
+
+/// Leaves a task only its own blocks of the arena.
+void fence(const std::byte* arena, const Schedule& schedule, const Task& task) {
+  if constexpr (kRedZone > 0) {
+    poison(arena, schedule.arena_bytes);
+    for (const auto& [offset, bytes] :
+         std::span(schedule.bounds).subspan(task.first_address, task.inputs + task.outputs + 1))
+      unpoison(arena + offset, bytes);
+  }
 }
 
 }  // namespace
@@ -189,7 +200,8 @@ void Executor::run_planned(std::size_t index) {
   };
   context_.turnover += schedule.arena_bytes;
   bases_.assign(1, 0);
-  add_base(arena_.reserve(schedule.arena_bytes));
+  const std::byte* const arena = arena_.reserve(schedule.arena_bytes);
+  add_base(arena);
   for (const Segment::Import& import : segment.imports) add_base(peek(held_[import.value]).data);
   for (std::size_t i = 0; i < segment.exports.size(); ++i) {
     Value& value = held_[segment.exports[i]];
@@ -201,6 +213,7 @@ void Executor::run_planned(std::size_t index) {
 
   for (std::size_t i = 0; i < schedule.tasks.size(); ++i) {
     poll();
+    fence(arena, schedule, schedule.tasks[i]);
     if (stopwatch != nullptr) {
       stopwatch->time_step(std::move(descriptions[i]),
                            [&] { run_task(schedule, schedule.tasks[i]); });

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "ops/operator.h"
@@ -39,6 +40,9 @@ struct Schedule {
   std::vector<Tensor> computed;  // at bind, and read by steps
   Index arena_bytes = 0;
   std::uint64_t serial = 0;  // of the bind that made it
+
+  /// Only under AddressSanitizer: for each address, the offset and size of its block of the arena.
+  std::vector<std::pair<Index, Index>> bounds;
 };
 
 }  // namespace redshank::runtime

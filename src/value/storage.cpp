@@ -1,5 +1,7 @@
 #include "value/storage.h"
 
+#include "base/poison.h"
+
 namespace redshank {
 namespace {
 
@@ -25,6 +27,7 @@ Ref<Storage> Storage::allocate(std::size_t size, const std::shared_ptr<BufferPoo
   Ref<Storage> storage = make_object<Storage>(room);
   void* start = in_place_array<std::byte>(storage.get());
   storage->owned_ = static_cast<std::byte*>(std::align(kCacheLine, size, start, room));
+  poison(storage->owned_ + size, room - size);
   storage->owned_size_ = size;
   storage->charge = std::move(charge);
   return storage;

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/element_count.h"
+#include "base/require_memory.h"
 
 namespace redshank {
 namespace {
@@ -17,7 +18,7 @@ void check_description(ElementType type, std::span<const Index> shape) {
          static_cast<int>(type));
   }
 
-  if (!element_count(type, shape)) {
+  if (!element_count(shape)) {
     fail(ErrorCode::InvalidArgument, "A tensor cannot have the shape {}.", to_string(shape));
   }
 }
@@ -27,6 +28,7 @@ SmallVector<Result> read_as(const Tensor& tensor) {
   const std::span<const Index> shape = tensor.shape();
   const std::span<const Index> strides = tensor.strides();
   const auto* const data = static_cast<const std::byte*>(tensor.data());
+  require_memory(tensor.size(), sizeof(Result));  // a view may have any size
   SmallVector<Result> values(tensor.size());
 
   visit_type<Types>(tensor.type(), [&]<typename T>(std::type_identity<T>) {

@@ -30,7 +30,7 @@ RANDOM_OPERATORS = {
 
 def inference_cases():
     """Each has a model, and data sets of the values that a session takes and gives."""
-    cases = [*_node_cases(), *_simple_cases(), *_light_cases()]
+    cases = [*node_cases(), *simple_cases(), *_light_cases()]
     return sorted(filter(is_inference, cases), key=lambda case: case.name)
 
 
@@ -63,7 +63,7 @@ def _plain(value):
     return value if value is None or isinstance(value, dict) else np.asarray(value)
 
 
-def _node_cases():
+def node_cases():
     with warnings.catch_warnings(action="ignore"):  # The cases overflow on purpose.
         cases = load_model_tests(kind="node")
     return [replace(case, data_sets=_plain(case.data_sets)) for case in cases]
@@ -75,7 +75,7 @@ def _read_value(path, declared):
     return numpy_helper.to_array(onnx.load_tensor(path))
 
 
-def _simple_cases():
+def simple_cases():
     for case in load_model_tests(kind="simple"):
         model = onnx.load(Path(case.model_dir, "model.onnx"))
         data_sets = [

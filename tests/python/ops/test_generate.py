@@ -126,7 +126,7 @@ def test_one_hot_takes_indices_and_depths_of_any_number_type(places, meant, dept
     ("message", "op_type", "inputs"),
     [
         (r"shape \(2,-1\)", "ConstantOfShape", [np.int64([2, -1])]),
-        ("beyond 64 bits", "ConstantOfShape", [np.int64([2**40, 2**40])]),
+        ("multiply to more", "ConstantOfShape", [np.int64([2**40, 2**40])]),
         ("delta of zero", "Range", np.int64([0, 5, 0])),
         ("cannot count", "Range", np.float32([0, 5, 0])),
         ("cannot count", "Range", np.float32([0, np.inf, 1])),

@@ -66,7 +66,7 @@ def test_pack_refuses_what_it_cannot_encode(message, attributes):
 
 @pytest.mark.parametrize(
     ("message", "count"),
-    [(r"shape \(2\)", 6), (r"shape \(-1\)", -1), ("beyond 64 bits", 2**63 - 1), ("below 243", 5)],
+    [(r"shape \(2\)", 6), (r"shape \(-1\)", -1), ("more than", 2**63 - 1), ("below 243", 5)],
 )
 def test_unpack_refuses_what_pack_cannot_make(message, count):
     inputs = np.uint8([243]), np.int64(count)

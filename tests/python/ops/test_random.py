@@ -199,7 +199,7 @@ def test_dropout_trains_by_default_before_opset_7():
     ("message", "op_type", "inputs", "attributes"),
     [
         (r"shape \(2,-1\)", "RandomNormal", [], {"shape": [2, -1]}),
-        ("beyond 64 bits", "RandomUniform", [], {"shape": [2**62, 2**62]}),
+        ("multiply to more", "RandomUniform", [], {"shape": [2**62, 2**62]}),
         ("int32 as 'dtype'", "RandomUniformLike", [np.int32([1])], {}),
         ("from 0 to 1, not 1.5", "Bernoulli", [np.float32([0, 1.5])], {}),
         ("row 1, whose largest logit is nan", "Multinomial", [np.float32([[0], [np.nan]])], {}),
