@@ -3,21 +3,9 @@ project(redshank VERSION 0.1.0 LANGUAGES CXX)
 
 option(REDSHANK_BUILD_TESTS "Build the C++ tests, the micro-benchmarks and the example" OFF)
 option(REDSHANK_BUILD_PYTHON "Build the Python module" OFF)
-option(REDSHANK_WERROR "Treat warnings as errors" OFF)
 set(REDSHANK_SANITIZE "" CACHE STRING "Build with sanitizers: address, which includes UBSan, or thread")
 
-if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
-endif()
-
-set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_CXX_STANDARD_REQUIRED ON)
-set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-set(CMAKE_CXX_VISIBILITY_PRESET hidden)
-set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+include(cmake/settings.cmake)
 
 find_package(Threads REQUIRED)
 
@@ -34,15 +22,9 @@ find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(RE2 REQUIRED re2)
 
-# What all of Redshank's own code is compiled with.
-add_library(redshank_settings INTERFACE)
-target_include_directories(redshank_settings INTERFACE include src)
 target_include_directories(redshank_settings SYSTEM INTERFACE
   ${FMT_INCLUDE_DIR} ${JSON_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR}
   ${UTF8PROC_INCLUDE_DIR})
-target_compile_options(redshank_settings INTERFACE
-  -Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off -fno-math-errno
-  $<$<BOOL:${REDSHANK_WERROR}>:-Werror>)
 
 if(REDSHANK_SANITIZE)
   include(cmake/sanitize.cmake)
@@ -52,6 +34,11 @@ include(cmake/kernels.cmake)
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB ort_sources CONFIGURE_DEPENDS src/ort/*.cpp)
 list(REMOVE_ITEM engine_sources ${REDSHANK_KERNEL_SOURCES} ${ort_sources})
+if(WIN32)
+  list(FILTER engine_sources EXCLUDE REGEX "/src/base/linux/")
+else()
+  list(FILTER engine_sources EXCLUDE REGEX "/src/base/windows/")
+endif()
 
 # The tests link these objects, to reach what the library hides.
 add_library(redshank_engine OBJECT ${engine_sources})

@@ -1,6 +1,6 @@
 # Compiles src/kernels once for each instruction set, into a namespace of that name.
 
-file(GLOB REDSHANK_KERNEL_SOURCES CONFIGURE_DEPENDS src/kernels/*.cpp)
+file(GLOB REDSHANK_KERNEL_SOURCES CONFIGURE_DEPENDS ${REDSHANK_ROOT}/src/kernels/*.cpp)
 set(REDSHANK_KERNEL_OBJECTS "")
 
 macro(redshank_add_kernels isa)
