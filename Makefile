@@ -60,7 +60,8 @@ test: build-tests $(call needs,test)
 test-sanitize: test-address test-thread
 
 test-address test-thread: test-%: sanitizers
-	$(call sanitized,$*,redshank_tests redshank_ort_tests)
+	$(call sanitized,$*,redshank_kernel_tests redshank_tests redshank_ort_tests)
+	build-$*/tests/kernels/redshank_kernel_tests --gtest_brief=1
 	build-$*/tests/redshank_tests --gtest_brief=1
 	build-$*/tests/redshank_ort_tests --gtest_brief=1
 

@@ -1,11 +1,12 @@
-find_package(GTest REQUIRED)
-find_package(benchmark REQUIRED)
-include(GoogleTest)
+include(${PROJECT_SOURCE_DIR}/cmake/googletest.cmake)
+
+add_subdirectory(kernels)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
+file(GLOB kernel_test_sources CONFIGURE_DEPENDS kernels/*_test.cpp)
 file(GLOB ort_test_sources CONFIGURE_DEPENDS ort/*_test.cpp)
-list(REMOVE_ITEM test_sources ${ort_test_sources})
-add_executable(redshank_tests ${test_sources} kernels/fixture.cpp)
+list(REMOVE_ITEM test_sources ${kernel_test_sources} ${ort_test_sources})
+add_executable(redshank_tests ${test_sources})
 target_include_directories(redshank_tests PRIVATE .)
 target_link_libraries(redshank_tests PRIVATE redshank_engine GTest::gmock_main)
 # The tests take longer to optimise than to run.
@@ -41,13 +42,9 @@ add_executable(redshank_runner runner/compare.cpp runner/main.cpp runner/read.cp
 target_include_directories(redshank_runner PRIVATE .)
 target_link_libraries(redshank_runner PRIVATE redshank_engine)
 
-file(GLOB benchmark_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/kernels/*.cpp)
-add_executable(redshank_kernel_bench ${benchmark_sources})
-target_link_libraries(redshank_kernel_bench PRIVATE redshank_engine benchmark::benchmark)
-
-foreach(objects IN LISTS REDSHANK_KERNEL_OBJECTS)
-  string(REGEX REPLACE ".*redshank_kernels_(.+)>" "\\1" isa "${objects}")
-  add_test(NAME KernelObjects.KeepToTheirNamespace/${isa}
-    COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DISA=${isa} "-DOBJECTS=${objects}"
-            -P ${CMAKE_CURRENT_SOURCE_DIR}/kernels/check_symbols.cmake)
-endforeach()
+if(NOT CMAKE_CROSSCOMPILING)
+  find_package(benchmark REQUIRED)
+  file(GLOB benchmark_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/kernels/*.cpp)
+  add_executable(redshank_kernel_bench ${benchmark_sources})
+  target_link_libraries(redshank_kernel_bench PRIVATE redshank_engine benchmark::benchmark)
+endif()

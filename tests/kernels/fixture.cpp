@@ -1,22 +1,18 @@
 #include "kernels/fixture.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <numbers>
 
 #include "base/cpu.h"
-#include "base/index.h"
+#include "base/text.h"
+#include "kernels/fenced_pages.h"
 
 namespace redshank::kernels {
 namespace {
 
 constexpr int kCanary = 0xff;  // a NaN in every floating-point type, at every alignment
-
-Index page_size() { return sysconf(_SC_PAGESIZE); }
 
 bool is_untouched(const std::byte* first, const std::byte* last) {
   return first == last ||
@@ -46,15 +42,9 @@ INSTANTIATE_TEST_SUITE_P(, Kernels, testing::ValuesIn(settings()), name_of);
 GuardedRows::GuardedRows(Guard guard, Index rows, Index row_bytes, Index stride_bytes)
     : rows_(rows), row_bytes_(row_bytes), stride_bytes_(stride_bytes) {
   const Index used = rows > 0 ? (rows - 1) * stride_bytes + row_bytes : 0;
-  const Index size = round_up(used + 1, page_size());
-  void* const mapping =
-      mmap(nullptr, size + 2 * page_size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) throw std::bad_alloc();
-
-  pages_ = {static_cast<std::byte*>(mapping) + page_size(), static_cast<std::size_t>(size)};
-  mprotect(pages_.data(), size, PROT_READ | PROT_WRITE);
-  std::memset(pages_.data(), kCanary, size);
-  data_ = pages_.data() + (guard == Guard::Before ? 0 : size - used);
+  pages_ = map_fenced_pages(used + 1);
+  std::memset(pages_.data(), kCanary, pages_.size());
+  data_ = pages_.data() + (guard == Guard::Before ? 0 : pages_.size() - used);
 }
 
 GuardedRows::~GuardedRows() {
@@ -66,7 +56,7 @@ GuardedRows::~GuardedRows() {
   }
   EXPECT_TRUE(untouched && is_untouched(gap, pages_.data() + pages_.size()))
       << "Something was written outside " << rows_ << " rows of " << row_bytes_ << " bytes.";
-  munmap(pages_.data() - page_size(), pages_.size() + 2 * page_size());
+  unmap_fenced_pages(pages_);
 }
 
 Matrix::Matrix(Guard guard, Index row_count, Index column_count, Index gap,

@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <set>
 #include <string>
 
@@ -37,6 +38,19 @@ TEST(KernelList, StartsWithTheBaselineAndHoldsTheActiveTable) {
   const std::set<const Table*> tables(supported_kernels().begin(), supported_kernels().end());
   EXPECT_EQ(supported_kernels().front(), &baseline::kTable);
   EXPECT_TRUE(tables.contains(&active_kernels()));
+}
+
+// The other tests run on whichever tables are dispatched, so they would pass with one left out.
+TEST(KernelList, IsWhatTheProcessorIsKnownToRun) {
+  const char* const expected = std::getenv("REDSHANK_EXPECTED_TABLES");
+  if (expected == nullptr) GTEST_SKIP() << "REDSHANK_EXPECTED_TABLES is not set.";
+
+  std::string names;
+  for (const Table* table : supported_kernels()) {
+    if (!names.empty()) names += ',';
+    names += table->name;
+  }
+  EXPECT_EQ(names, expected);
 }
 
 }  // namespace
