@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/extensions.h"
 #include "base/made_once.h"
 
 namespace redshank {
@@ -24,16 +25,66 @@ std::uint64_t read_mode() {
   return mode;
 }
 void write_mode(std::uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
+#elif defined(__arm__)
+constexpr std::uint64_t kStandardMode = 0;
+std::uint64_t read_mode() {
+  std::uint32_t mode = 0;
+  asm volatile("vmrs %0, fpscr" : "=r"(mode));
+  return mode;
+}
+void write_mode(std::uint64_t mode) {
+  asm volatile("vmsr fpscr, %0" : : "r"(static_cast<std::uint32_t>(mode)));
+}
 #else
-#error "Redshank builds for x86-64 and AArch64."
+#error "Redshank builds for x86-64 and Arm."
 #endif
 
-std::vector<const kernels::Table*> detect_kernels() {
-  std::vector<const kernels::Table*> tables{&kernels::baseline::kTable};
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-      __builtin_cpu_supports("f16c")) {
-    tables.push_back(&kernels::avx2::kTable);
+/// The tables that the processor can run. Each is a whole one, or the one before it with some
+/// families replaced.
+std::vector<kernels::Table> detect_tables() {
+  using namespace kernels;
+  std::vector<Table> tables{baseline::kTable};
+  [[maybe_unused]] const auto extend = [&](const char* name, const IntegerTable* integer,
+                                           const LowBitTable* low_bit,
+                                           const RoundedTable* rounded) {
+    Table table = tables.back();
+    table.name = name;
+    if (integer != nullptr) table.integer = integer;
+    if (low_bit != nullptr) table.low_bit = low_bit;
+    table.rounded = rounded;
+    tables.push_back(table);
+  };
+
+#if defined(__x86_64__)
+  // The compiler's checks include that the system saves the registers.
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+      !__builtin_cpu_supports("f16c"))
+    return tables;
+  tables.push_back(avx2::kTable);
+  if (__builtin_cpu_supports("avxvnni"))
+    extend("avx_vnni", &avx_vnni::kIntegerTable, &avx_vnni::kLowBitTable, nullptr);
+
+  if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw") ||
+      !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl"))
+    return tables;
+  tables.push_back(avx512::kTable);
+
+  if (!__builtin_cpu_supports("avx512vnni")) return tables;
+  extend("avx512_vnni", &avx512_vnni::kIntegerTable, &avx512_vnni::kLowBitTable, nullptr);
+
+  if (!__builtin_cpu_supports("avx512bf16")) return tables;
+  extend("avx512_bf16", nullptr, nullptr, &avx512_bf16::kRoundedTable);
+
+  if (__builtin_cpu_supports("amx-int8") && __builtin_cpu_supports("amx-bf16") &&
+      system::request_tile_registers())
+    extend("amx", &amx::kIntegerTable, nullptr, &amx::kRoundedTable);
+#elif defined(__aarch64__)
+  const system::ArmExtensions has = system::arm_extensions();
+  if (!has.dotprod) return tables;
+  extend("dotprod", &dotprod::kIntegerTable, &dotprod::kLowBitTable, nullptr);
+  if (has.i8mm) {
+    extend("i8mm", &i8mm::kIntegerTable, &i8mm::kLowBitTable,
+           has.bf16 ? &i8mm::kRoundedTable : nullptr);
   }
 #endif
   return tables;
@@ -55,7 +106,12 @@ std::vector<const kernels::Table*> detect_kernels() {
 }  // namespace
 
 std::span<const kernels::Table* const> supported_kernels() {
-  return made_once([] { return detect_kernels(); });
+  return made_once([] {
+    std::vector<const kernels::Table*> tables;
+    for (const kernels::Table& table : made_once([] { return detect_tables(); }))
+      tables.push_back(&table);
+    return tables;
+  });
 }
 
 const kernels::Table& active_kernels() {

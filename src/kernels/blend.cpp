@@ -35,27 +35,53 @@ template <int Vectors>
   for (Index v = 0; v < Vectors; ++v) store(out + v * kLanes, sums[v], lanes);
 }
 
+// Lane i is lane places[i] of one vector, or of two that are laid end to end.
+#if defined(__AVX512F__)
+inline Vec permute(Vec a, Bits places) { return _mm512_permutexvar_ps(as<Raw>(places), a); }
+inline Vec permute(Vec a, Vec b, Bits places) {
+  return _mm512_permutex2var_ps(a, as<Raw>(places), b);
+}
+#elif defined(__AVX2__)
+inline Vec permute(Vec a, Bits places) { return _mm256_permutevar8x32_ps(a, as<Raw>(places)); }
+inline Vec permute(Vec a, Vec b, Bits places) {
+  return _mm256_blendv_ps(permute(a, places), permute(b, places), from_bits(places << 28U));
+}
+#elif defined(__aarch64__)
+inline Bytes bytes_of(Bits places) { return as<Bytes>(places * 0x04040404U + 0x03020100U); }
+inline Vec permute(Vec a, Bits places) {
+  return as<Vec>(vqtbl1q_u8(as<Bytes>(a), bytes_of(places)));
+}
+inline Vec permute(Vec a, Vec b, Bits places) {
+  return as<Vec>(vqtbl2q_u8({{as<Bytes>(a), as<Bytes>(b)}}, bytes_of(places)));
+}
+#endif
+
+/// Lane i is row[positions[i]].
+template <int... Done>
+[[gnu::always_inline]] inline Vec pick_each(const float* row, const int32_t* positions) {
+  if constexpr (sizeof...(Done) == kLanes) {
+    return Vec{row[positions[Done]]...};
+  } else {
+    return pick_each<Done..., sizeof...(Done)>(row, positions);
+  }
+}
+
 /// Reads a vector's worth of positions from each of some rows.
 template <int Lines>
 [[gnu::always_inline]] inline void gather(const Arguments& args, const float* in,
                                           const int32_t* positions, Vec (&values)[Lines]) {
-#ifdef __AVX2__
+#if defined(__AVX2__) || defined(__aarch64__)
   // Neighbouring outputs mostly read neighbouring inputs, which a load and a permutation can fetch.
-  const auto picks = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(positions));
   for (int vectors = 1; vectors <= 2; ++vectors) {
     const Index start = smaller(positions[0] - args.origin, args.extent - vectors * kLanes);
-    const auto near = __builtin_bit_cast(
-        __m256i, __builtin_bit_cast(Bits, picks) - static_cast<uint32_t>(start + args.origin));
-    if (start < 0 || _mm256_testz_si256(near, _mm256_set1_epi32(-vectors * kLanes)) == 0) continue;
+    const Bits near = read<Bits>(positions) - static_cast<uint32_t>(start + args.origin);
+    if (start < 0 || any(near & static_cast<uint32_t>(-vectors * kLanes))) continue;
 
-    const Vec in_second = from_bits(__builtin_bit_cast(Bits, near) << 28U);
     REDSHANK_UNROLL
     for (Index r = 0; r < Lines; ++r) {
       const float* const window = in + r * args.in.stride + start;
-      values[r] = _mm256_permutevar8x32_ps(load(window), near);
-      if (vectors == 1) continue;
-      values[r] = _mm256_blendv_ps(values[r], _mm256_permutevar8x32_ps(load(window + kLanes), near),
-                                   in_second);
+      values[r] = vectors == 1 ? permute(load(window), near)
+                               : permute(load(window), load(window + kLanes), near);
     }
     return;
   }
@@ -64,12 +90,7 @@ template <int Lines>
   REDSHANK_UNROLL
   for (Index r = 0; r < Lines; ++r) {
     const float* const row = opaque(in + (r * args.in.stride - args.origin));
-    const auto at = [&](int lane) { return row[positions[lane]]; };
-#ifdef __AVX2__
-    values[r] = Vec{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)};
-#else
-    values[r] = Vec{at(0), at(1), at(2), at(3)};
-#endif
+    values[r] = pick_each(row, positions);
   }
 }
 

@@ -12,34 +12,15 @@ constexpr int kTileQueries = 3;
 constexpr int kTileKeys = 4;
 constexpr int kTileVectors = 4;
 
-constexpr Index kLineBytes = 64;
 constexpr Index kPrefetchBytes = 2048;
-
-/// Reads `lanes` elements, and makes the rest zero.
-template <WeightType Type>
-[[gnu::always_inline]] inline Vec load_cached(const char* from, Index lanes) {
-  if (lanes == kLanes) return load_weights<Type>(from);
-  char padded[kLanes * weight_size(Type)] = {};
-  __builtin_memcpy(padded, from, static_cast<size_t>(lanes * weight_size(Type)));
-  return load_weights<Type>(padded);
-}
 
 /// Copies whole lines past the caches where it can. end_streams() must follow.
 [[gnu::always_inline]] inline void stream_bytes(const char* from, char* to, Index bytes) {
-#ifdef __AVX2__
-  if ((reinterpret_cast<uintptr_t>(to) | static_cast<uintptr_t>(bytes)) % sizeof(Vec) == 0) {
-    for (Index i = 0; i < bytes; i += sizeof(Vec))
-      _mm256_stream_ps(reinterpret_cast<float*>(to + i), load(from + i));
-    return;
+  if ((reinterpret_cast<uintptr_t>(to) | static_cast<uintptr_t>(bytes)) % kVectorBytes == 0) {
+    for (Index i = 0; i < bytes; i += kVectorBytes) store_past_caches(to + i, load(from + i));
+  } else {
+    __builtin_memcpy(to, from, static_cast<size_t>(bytes));
   }
-#endif
-  for (Index i = 0; i < bytes; i += 2) __builtin_memcpy(to + i, from + i, 2);
-}
-
-inline void end_streams() {
-#ifdef __AVX2__
-  _mm_sfence();
-#endif
 }
 
 /// A few rows of the cache, and what some queries make of them.
@@ -63,7 +44,7 @@ void walk(const CachedRows rows, Index queries, Tile whole) {
     Tile tile = whole;
     tile.rows += first * row_bytes;
     tile.count = smaller(Work::kRows, rows.count - first);
-    for (Index i = 0; i < tile.count * row_bytes; i += kLineBytes)
+    for (Index i = 0; i < tile.count * row_bytes; i += kCacheLine)
       __builtin_prefetch(tile.rows + i + kPrefetchBytes);
 
     for (Index left = queries; left > 0;) {
@@ -106,18 +87,10 @@ void walk(const CachedRows& rows, Index queries, Rows<const float> in, Rows<floa
 
 /// The sum of the lanes of each of four vectors, in the first four lanes.
 [[gnu::always_inline]] inline Vec sum_each(Vec a, Vec b, Vec c, Vec d) {
-#ifdef __AVX2__
   const auto fold = [](Vec x, Vec y) {
-    return __builtin_shufflevector(x, y, 0, 2, 8, 10, 4, 6, 12, 14) +
-           __builtin_shufflevector(x, y, 1, 3, 9, 11, 5, 7, 13, 15);
+    return shuffle<InBlocks<0, 2, 4, 6>>(x, y) + shuffle<InBlocks<1, 3, 5, 7>>(x, y);
   };
-  const Vec halves = fold(fold(a, b), fold(c, d));
-  return halves + __builtin_shufflevector(halves, halves, 4, 5, 6, 7, 0, 1, 2, 3);
-#else
-  Vec square[] = {a, b, c, d};
-  transpose_square(square);
-  return (square[0] + square[1]) + (square[2] + square[3]);
-#endif
+  return across<4>(fold(fold(a, b), fold(c, d)), [](Vec x, Vec y) { return x + y; });
 }
 
 struct Scoring {
@@ -148,7 +121,7 @@ struct Scoring {
       for (int q = 0; q < Queries; ++q) x[q] = load(queries.data + q * queries.stride + d, lanes);
       REDSHANK_UNROLL
       for (int k = 0; k < kTileKeys; ++k) {
-        const Vec y = load_cached<Type>(keys[k] + d * kSize, lanes);
+        const Vec y = load_weights<Type>(keys[k] + d * kSize, lanes);
         REDSHANK_UNROLL
         for (int q = 0; q < Queries; ++q) accumulate(sums[q][k], x[q], y);
       }
@@ -206,7 +179,7 @@ struct Mixing {
       for (int q = 0; q < Queries; ++q) x[q] = splat(weights.data[q * weights.stride + k]);
       REDSHANK_UNROLL
       for (Index v = 0; v < Vectors; ++v) {
-        const Vec y = load_cached<Type>(row + v * kLanes * kSize, lanes);
+        const Vec y = load_weights<Type>(row + v * kLanes * kSize, lanes);
         REDSHANK_UNROLL
         for (int q = 0; q < Queries; ++q) accumulate(sums[q][v], x[q], y);
       }
@@ -221,11 +194,11 @@ struct Mixing {
   }
 };
 
-using Halves = uint16_t __attribute__((vector_size(kLanes * 2)));
-
 inline Halves to_float16(Vec x) {
-#ifdef __AVX2__
-  return __builtin_bit_cast(Halves, _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+#if defined(__AVX2__)
+  return as<Halves>(REDSHANK_AVX(cvtps_ph)(x, _MM_FROUND_TO_NEAREST_INT));
+#elif defined(__aarch64__)
+  return as<Halves>(vcvt_f16_f32(x));
 #else
   constexpr uint32_t kDropped = 13;  // the bits of a float32's fraction that a float16 lacks
   constexpr float kLeastNormal = 0x1p-14F;
@@ -255,8 +228,7 @@ void narrow(const Narrow& args) {
   const float* const in = args.in;
   uint16_t* const out = args.out;
   for_each_vector(args.count, [&](Index i, Index lanes) {
-    const Halves halves = to_float16(load(in + i, lanes));
-    __builtin_memcpy(out + i, &halves, static_cast<size_t>(lanes) * sizeof(uint16_t));
+    store_bytes(out + i, to_float16(load(in + i, lanes)), lanes * 2);
   });
 }
 

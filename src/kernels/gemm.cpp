@@ -10,7 +10,6 @@
 namespace redshank::kernels::REDSHANK_ISA {
 namespace {
 
-constexpr Index kCacheLine = 64;
 constexpr int kUnroll = 4;  // steps of depth between prefetches
 
 /// A line of tiles of one size, which runs down a panel or, for wide tiles, across the window.
@@ -25,8 +24,8 @@ struct Walk {
 
 template <WeightType Type, int Height, int Vectors>
 struct Tile {
-  static constexpr Index kVectorBytes = kLanes * weight_size(Type);
-  static constexpr Index kStepBytes = kPanelVectors * kVectorBytes;
+  static constexpr Index kWeightBytes = kLanes * weight_size(Type);  // that fill a vector
+  static constexpr Index kStepBytes = kPanelVectors * kWeightBytes;
   static constexpr bool kWide = Vectors > kPanelVectors;
 
   Vec sums[Height][Vectors];
@@ -58,19 +57,44 @@ struct Tile {
     }
   }
 
-  void step(const float* const (&a)[Height], Index k, const char* b, Index panel_bytes) {
-    Vec weights[Vectors];
+  static void load_step(const char* b, Index panel_bytes, Vec (&weights)[Vectors]) {
     REDSHANK_UNROLL
     for (int v = 0; v < Vectors; ++v) {
       weights[v] = load_weights<Type>(b + v / kPanelVectors * panel_bytes +
-                                      v % kPanelVectors * kVectorBytes);
+                                      v % kPanelVectors * kWeightBytes);
     }
+  }
+
+  void add_step(const float* const (&a)[Height], Index k, const char* b, Index panel_bytes) {
+    Vec weights[Vectors];
+    load_step(b, panel_bytes, weights);
     REDSHANK_UNROLL
     for (int r = 0; r < Height; ++r) {
       const Vec x = splat(a[r][k]);
       REDSHANK_UNROLL
       for (int v = 0; v < Vectors; ++v) accumulate(sums[r][v], x, weights[v]);
     }
+  }
+
+  /// kUnroll steps.
+  void add_steps(const float* const (&a)[Height], Index k, const char* b, Index panel_bytes) {
+#ifdef __ARM_NEON
+    Vec x[Height];
+    REDSHANK_UNROLL
+    for (int r = 0; r < Height; ++r) x[r] = load(a[r] + k);
+    unrolled<kUnroll>([&]<int U>() {
+      Vec weights[Vectors];
+      load_step(b + U * kStepBytes, panel_bytes, weights);
+      REDSHANK_UNROLL
+      for (int r = 0; r < Height; ++r) {
+        REDSHANK_UNROLL
+        for (int v = 0; v < Vectors; ++v) accumulate_lane<U>(sums[r][v], x[r], weights[v]);
+      }
+    });
+#else
+    REDSHANK_UNROLL
+    for (int u = 0; u < kUnroll; ++u) add_step(a, k + u, b + u * kStepBytes, panel_bytes);
+#endif
   }
 
   /// Adds the products of one run of the depth, and gives the weights that follow it.
@@ -82,10 +106,9 @@ struct Tile {
         prefetch_weights(walk.prefetch);
         walk.prefetch += static_cast<uintptr_t>(walk.prefetch_step);
       }
-      REDSHANK_UNROLL
-      for (int u = 0; u < kUnroll; ++u) step(a, k + u, b + u * kStepBytes, panel_bytes);
+      add_steps(a, k, b, panel_bytes);
     }
-    for (; k < depth; k = opaque(k + 1), b += kStepBytes) step(a, k, b, panel_bytes);
+    for (; k < depth; k = opaque(k + 1), b += kStepBytes) add_step(a, k, b, panel_bytes);
     return b;
   }
 
@@ -144,12 +167,15 @@ struct Tile {
   /// use.
   static void prefetch_rows(const float* row, Index stride) {
     REDSHANK_UNROLL
-    for (int r = 0; r < Height; ++r, row = opaque(row + stride)) __builtin_prefetch(row);
+    for (int r = 0; r < Height; ++r, row = opaque(row + stride)) {
+      __builtin_prefetch(row);
+      if constexpr (Vectors > 1 && kVectorBytes == kCacheLine) __builtin_prefetch(row + kLanes);
+    }
   }
 
   static void prefetch_weights(uintptr_t address) {
-    // A full tile shares its panel with others, so it need fetch only half as fast as it reads.
-    constexpr Index kBytes = kUnroll * kStepBytes / (Height >= kTileRows - 1 ? 2 : 1);
+    // A tall tile shares its panel with others, so it need fetch only half as fast as it reads.
+    constexpr Index kBytes = kUnroll * kStepBytes / (Height >= 5 ? 2 : 1);
     REDSHANK_UNROLL
     for (uintptr_t offset = 0; offset < kBytes; offset += kCacheLine) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the weights

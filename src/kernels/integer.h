@@ -31,14 +31,13 @@ struct IntegerEpilogue {
 inline constexpr Index kStepDepth = 4;
 inline constexpr Index kMostSteps = (Index{1} << 32) / kStepDepth;
 
-/// Describes one packed panel, whose steps are sorted by how they may be multiplied exactly.
-/// integer_steps.h has the form.
+/// Describes one packed panel. integer_form.h has the forms.
 struct IntegerPanel {
   static constexpr int kKinds = 5;
 
-  Index start = 0;  // in bytes, from the first panel's
-  Index size = 0;   // a multiple of a cache line
-  uint32_t steps[kKinds] = {};
+  Index start = 0;              // in bytes, from the first panel's
+  Index size = 0;               // a multiple of a cache line
+  uint32_t steps[kKinds] = {};  // of each kind that the form has
 };
 
 /// Weight (k, n) of one panel is weights[(k / 4 * panel_width + n) * 4 + k % 4].
@@ -183,6 +182,8 @@ struct IntegerWinogradOutput {
 struct IntegerTable {
   Index panel_width;
   Index tile_rows;
+  /// Winograd's method multiplies 16-bit numbers, and loses where bytes are much faster.
+  bool prefers_winograd;
 
   REDSHANK_INTEGER_KERNELS(REDSHANK_KERNEL_MEMBER)
 };

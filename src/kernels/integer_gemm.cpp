@@ -1,95 +1,31 @@
-// The micro-kernels for products of bytes, dense and depthwise, and the loops around them.
+// The loops around the micro-kernels for products of bytes.
 //
 // As in the float32 product, each panel meets every tile of rows in turn while the next panel is
 // fetched. A tile takes the whole depth at once, so its sums never leave the registers.
 
-#include "kernels/integer_steps.h"
-#include "kernels/integer_tile.h"
+#include "kernels/integer_form.h"
+
+#ifdef __AMX_INT8__
+#include "kernels/amx.h"
+#endif
 
 namespace redshank::kernels::REDSHANK_ISA {
 namespace {
 
-template <int Height>
-struct GemmTile : IntegerTile<Height> {
-  using IntegerTile<Height>::sums;
+/// Some rows that meet every panel together.
+struct Band {
+  static constexpr Index kMostRows = 512;
 
-  const uint8_t* rows[Height];
-  const uint32_t* positions;
-  const char* weights;
+  Index first;
+  Index rows;
+  int32_t sums[kWeightBias != 0 ? kMostRows : 1];  // of each row, if weights are biased
+};
 
-  [[nodiscard]] Bits activations(int r, Index position) const {
-    return broadcast_word(rows[r] + position);
-  }
-
-  [[nodiscard]] Bits vector(Index v) const { return read<Bits>(weights + v * sizeof(Bits)); }
-
-  [[nodiscard]] Bits mask(Index m) const {
-    return __builtin_bit_cast(
-        Bits, widen_bytes(read<PanelBytes>(weights + kStepBytes + m * sizeof(PanelBytes))));
-  }
-
-  /// A single row reads each weight once and in order, which the hardware follows best unaided.
-  static void fetch(Fetcher& next) {
-    if constexpr (Height > 1) next.step();
-  }
-
-  void add_twins(uint32_t count, Fetcher& next) {
-    for (const uint32_t* const end = positions + count; positions != end; positions += 2) {
-      fetch(next);
-      const Bits first[] = {vector(0), vector(1)};
-      const Bits second = vector(2);
-      const Index places[] = {positions[0], positions[1]};
-      weights += 2 * kStepBytes;
-
-      REDSHANK_UNROLL
-      for (int r = 0; r < Height; ++r) {
-        const Bits x = activations(r, places[0]);
-        const Bits y = activations(r, places[1]);
-        add_twin(sums[r][0], x, first[0], y, second);
-        // No register is left for the last vector, so each row reads it anew.
-        weights = opaque(weights);
-        add_twin(sums[r][1], x, first[1], y, read<Bits>(weights - sizeof(Bits)));
-      }
-    }
-  }
-
-  static void add_twin(Bits& sum, Bits x, Bits first, Bits y, Bits second) {
-    const Bits partial = multiply_bytes(x, first);
-    add_to(sum, sum_of_partial(add_partials(partial, multiply_bytes(y, second))));
-  }
-
-  template <StepKind Kind>
-  void add_steps(uint32_t count, Fetcher& next) {
-    for (const uint32_t* const end = positions + count; positions != end; ++positions) {
-      fetch(next);
-      const Bits left = vector(0);
-      const Bits right = vector(1);
-      const Bits left_mask = flips(Kind, 0) ? mask(0) : Bits{};
-      const Bits right_mask = flips(Kind, 1) ? mask(Kind == kFlipBoth ? 1 : 0) : Bits{};
-      const Index place = *positions;
-      weights += step_bytes(Kind);
-
-      REDSHANK_UNROLL
-      for (int r = 0; r < Height; ++r) {
-        const Bits x = activations(r, place);
-        Bits terms[] = {x ^ left_mask, x ^ right_mask};
-        terms[0] = multiply_bytes(terms[0], left);
-        terms[1] = multiply_bytes(terms[1], right);
-        terms[0] = sum_of_partial(terms[0]);
-        terms[1] = sum_of_partial(terms[1]);
-        add_to(sums[r][0], terms[0]);
-        add_to(sums[r][1], terms[1]);
-      }
-    }
-  }
-
-  void subtract_zero_points(const int32_t* zero_points, const int32_t* row_sums) {
-    REDSHANK_UNROLL
-    for (int r = 0; r < Height; ++r) {
-      sums[r][0] -= broadcast_word(row_sums + r) * read<Bits>(zero_points);
-      sums[r][1] -= broadcast_word(row_sums + r) * read<Bits>(zero_points + kLanes);
-    }
-  }
+/// What a tile has yet to multiply, and the sums that it has so far, if any.
+struct Remainder {
+  IntegerPanel panel;
+  Index depth = 0;  // at which the panel starts
+  const Bits (*sums)[kPanelVectors] = nullptr;
 };
 
 /// Strided rows defeat the hardware's prefetcher, so ask for them a tile's work ahead of their use.
@@ -97,15 +33,18 @@ template <int Height>
 void prefetch_rows(const void* matrix, Index stride, Index size, TilePlace place) {
   const char* row = static_cast<const char*>(matrix) + (place.row * stride + place.column) * size;
   REDSHANK_UNROLL
-  for (int r = 0; r < Height; ++r, row += stride * size) __builtin_prefetch(row);
+  for (int r = 0; r < Height; ++r, row += stride * size) {
+    __builtin_prefetch(row);
+    if constexpr (kVectorBytes == kCacheLine) __builtin_prefetch(row + kCacheLine);
+  }
 }
 
 template <int Height>
-[[gnu::flatten, gnu::noinline]] void walk_tiles(const IntegerGemm& args, const IntegerPanel& panel,
-                                                TilePlace place, Index tiles, Fetcher& shared) {
+[[gnu::flatten, gnu::noinline]] void walk_tiles(const IntegerGemm& args, const Band& band,
+                                                Remainder& rest, TilePlace place, Index tiles,
+                                                Fetcher& shared) {
   const IntegerEpilogue& epilogue = args.epilogue;
-  const char* const start = static_cast<const char*>(args.packed) + panel.start;
-  const char* const weights = start + positions_bytes(panel);
+  const char* const start = static_cast<const char*>(args.packed) + rest.panel.start;
   const CodeRounding round(epilogue);
   Fetcher next = shared;
 
@@ -117,88 +56,139 @@ template <int Height>
         prefetch_rows<Height>(residual.data, residual.stride, sizeof(float), place);
     }
 
-    GemmTile<Height> tile;
-    tile.positions = reinterpret_cast<const uint32_t*>(start);
-    tile.weights = weights;
-    tile.rows[0] = args.a.data + place.row * args.a.stride;
+    const uint8_t* rows[Height];
+    rows[0] = args.a.data + place.row * args.a.stride + rest.depth;
     REDSHANK_UNROLL
-    for (int r = 1; r < Height; ++r) tile.rows[r] = opaque(tile.rows[r - 1] + args.a.stride);
+    for (int r = 1; r < Height; ++r) rows[r] = opaque(rows[r - 1] + args.a.stride);
 
+    IntegerTile<Height> tile;
     tile.start(epilogue.offsets + place.column);
-    tile.add_twins(panel.steps[kTwin], next);
-    tile.template add_steps<kPlain>(panel.steps[kPlain], next);
-    tile.template add_steps<kFlipBoth>(panel.steps[kFlipBoth], next);
-    tile.template add_steps<kFlipLeft>(panel.steps[kFlipLeft], next);
-    tile.template add_steps<kFlipRight>(panel.steps[kFlipRight], next);
-    if (args.zero_points != nullptr)
-      tile.subtract_zero_points(args.zero_points + place.column, args.row_sums + place.row);
+#ifdef __AMX_INT8__
+    if (rest.sums != nullptr) {
+      REDSHANK_UNROLL
+      for (int i = 0; i < 2 * Height; ++i) tile.sums[i / 2][i % 2] += rest.sums[i / 2][i % 2];
+      rest.sums += Height;
+    }
+#endif
+    add_products(tile, rows, rest.panel, start, next);
+
+    if constexpr (kWeightBias != 0)
+      tile.subtract(band.sums + (place.row - band.first), Bits{} + kWeightBias,
+                    Bits{} + kWeightBias);
+    if (const int32_t* const zero_points = args.zero_points; zero_points != nullptr) {
+      tile.subtract(args.row_sums + place.row, read<Bits>(zero_points + place.column),
+                    read<Bits>(zero_points + place.column + kLanes));
+    }
     tile.store(epilogue, round, place);
   }
   shared = next;
 }
 
-/// Two taps are widened and laid side by side, so that one instruction multiplies and adds both.
-template <int Height, bool Signed>
-[[gnu::flatten, gnu::noinline]] void walk_depthwise(const IntegerDepthwise& args, Index row,
-                                                    Index tiles) {
-  const CodeRounding round(args.epilogue);
-  for (; tiles > 0; --tiles, row += Height) {
-    for_each_overlapping_panel(args.channels, [&](Index column) {
-      IntegerTile<Height> tile;
-      tile.start(args.epilogue.offsets + column);
+void walk_rows(const IntegerGemm& args, const Band& band, Remainder rest, TilePlace place,
+               const EvenTiles& tiles, Fetcher& next) {
+  tiles.for_each_run([&]<int Height>(Index row, Index count) {
+    walk_tiles<Height>(args, band, rest, {place.row + row, place.column, place.columns}, count,
+                       next);
+  });
+}
 
-      const int16_t* weights = args.weights.data + 2 * column;
-      const uint8_t* const* first = args.pixels + row;
-      for (Index left = args.taps; left > 0; left -= 2) {
-        const uint8_t* const* const second = left > 1 ? first + args.rows : first;
-        const Bits factors[] = {read<Bits>(weights), read<Bits>(weights + kPanelWidth)};
-        REDSHANK_UNROLL
-        for (int r = 0; r < Height; ++r) {
-          Bits terms[kPanelVectors];
-          pair_bytes<Signed>(first[r] + column, second[r] + column, terms);
-          terms[0] = multiply_shorts(terms[0], factors[0]);
-          terms[1] = multiply_shorts(terms[1], factors[1]);
-          add_to(tile.sums[r][0], terms[0]);
-          add_to(tile.sums[r][1], terms[1]);
-        }
-        first = second + args.rows;
-        weights += args.weights.stride;
-      }
-      tile.store(args.epilogue, round, {row, column});
-    });
+/// Calls multiply(panel, place, next) for each panel, with a fetcher that will bring the one after
+/// it in fetches(panel) steps.
+template <typename Fetches, typename Multiply>
+void for_each_panel(const IntegerGemm& args, const Band& band, Fetches fetches, Multiply multiply) {
+  const IntegerPanel* panel = args.panels;
+  for (Index column = 0; column < args.columns; column += kPanelWidth, ++panel) {
+    const TilePlace place{band.first, column, smaller(kPanelWidth, args.columns - column)};
+    const Index steps = fetches(*panel);
+    Fetcher next{reinterpret_cast<uintptr_t>(args.packed) +
+                     static_cast<uintptr_t>(panel->start + panel->size),
+                 static_cast<uintptr_t>(steps > 0 ? (panel->size + steps - 1) / steps : 0)};
+    multiply(*panel, place, next);
+    finish_reals(args.epilogue, place, band.rows);
   }
+}
+
+#ifdef __AMX_INT8__
+
+/// The tile registers take 32 rows through as much of the depth as they can. The vector tiles then
+/// add the rest, and finish the sums.
+void multiply_in_tile_registers(const IntegerGemm& args, const Band& band) {
+  constexpr Index kRows = TileRegisters::kRows;
+  constexpr Index kSteps = TileRegisters::kSteps;
+  constexpr Index kBlockLines = kSteps * kStepBytes / kCacheLine;
+
+  const Index blocks = step_count(*args.panels) / kSteps;
+  const Index passes = (band.rows + 2 * kRows - 1) / (2 * kRows);
+  const Index lines = (kBlockLines + passes - 1) / passes;  // to fetch during each block
+  const Index end = band.first + band.rows;
+  const TileRegisters registers;
+
+  const auto multiply = [&](const IntegerPanel& panel, TilePlace place, Fetcher& next) {
+    TileRegisters::Sums sums;
+    Remainder rest{panel, blocks * kSteps * kStepDepth};
+    rest.panel.start += blocks * kSteps * kStepBytes;
+    rest.panel.steps[0] %= kSteps;
+
+    while (place.row < end) {
+      // The last rows are taken with some that are done, so that none is read past the end.
+      const bool is_pair = end - place.row > kRows && band.rows >= 2 * kRows;
+      const Index top = smaller(place.row, end - (is_pair ? 2 : 1) * kRows);
+      const Index count = top + (is_pair ? 2 : 1) * kRows - place.row;
+      const uint8_t* const upper = args.a.data + top * args.a.stride;
+      const char* weights = static_cast<const char*>(args.packed) + panel.start;
+
+      TileRegisters::clear();
+      for (Index k = 0; k < rest.depth; k += kSteps * kStepDepth, weights += kSteps * kStepBytes) {
+        TileRegisters::add<true>(upper + k, is_pair ? upper + kRows * args.a.stride + k : nullptr,
+                                 args.a.stride, weights);
+        for (Index line = 0; line < lines; ++line) next.step();
+      }
+      TileRegisters::finish(sums);
+
+      Fetcher idle{next.address, 0};
+      rest.sums = sums + (place.row - top);
+      walk_rows(args, band, rest, place, EvenTiles(count), idle);
+      place.row += count;
+    }
+  };
+  for_each_panel(
+      args, band, [&](const IntegerPanel&) { return passes * blocks * lines; }, multiply);
+}
+
+#endif
+
+void multiply_band(const IntegerGemm& args, Band& band) {
+#ifdef __AMX_INT8__
+  if (band.rows >= TileRegisters::kRows && step_count(*args.panels) >= TileRegisters::kSteps) {
+    multiply_in_tile_registers(args, band);
+    return;
+  }
+#endif
+  if constexpr (kWeightBias != 0) {
+    integer_row_sums({{args.a.data + band.first * args.a.stride, args.a.stride},
+                      band.rows,
+                      step_count(*args.panels) * kStepDepth,
+                      band.sums});
+  }
+
+  const EvenTiles tiles(band.rows);
+  for_each_panel(
+      args, band, [&](const IntegerPanel& panel) { return tiles.count() * fetch_count(panel); },
+      [&](const IntegerPanel& panel, TilePlace place, Fetcher& next) {
+        walk_rows(args, band, {panel}, place, tiles, next);
+      });
 }
 
 }  // namespace
 
 void integer_gemm(const IntegerGemm& args) {
-  const EvenTiles tiles(args.rows);
-  const IntegerPanel* panel = args.panels;
+  if (args.columns == 0) return;
 
-  for (Index column = 0; column < args.columns; column += kPanelWidth, ++panel) {
-    const Index columns = smaller(kPanelWidth, args.columns - column);
-    const Index steps = tiles.count() * (step_count(*panel) - panel->steps[kTwin] / 2);
-    Fetcher next{reinterpret_cast<uintptr_t>(args.packed) + panel->start + panel->size,
-                 static_cast<uintptr_t>(steps > 0 ? (panel->size + steps - 1) / steps : 0)};
-
-    tiles.for_each_run([&]<int Height>(Index row, Index count) {
-      walk_tiles<Height>(args, *panel, {row, column, columns}, count, next);
-    });
-    finish_reals(args.epilogue, {0, column, columns}, args.rows);
+  Band band;
+  for (band.first = 0; band.first < args.rows; band.first += band.rows) {
+    band.rows = smaller(Band::kMostRows, args.rows - band.first);
+    multiply_band(args, band);
   }
-}
-
-void integer_depthwise(const IntegerDepthwise& args) {
-  const Index tiles = args.rows / kIntegerTileRows;
-  const Index done = tiles * kIntegerTileRows;
-  if (args.is_signed) {
-    walk_depthwise<kIntegerTileRows, true>(args, 0, tiles);
-    walk_depthwise<1, true>(args, done, args.rows - done);
-  } else {
-    walk_depthwise<kIntegerTileRows, false>(args, 0, tiles);
-    walk_depthwise<1, false>(args, done, args.rows - done);
-  }
-  finish_reals(args.epilogue, {.columns = args.channels}, args.rows);
 }
 
 }  // namespace redshank::kernels::REDSHANK_ISA

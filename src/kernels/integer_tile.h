@@ -38,6 +38,15 @@ struct IntegerTile {
     }
   }
 
+  /// Subtracts each row's sum times each column's factor.
+  void subtract(const int32_t* row_sums, Bits left, Bits right) {
+    REDSHANK_UNROLL
+    for (int r = 0; r < Height; ++r) {
+      sums[r][0] -= broadcast_word(row_sums + r) * left;
+      sums[r][1] -= broadcast_word(row_sums + r) * right;
+    }
+  }
+
   /// All of the epilogue but the offsets and finish_reals().
   void store(const IntegerEpilogue& epilogue, const CodeRounding& round, TilePlace place) const {
     if (epilogue.result == IntegerResult::Codes) {
@@ -74,6 +83,10 @@ struct IntegerTile {
       for (int r = 0; r < Height; ++r) write(out + r * stride, codes[r]);
       return;
     }
+#ifdef __AVX512F__
+    REDSHANK_UNROLL
+    for (int r = 0; r < Height; ++r) store_bytes(out + r * stride, codes[r], place.columns);
+#else
     uint8_t bytes[Height][sizeof(Bits)];
     REDSHANK_UNROLL
     for (int r = 0; r < Height; ++r) write(bytes[r], codes[r]);
@@ -81,6 +94,7 @@ struct IntegerTile {
       for (int r = 0; r < Height; ++r)
         write(out + r * stride + offset, read<decltype(chunk)>(bytes[r] + offset));
     });
+#endif
   }
 
   /// Stores vector v of every row, as sums or as reals.

@@ -99,10 +99,7 @@ template <int Height>
         REDSHANK_UNROLL
         for (int r = 0; r < Height; ++r) {
           const Bits x = broadcast_word(rows[r] + c + pair);
-          const Bits left = multiply_shorts(x, factors[0]);
-          const Bits right = multiply_shorts(x, factors[1]);
-          add_to(sums[r][0], left);
-          add_to(sums[r][1], right);
+          add_short_products(sums[r], {x, x}, factors);
         }
       }
     }

@@ -12,6 +12,9 @@ namespace redshank::kernels {
 
 using Index = int64_t;
 
+/// A multiple of every table's `panel_width`.
+inline constexpr Index kWidestPanel = 32;
+
 /// A matrix with contiguous rows: element (r, c) is data[r * stride + c].
 template <typename T>
 struct Rows {
@@ -361,6 +364,7 @@ struct DecoderTable;   // kernels/decoder.h
 struct IntegerTable;   // kernels/integer.h
 struct LowBitTable;    // kernels/low_bit.h
 struct QuantizeTable;  // kernels/quantize.h
+struct RoundedTable;   // kernels/rounded.h
 
 struct Table {
   const char* name;
@@ -372,18 +376,30 @@ struct Table {
   const IntegerTable* integer;
   const LowBitTable* low_bit;
   const QuantizeTable* quantize;
+  const RoundedTable* rounded;  // null where the processor cannot multiply bfloat16
 
   REDSHANK_KERNELS(REDSHANK_KERNEL_MEMBER)
 };
 
-namespace baseline {
-extern const Table kTable;
-}
-
-#ifdef __x86_64__
-namespace avx2 {
-extern const Table kTable;
-}
-#endif
+// Each instruction set defines those of these that cmake/kernels.cmake builds for it.
+#define REDSHANK_DECLARE_TABLES(isa)         \
+  namespace isa {                            \
+  extern const Table kTable;                 \
+  extern const DecoderTable kDecoderTable;   \
+  extern const IntegerTable kIntegerTable;   \
+  extern const LowBitTable kLowBitTable;     \
+  extern const QuantizeTable kQuantizeTable; \
+  extern const RoundedTable kRoundedTable;   \
+  }
+REDSHANK_DECLARE_TABLES(baseline)
+REDSHANK_DECLARE_TABLES(avx2)
+REDSHANK_DECLARE_TABLES(avx_vnni)
+REDSHANK_DECLARE_TABLES(avx512)
+REDSHANK_DECLARE_TABLES(avx512_vnni)
+REDSHANK_DECLARE_TABLES(avx512_bf16)
+REDSHANK_DECLARE_TABLES(amx)
+REDSHANK_DECLARE_TABLES(dotprod)
+REDSHANK_DECLARE_TABLES(i8mm)
+#undef REDSHANK_DECLARE_TABLES
 
 }  // namespace redshank::kernels

@@ -15,17 +15,11 @@ namespace {
 
 using namespace low_bit;
 
-constexpr Index kCacheLine = 64;
-constexpr Index kWordRowBytes = Index{kPanelWidth} * 4;
-constexpr Index kVectorBytes = Index{kLanes} * 4;
-
-// Four rows by a panel have eight sums, which leaves registers for unpacking.
-constexpr int kMostRows = 4;
+// The sums of this many rows by a panel take half the registers, and unpacking has the rest.
+constexpr int kMostRows = kRegisters / 4;
 
 // How far ahead of its use each panel is fetched.
 constexpr Index kPrefetchBytes = 1024;
-
-inline Vec to_floats(Bits codes) { return __builtin_convertvector(as<Ints>(codes), Vec); }
 
 /// Code i of each word, divided by unit_of(i). It is masked where it lies, except that the last
 /// would reach the sign bit.
@@ -52,7 +46,7 @@ inline Vec load_scales(const LowBitPanels& b, const uint8_t* block, Index v) {
 inline Vec load_zero_points(const LowBitPanels& b, const uint8_t* block, Index v) {
   if (b.zero_points == ZeroPoints::Uniform) return splat(b.zero_point);
   const uint8_t* const zero_points = block + b.zero_point_offset;
-  return b.zero_points == ZeroPoints::Bytes ? load_bytes(zero_points + v * kLanes)
+  return b.zero_points == ZeroPoints::Bytes ? to_floats(spread_bytes(zero_points + v * kLanes))
                                             : load(zero_points + v * kVectorBytes);
 }
 
@@ -60,22 +54,6 @@ void prefetch(uintptr_t address) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the weights
   __builtin_prefetch(reinterpret_cast<const void*>(address));
 }
-
-/// Has the compiler read again what it needs from memory, where it would keep it and spill.
-inline void forget_loads() { asm volatile("" ::: "memory"); }
-
-/// The codes of one group, in some neighbouring panels.
-struct GroupCodes {
-  const uint8_t* first;
-  Index panel_stride;
-  Index count;
-
-  /// Vector `v` of a row of words.
-  [[nodiscard]] Bits operator()(Index row, Index v) const {
-    return to_bits(load(first + row * kWordRowBytes + v / kPanelVectors * panel_stride +
-                        v % kPanelVectors * kVectorBytes));
-  }
-};
 
 /// The sums of one group of a tile, for each type of activation.
 template <typename T, int CodeBits, int Height, int Vectors>
@@ -117,37 +95,12 @@ struct GroupSums<float, CodeBits, Height, Vectors> {
 };
 
 template <int CodeBits, int Height, int Vectors>
-struct GroupSums<int8_t, CodeBits, Height, Vectors> {
-  static constexpr float kCentre = ByteSum<CodeBits>::kCentre;
-
-  ByteSum<CodeBits> sums[Height][Vectors];
-
-  GroupSums(Rows<const Group<int8_t>> a, GroupCodes words) {
-    REDSHANK_UNROLL
-    for (Index k = 0; k < kLargestGroup; k += 4) {
-      if (k == kLargestGroup / 2 && k == words.count) break;
-      add(a, k, words);
-    }
-  }
-
-  /// Adds the products of activations [k, k + 4).
-  void add(Rows<const Group<int8_t>> a, Index k, GroupCodes words) {
-    Bits codes[Vectors];
-    REDSHANK_UNROLL
-    for (int r = 0; r < Height; ++r) {
-      const Bits x = splat_bytes(a.data[r * a.stride].values + k);
-      REDSHANK_UNROLL
-      for (int v = 0; v < Vectors; ++v) {
-        if (r == 0)
-          codes[v] = CodeBits == 8 ? words(k / 4, v) : (words(k / 8, v) >> k % 8) & 0x0f0f0f0fU;
-        k == 0 ? sums[r][v].start(codes[v], x) : sums[r][v].add(codes[v], x);
-      }
-    }
-    forget_loads();
-  }
+struct GroupSums<int8_t, CodeBits, Height, Vectors> : ByteSums<CodeBits, Height, Vectors> {
+  using Exact = ByteSums<CodeBits, Height, Vectors>;
+  using Exact::Exact;
 
   [[nodiscard]] Vec total(int r, int v, const Group<int8_t>& group) const {
-    return sums[r][v].total() * group.scale;
+    return Exact::total(r, v) * group.scale;
   }
 };
 
@@ -273,12 +226,10 @@ void walk_tiles(const LowBitProduct<T>& args) {
     place.next_panel =
         reinterpret_cast<uintptr_t>(b.data) + (place.column / kPanelWidth + 1) * b.panel_stride;
     for (place.row = 0; place.row < args.rows; place.row += kMostRows) {
-      switch (args.rows - place.row) {
-        case 1: compute_tile<T, CodeBits, 1, 1>(args, place); break;
-        case 2: compute_tile<T, CodeBits, 2, 1>(args, place); break;
-        case 3: compute_tile<T, CodeBits, 3, 1>(args, place); break;
-        default: compute_tile<T, CodeBits, kMostRows, 1>(args, place);
-      }
+      unrolled<kMostRows>([&]<int Less>() {
+        if (smaller(args.rows - place.row, kMostRows) == kMostRows - Less)
+          compute_tile<T, CodeBits, kMostRows - Less, 1>(args, place);
+      });
     }
   }
   finish_in_cache(args.epilogue, args.c, 0, 0, args.rows, args.columns);
@@ -348,16 +299,18 @@ template <int CodeBits>
 }
 
 void group_floats(const Grouping<float>& args) {
-  float units[8];
+  constexpr Index kUnits = 16;
+  float units[kUnits];
   REDSHANK_UNROLL
-  for (Index i = 0; i < 8; ++i) units[i] = args.b.bits == 4 ? unit_of(i, 4) : unit_of(i % 4, 8);
+  for (Index i = 0; i < kUnits; ++i)
+    units[i] = args.b.bits == 4 ? unit_of(i % 8, 4) : unit_of(i % 4, 8);
 
   for_each_group(args, [&](const Vec(&values)[kGroupVectors], Group<float>& group) {
     Vec sum{};
     REDSHANK_UNROLL
     for (Index v = 0; v < kGroupVectors; ++v) {
       sum += values[v];
-      store(group.values + v * kLanes, values[v] * load(units + v * kLanes % 8));
+      store(group.values + v * kLanes, values[v] * load(units + v * kLanes % kUnits));
     }
     group.scale = 1;
     group.negated_sum = -sum_across(sum)[0];
@@ -387,7 +340,7 @@ void group_bytes(const Grouping<int8_t>& args) {
       codes[v] = as<Ints>(to_bits(rounded) - to_bits(splat(kRounder)));
       sum += rounded - kRounder;
     }
-    store_bytes(group.values, codes, args.b.bits == 4);
+    store_group(group.values, codes, args.b.bits == 4);
     group.scale = range / 127;
     group.negated_sum = -sum_across(sum)[0] * group.scale;
   });

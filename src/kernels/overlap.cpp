@@ -1,17 +1,6 @@
 #include "kernels/vec.h"
 
 namespace redshank::kernels::REDSHANK_ISA {
-namespace {
-
-bool any(Ints mask) {
-#ifdef __AVX2__
-  return _mm256_movemask_ps(__builtin_bit_cast(Vec, mask)) != 0;
-#else
-  return ((mask[0] | mask[1]) | (mask[2] | mask[3])) != 0;
-#endif
-}
-
-}  // namespace
 
 void overlap(const Overlap& args) {
   const float* const box = args.box;

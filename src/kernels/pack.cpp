@@ -69,9 +69,7 @@ void widen_from(const Widen& args) {
   const char* const in = static_cast<const char*>(args.in);
 
   for_each_vector(args.count, [&](Index i, Index lanes) {
-    char padded[kLanes * kSize] = {};
-    __builtin_memcpy(padded, in + i * kSize, static_cast<size_t>(lanes * kSize));
-    store(args.out + i, load_weights<Type>(padded), lanes);
+    store(args.out + i, load_weights<Type>(in + i * kSize, lanes), lanes);
   });
 }
 
@@ -121,22 +119,16 @@ void stream(const Stream& args) {
     });
   };
 
-#ifdef __AVX2__
   // A whole cache line can be written without first being read from memory.
-  constexpr Index kLine = 16;
+  constexpr Index kLine = kCacheLine / sizeof(float);
   const auto to_line =
       static_cast<Index>(-reinterpret_cast<uintptr_t>(args.out) / sizeof(float) % kLine);
   Index done = smaller(to_line, args.count);
   copy(0, done);
-  for (; done + kLine <= args.count; done += kLine) {
-    _mm256_stream_ps(args.out + done, load(args.in + done));
-    _mm256_stream_ps(args.out + done + kLanes, load(args.in + done + kLanes));
-  }
-  _mm_sfence();
+  for (const Index end = done + (args.count - done) / kLine * kLine; done < end; done += kLanes)
+    store_past_caches(args.out + done, load(args.in + done));
+  end_streams();
   copy(done, args.count);
-#else
-  copy(0, args.count);
-#endif
 }
 
 void widen(const Widen& args) {

@@ -7,37 +7,7 @@
 namespace redshank::kernels::REDSHANK_ISA {
 namespace {
 
-/// As many bytes as a Quad has lanes, which is one register.
-using Bytes = uint8_t __attribute__((vector_size(kQuadLanes)));
-
-template <typename Vector>
-Vector load_as(const void* from) {
-  Vector v;
-  __builtin_memcpy(&v, from, sizeof v);
-  return v;
-}
-
-template <typename Vector>
-void store_as(void* to, Vector v) {
-  __builtin_memcpy(to, &v, sizeof v);
-}
-
-#ifdef __AVX2__
-
-/// A byte in each lane.
-Bits spread(const uint8_t* from) {
-  return __builtin_bit_cast(Bits, _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(load_as<int64_t>(from))));
-}
-
-/// The lanes of four vectors, which are all below 256.
-Bytes narrow(Bits a, Bits b, Bits c, Bits d) {
-  const auto halves = [](Bits low, Bits high) {
-    return _mm256_packs_epi32(__builtin_bit_cast(__m256i, low), __builtin_bit_cast(__m256i, high));
-  };
-  return __builtin_bit_cast(
-      Bytes, _mm256_permutevar8x32_epi32(_mm256_packus_epi16(halves(a, b), halves(c, d)),
-                                         _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
-}
+#if defined(__AVX2__)
 
 /// Looks up as many whole registers as there are, and gives the count of bytes done.
 ///
@@ -45,49 +15,52 @@ Bytes narrow(Bits a, Bits b, Bits c, Bits d) {
 /// by 16 at a time thus reads every row up to its own, and rows are stored as differences.
 Index look_up_registers(const LookUpCodes& args) {
   constexpr Index kRows = 16;
-  __m256i rows[kRows];
+  Raw rows[kRows];
   REDSHANK_UNROLL
-  for (Index r = 0; r < kRows; ++r)
-    rows[r] = _mm256_broadcastsi128_si256(load_as<__m128i>(args.table + 16 * r));
+  for (Index r = 0; r < kRows; ++r) rows[r] = broadcast_block(args.table + 16 * r);
   REDSHANK_UNROLL
   for (Index r = kRows - 1; r > 0; --r) {
     if (r != kRows / 2) rows[r] ^= rows[r - 1];
   }
 
+  const Raw step = REDSHANK_AVX(set1_epi8)(16);
   Index done = 0;
-  for (; done + kQuadLanes <= args.count; done += kQuadLanes) {
-    auto low = load_as<__m256i>(args.in + done);
-    __m256i high = low ^ _mm256_set1_epi8(-128);
-    __m256i found{};
+  for (; done + kVectorBytes <= args.count; done += kVectorBytes) {
+    Raw low = read<Raw>(args.in + done);
+    Raw high = low ^ REDSHANK_AVX(set1_epi8)(-128);
+    Raw found{};
     REDSHANK_UNROLL
     for (Index r = 0; r < kRows / 2; ++r) {
-      found ^= _mm256_shuffle_epi8(rows[r], low) ^ _mm256_shuffle_epi8(rows[kRows / 2 + r], high);
-      low = _mm256_subs_epi8(low, _mm256_set1_epi8(16));
-      high = _mm256_subs_epi8(high, _mm256_set1_epi8(16));
+      found ^= REDSHANK_AVX(shuffle_epi8)(rows[r], low) ^
+               REDSHANK_AVX(shuffle_epi8)(rows[kRows / 2 + r], high);
+      low = REDSHANK_AVX(subs_epi8)(low, step);
+      high = REDSHANK_AVX(subs_epi8)(high, step);
     }
-    store_as(args.out + done, found);
+    write(args.out + done, found);
+  }
+  return done;
+}
+
+#elif defined(__aarch64__)
+
+/// An instruction reads a quarter of the table, and leaves a byte alone if its index is past that.
+Index look_up_registers(const LookUpCodes& args) {
+  uint8x16x4_t quarters[4];
+  REDSHANK_UNROLL
+  for (Index i = 0; i < 4; ++i) quarters[i] = vld1q_u8_x4(args.table + 64 * i);
+
+  Index done = 0;
+  for (; done + kVectorBytes <= args.count; done += kVectorBytes) {
+    Bytes index = read<Bytes>(args.in + done);
+    Bytes found{};
+    REDSHANK_UNROLL
+    for (Index i = 0; i < 4; ++i, index -= 64) found = vqtbx4q_u8(found, quarters[i], index);
+    write(args.out + done, found);
   }
   return done;
 }
 
 #else
-
-Bits spread(const uint8_t* from) {
-  const auto doubled = [](Bytes v) {
-    return __builtin_shufflevector(v, Bytes{}, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7,
-                                   23);
-  };
-  return __builtin_bit_cast(
-      Bits, doubled(doubled(__builtin_bit_cast(Bytes, Bits{load_as<uint32_t>(from)}))));
-}
-
-Bytes narrow(Bits a, Bits b, Bits c, Bits d) {
-  const auto even = [](auto low, auto high) {
-    return __builtin_shufflevector(__builtin_bit_cast(Bytes, low), __builtin_bit_cast(Bytes, high),
-                                   0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
-  };
-  return even(even(a, b), even(c, d));
-}
 
 Index look_up_registers(const LookUpCodes& /*args*/) { return 0; }
 
@@ -112,22 +85,22 @@ class CodeReader {
 
   Vec operator()(const uint8_t* from, Index lanes) const {
     if (lanes == kLanes) [[likely]]
-      return read(from);
-    uint8_t some[kLanes] = {};
-    for (Index i = 0; i < smaller(lanes, kLanes); ++i) some[i] = from[i];
-    return read(some);
+      return distances(from);
+    const Bytes some = load_bytes(from, lanes);
+    return distances(reinterpret_cast<const uint8_t*>(&some));
   }
 
   Quad operator()(const uint8_t* from, QuadAt at) const {
-    return {{read(from), read(from + at.step), read(from + 2 * at.step), read(from + 3 * at.step)}};
+    return {{distances(from), distances(from + at.step), distances(from + 2 * at.step),
+             distances(from + 3 * at.step)}};
   }
 
  private:
   // The low bits of this float count ones.
   static constexpr float kWhole = 0x1p23F;
 
-  [[nodiscard]] Vec read(const uint8_t* from) const {
-    return from_bits(spread(from) ^ pattern_) - origin_;
+  [[nodiscard]] Vec distances(const uint8_t* from) const {
+    return from_bits(spread_bytes(from) ^ pattern_) - origin_;
   }
 
   Bits pattern_;
@@ -155,13 +128,13 @@ class CodeWriter {
 
   void operator()(uint8_t* to, Vec x, Index lanes) const {
     const Bits codes = code(x);
-    const Bytes bytes = narrow(codes, codes, codes, codes) ^ flip_;
-    __builtin_memcpy(to, &bytes, smaller(lanes, kLanes));
+    store_bytes(to, narrow_to_bytes(codes, codes, codes, codes) ^ flip_, lanes);
   }
 
   void operator()(uint8_t* to, const Quad& x, QuadAt /*at*/) const {
     const auto& parts = x.parts;
-    store_as(to, narrow(code(parts[0]), code(parts[1]), code(parts[2]), code(parts[3])) ^ flip_);
+    write(to,
+          narrow_to_bytes(code(parts[0]), code(parts[1]), code(parts[2]), code(parts[3])) ^ flip_);
   }
 
  private:
@@ -181,14 +154,14 @@ class CodeWriter {
 
 template <typename Combine>
 [[gnu::flatten]] void zip_with(const ZipCodes args, Combine combine) {
-  const CodeReader read_a(args.a_coding);
-  const CodeReader read_b(args.b_coding);
-  const CodeWriter write(args.out_coding, args.least, args.most);
+  const CodeReader decode_a(args.a_coding);
+  const CodeReader decode_b(args.b_coding);
+  const CodeWriter encode(args.out_coding, args.least, args.most);
 
   for_each_quad(args.count, [&](Index i, auto lanes) {
-    const auto result = combine(read_a(args.a + i, lanes) * args.a_coding.scale,
-                                read_b(args.b + i, lanes) * args.b_coding.scale);
-    write(args.out + i, result / args.out_coding.scale, lanes);
+    const auto result = combine(decode_a(args.a + i, lanes) * args.a_coding.scale,
+                                decode_b(args.b + i, lanes) * args.b_coding.scale);
+    encode(args.out + i, result / args.out_coding.scale, lanes);
   });
 }
 
@@ -212,13 +185,13 @@ template <typename Word>
     Bytes most{};
     for_each_line(args, channel, [&](const uint8_t* line) {
       for (Index k = 0; k < args.extents[2]; ++k) {
-        const auto word = load_as<Word>(line + k * args.steps[2]);
+        const auto word = read<Word>(line + k * args.steps[2]);
         Bytes codes;
         if constexpr (kWidth == kQuadLanes) {
           codes = word ^ flip;
         } else {
-          using Words = uint64_t __attribute__((vector_size(kQuadLanes)));
-          codes = __builtin_bit_cast(Bytes, Words{word}) ^ flip;
+          using Words = uint64_t __attribute__((vector_size(kVectorBytes)));
+          codes = as<Bytes>(Words{word}) ^ flip;
         }
         most = codes > most ? codes : most;
       }
@@ -237,7 +210,7 @@ constexpr Index kSide = TransposeBytes::kLeastSide;
   using Line = uint8_t __attribute__((vector_size(kSide)));
   Line lines[2][kSide];
   REDSHANK_UNROLL
-  for (Index i = 0; i < kSide; ++i) lines[0][i] = load_as<Line>(from + i * from_stride);
+  for (Index i = 0; i < kSide; ++i) lines[0][i] = read<Line>(from + i * from_stride);
 
   REDSHANK_UNROLL
   for (int round = 0; round < 4; ++round) {
@@ -254,7 +227,7 @@ constexpr Index kSide = TransposeBytes::kLeastSide;
   }
 
   REDSHANK_UNROLL
-  for (Index i = 0; i < kSide; ++i) store_as(to + i * to_stride, lines[0][i]);
+  for (Index i = 0; i < kSide; ++i) write(to + i * to_stride, lines[0][i]);
 }
 
 // Kernels copy their arguments, since a store of bytes could change them for all that the
@@ -263,33 +236,33 @@ constexpr Index kSide = TransposeBytes::kLeastSide;
 [[gnu::flatten]] void quantize_bytes(const QuantizeBytes& arguments) {
   const QuantizeBytes args = arguments;
   if (args.scales == nullptr) {
-    const CodeWriter write(args.coding);
+    const CodeWriter encode(args.coding);
     for_each_quad(args.count, [&](Index i, auto lanes) {
-      write(args.out + i, load(args.in + i, lanes) / args.coding.scale, lanes);
+      encode(args.out + i, load(args.in + i, lanes) / args.coding.scale, lanes);
     });
     return;
   }
 
-  const CodeWriter write({.is_signed = args.coding.is_signed});
+  const CodeWriter encode({.is_signed = args.coding.is_signed});
   for_each_quad(args.count, [&](Index i, auto lanes) {
     const auto steps = CodeWriter::rounded(load(args.in + i, lanes) / load(args.scales + i, lanes));
-    write(args.out + i, steps + load(args.zero_points + i, lanes), lanes);
+    encode(args.out + i, steps + load(args.zero_points + i, lanes), lanes);
   });
 }
 
 [[gnu::flatten]] void dequantize_bytes(const DequantizeBytes& arguments) {
   const DequantizeBytes args = arguments;
   if (args.scales == nullptr) {
-    const CodeReader read(args.coding);
+    const CodeReader decode(args.coding);
     for_each_quad(args.count, [&](Index i, auto lanes) {
-      store(args.out + i, read(args.in + i, lanes) * args.coding.scale, lanes);
+      store(args.out + i, decode(args.in + i, lanes) * args.coding.scale, lanes);
     });
     return;
   }
 
-  const CodeReader read({.is_signed = args.coding.is_signed});
+  const CodeReader decode({.is_signed = args.coding.is_signed});
   for_each_quad(args.count, [&](Index i, auto lanes) {
-    const auto steps = read(args.in + i, lanes) - load(args.zero_points + i, lanes);
+    const auto steps = decode(args.in + i, lanes) - load(args.zero_points + i, lanes);
     store(args.out + i, steps * load(args.scales + i, lanes), lanes);
   });
 }
@@ -345,22 +318,22 @@ void max_codes(const PoolCodes& args) {
 [[gnu::flatten]] void average_codes(const PoolCodes& args) {
   // The sum of a block is exact, so a long sum rounds once for each block at most.
   static constexpr Index kBlock = 4096;
-  const CodeReader read(args.in_coding);
-  const CodeWriter write(args.out_coding);
+  const CodeReader decode(args.in_coding);
+  const CodeWriter encode(args.out_coding);
   const float ratio = args.in_coding.scale / args.out_coding.scale;
 
   for_each_quad(args.channels, [&](Index channel, auto lanes) {
-    using Sums = decltype(read(args.in, lanes));
+    using Sums = decltype(decode(args.in, lanes));
     Sums total{};
     for_each_line(args, channel, [&](const uint8_t* line) {
       for (Index start = 0; start < args.extents[2]; start += kBlock) {
         Sums block{};
         for (Index k = start; k < smaller(start + kBlock, args.extents[2]); ++k)
-          block = block + read(line + k * args.steps[2], lanes);
+          block = block + decode(line + k * args.steps[2], lanes);
         total = total + block;
       }
     });
-    write(args.out + channel, total * ratio / args.divisor, lanes);
+    encode(args.out + channel, total * ratio / args.divisor, lanes);
   });
 }
 

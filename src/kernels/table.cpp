@@ -10,6 +10,7 @@ const Table kTable{.name = REDSHANK_ISA_NAME,
                    .integer = &kIntegerTable,
                    .low_bit = &kLowBitTable,
                    .quantize = &kQuantizeTable,
+                   .rounded = nullptr,
                    REDSHANK_KERNELS(REDSHANK_KERNEL_ENTRY)};
 
 }  // namespace redshank::kernels::REDSHANK_ISA

@@ -5,9 +5,13 @@
 
 execute_process(COMMAND ${NM} --extern-only --demangle --print-file-name ${OBJECTS}
   OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)
-if(NOT symbols MATCHES "redshank::kernels::${ISA}::kTable")
+if(NOT symbols MATCHES "redshank::kernels::${ISA}::k[A-Za-z]*Table")
   message(FATAL_ERROR "These objects do not hold the ${ISA} kernels: ${OBJECTS}")
 endif()
+
+# A set that extends another calls these kernels of it.
+string(REGEX REPLACE "[^\n]*: +U redshank::kernels::[a-z0-9]+::(map|zip|pack|widen)\\([^\n]*\n" ""
+  symbols "${symbols}")
 
 # A template's name comes after its return type. The rest are what compilers call by themselves.
 set(own "([^(<\n]* )?redshank::kernels::${ISA}::[^\n]*")
