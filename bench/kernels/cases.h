@@ -78,5 +78,6 @@ void add_decoder_kernels(const Table& table);
 void add_integer_kernels(const Table& table);
 void add_low_bit_kernels(const Table& table);
 void add_quantize_kernels(const Table& table);
+void add_rounded_kernels(const Table& table);
 
 }  // namespace redshank::kernels

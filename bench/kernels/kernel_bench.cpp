@@ -30,9 +30,10 @@ Cases<Gemm> gemm_cases(const Table& table) {
                       }};
   };
   using enum WeightType;
-  return {product(96, 256, 256, Float32, ""),         product(196, 96, 24, Float32, ""),
-          product(16, 1536, 384, Float32, ""),        product(1, 3072, 768, Float32, ""),
-          product(1, 3072, 768, Float16, "/float16"), product(1, 3072, 768, BFloat16, "/bfloat16")};
+  return {product(96, 256, 256, Float32, ""),          product(128, 256, 768, Float32, ""),
+          product(196, 96, 24, Float32, ""),           product(16, 1536, 384, Float32, ""),
+          product(1, 3072, 768, Float32, ""),          product(1, 3072, 768, Float16, "/float16"),
+          product(1, 3072, 768, BFloat16, "/bfloat16")};
 }
 
 Cases<Pack> pack_cases(const Table& table) {
@@ -309,6 +310,7 @@ void add_all(const Table& table) {
   add_integer_kernels(table);
   add_low_bit_kernels(table);
   add_quantize_kernels(table);
+  add_rounded_kernels(table);
 }
 
 }  // namespace

@@ -21,6 +21,14 @@ namespace redshank {
 /// Redshank's version, such as "1.2.3".
 REDSHANK_API std::string_view version() noexcept;
 
+enum class Precision {
+  /// Arithmetic is never narrower than the model asks.
+  Full,
+  /// Products with constant weights may round both sides to bfloat16, on processors that multiply
+  /// those. With weights that are quantised in blocks, they may round activations to int8.
+  Fast,
+};
+
 struct SessionOptions {
   /// The threads that one run may use, the caller's included. 0 means one for each available core.
   /// Results do not depend on it.
@@ -37,6 +45,8 @@ struct SessionOptions {
   /// take at once. 0 means no limit. What would pass it throws std::bad_alloc, as any failed
   /// allocation does. Outputs count until they are returned.
   std::size_t memory_limit = 0;
+
+  Precision precision = Precision::Full;
 };
 
 struct RunOptions {

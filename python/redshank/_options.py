@@ -13,7 +13,6 @@ from redshank._ort_value import OrtValue
 from redshank._providers import check_providers
 
 _FOLDER_KEY = "session.model_external_initializers_file_folder_path"
-_OWN_PREFIX = "redshank."
 
 
 class GraphOptimizationLevel(IntEnum):
@@ -54,8 +53,9 @@ class SessionOptions:
 
     `intra_op_num_threads` (0 for every available core), `graph_optimization_level`,
     `optimized_model_filepath` and the two for profiling take effect, as do the config entries
-    "redshank.winograd", which "0" turns off, and "redshank.memory_limit", in bytes. The other
-    attributes cannot change a result, and are accepted and ignored.
+    "redshank.winograd", which "0" turns off, "redshank.precision", "full" or "fast", and
+    "redshank.memory_limit", in bytes. The other attributes cannot change a result, and are accepted
+    and ignored.
     """
 
     # With slots, a misspelt option is an error.

@@ -134,13 +134,16 @@ class Crew::Seats : public std::enable_shared_from_this<Seats> {
   [[nodiscard]] bool in_loop() const { return unfinished_.load(std::memory_order_relaxed) != 0; }
 
   void run(Loop loop, Index count) {
-    recruit(count);
+    // A loop of few tasks touches as few seats, however large the crew is.
+    const int seats = static_cast<int>(std::min<Index>(count, size()));
+    recruit(seats);
 
     loop_ = loop;
     budget_ = Budget::current();
     unfinished_.store(count, std::memory_order_relaxed);
-    for (int seat = size() - 1; seat >= 0; --seat) {
-      shares_[seat].deal(ceil_div(count * seat, size()), ceil_div(count * (seat + 1), size()));
+    seats_in_use_.store(seats, std::memory_order_relaxed);
+    for (int seat = seats - 1; seat >= 0; --seat) {
+      shares_[seat].deal(ceil_div(count * seat, seats), ceil_div(count * (seat + 1), seats));
     }
 
     drain(0);
@@ -165,22 +168,22 @@ class Crew::Seats : public std::enable_shared_from_this<Seats> {
  private:
   [[nodiscard]] int size() const { return static_cast<int>(shares_.size()); }
 
-  /// Posts the empty seats that will have a share of `count` tasks.
-  void recruit(Index count) {
+  /// Posts those of the first `seats` that are empty.
+  void recruit(int seats) {
     std::optional<system::Affinity> affinity;
-    for (int seat = 1; seat < size(); ++seat) {
+    for (int seat = 1; seat < seats; ++seat) {
       if (filled_[seat].load(std::memory_order_acquire)) continue;
-      if (ceil_div(count * seat, size()) == ceil_div(count * (seat + 1), size())) continue;
       if (!affinity) affinity = system::Affinity::current();
       filled_[seat].store(true, std::memory_order_relaxed);
-      pool_.post({shared_from_this(), seat, *affinity}, size() - 1);
+      pool_.post({shared_from_this(), seat, *affinity}, seats - 1);
     }
   }
 
   void drain(int seat) {
     Index done = 0;
-    for (int offset = 0; offset < size(); ++offset) {
-      Share& share = shares_[(seat + offset) % size()];
+    const int seats = std::max(seats_in_use_.load(std::memory_order_relaxed), seat + 1);
+    for (int offset = 0; offset < seats; ++offset) {
+      Share& share = shares_[(seat + offset) % seats];
       for (; const std::optional<Index> index = share.claim(offset == 0); ++done)
         perform(*index, seat);
     }
@@ -219,6 +222,7 @@ class Crew::Seats : public std::enable_shared_from_this<Seats> {
 
   alignas(kCacheLine) Loop loop_{};
   Budget* budget_ = nullptr;
+  std::atomic<int> seats_in_use_ = 0;  // a late worker may read another loop's, and steal less
   std::atomic<Index> unfinished_ = 0;
 };
 

@@ -18,8 +18,7 @@ constexpr Index kKeyBlock = 256;
 // A run of queries packs every key and value, and its queries and outputs should stay in L2.
 constexpr Index kLongestRun = 384;
 
-// A multiple of every panel width.
-constexpr Index kColumnUnit = 16;
+Index column_unit() { return whole_lines(active_kernels().panel_width); }
 
 Index row_stride(const Layout& layout) {
   return layout.rank() > 0 ? layout.strides[layout.rank() - 2] : 0;
@@ -62,7 +61,7 @@ class Attention::Task {
   struct Scratch {
     explicit Scratch(const Attention& a)
         : values(a.depth_ * a.most_keys_),
-          scores(values + a.most_keys_ * round_up(a.width_, kColumnUnit)),
+          scores(values + a.most_keys_ * round_up(a.width_, column_unit())),
           partial(scores + kQueryBlock * a.most_keys_),
           sums(partial + whole_lines(a.width_)),
           maxima(sums + whole_lines(a.most_queries_)),
@@ -137,7 +136,7 @@ class Attention::Task {
 
     const Index blocks = ceil_div(count, kKeyBlock);
     for (Index block = 0; block < blocks; ++block) {
-      const Span own = split(count, kColumnUnit, blocks, block);
+      const Span own = split(count, column_unit(), blocks, block);
       const Matrix k{keys.data + own.first * key_step, a_.depth_, own.count, keys.stride, key_step};
       const Matrix v{values.data + own.first * values.stride, own.count, a_.width_, values.stride,
                      layouts.values.strides.back()};
@@ -322,7 +321,7 @@ Attention::Attention(Layouts layouts, Options options, int threads)
     if (count == 0) continue;
     keys_ += count;
     most_keys_ =
-        std::max(most_keys_, round_up(ceil_div(count, ceil_div(count, kKeyBlock)), kColumnUnit));
+        std::max(most_keys_, round_up(ceil_div(count, ceil_div(count, kKeyBlock)), column_unit()));
   }
 }
 

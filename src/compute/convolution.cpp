@@ -1,5 +1,8 @@
 #include "compute/convolution.h"
 
+#include "base/cpu.h"
+#include "kernels/rounded.h"
+
 namespace redshank::compute {
 
 double ConvolutionShape::flops() const {
@@ -16,10 +19,16 @@ FilterForm choose_form(const ConvolutionShape& shape, bool allow_winograd) {
   return WinogradConvolution::best_form(shape).value_or(FilterForm::Direct);
 }
 
+bool prefers_rounding(const FilterShape& filter, bool may_be_winograd) {
+  return can_round(filter.channels) &&
+         (!may_be_winograd || active_kernels().rounded->beats_winograd);
+}
+
 Convolution::Algorithm Convolution::choose(const ConvolutionShape& shape, FilterForm form,
                                            int threads) {
   switch (form) {
-    case FilterForm::Direct: return DirectConvolution(shape, threads);
+    case FilterForm::Direct:
+    case FilterForm::Rounded: return DirectConvolution(shape, threads);
     case FilterForm::Depthwise: return DepthwiseConvolution(shape, threads);
     default: return WinogradConvolution(shape, form, threads);
   }

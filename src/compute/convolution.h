@@ -109,6 +109,9 @@ class WinogradConvolution {
 /// The form of weights that suits a shape. It depends on nothing else, so neither do results.
 FilterForm choose_form(const ConvolutionShape& shape, bool allow_winograd);
 
+/// Whether the rounded form, where it is allowed, is faster than those.
+bool prefers_rounding(const FilterShape& filter, bool may_be_winograd);
+
 /// Whichever of the above reads weights of the given form.
 class Convolution {
  public:

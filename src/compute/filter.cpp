@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/cpu.h"
+#include "kernels/rounded.h"
 
 namespace redshank::compute {
 namespace {
@@ -20,14 +21,19 @@ void pack_panel(const Filter& filter, const FilterSource& source, const std::byt
   const Index size = size_of(filter.type);
   const Index start = group * source.group_stride + column * source.output_stride;
 
+  const bool rounds = filter.form == FilterForm::Rounded;
+  const auto pack = rounds ? kernels.rounded->rounded_pack : kernels.pack;
+  const Index tap_bytes =
+      shape.channels * kernels.panel_width * size_of(rounds ? WeightType::BFloat16 : filter.type);
+
   for (Index tap = 0; tap < shape.tap_count(); ++tap) {
-    kernels.pack({.source = weights + (start + tap_offset(shape, source, tap)) * size,
-                  .type = filter.type,
-                  .depth = shape.channels,
-                  .columns = std::min(kernels.panel_width, shape.outputs - column),
-                  .depth_stride = source.channel_stride,
-                  .column_stride = source.output_stride,
-                  .panels = panel + tap * shape.channels * kernels.panel_width * size});
+    pack({.source = weights + (start + tap_offset(shape, source, tap)) * size,
+          .type = filter.type,
+          .depth = shape.channels,
+          .columns = std::min(kernels.panel_width, shape.outputs - column),
+          .depth_stride = source.channel_stride,
+          .column_stride = source.output_stride,
+          .panels = panel + tap * tap_bytes});
   }
 }
 
@@ -84,9 +90,10 @@ void pack_depthwise(const Filter& filter, const FilterSource& source, const std:
 /// The shape of each of a filter's matrices, and the bytes from one to the next.
 std::pair<PackedMatrix, Index> matrix_layout(const Filter& filter) {
   const FilterShape& shape = filter.shape;
-  if (filter.form == FilterForm::Direct) {
+  if (is_direct(filter.form)) {
+    const bool rounded = filter.form == FilterForm::Rounded;
     const PackedMatrix matrix{nullptr, shape.tap_count() * shape.channels, shape.outputs,
-                              filter.type};
+                              rounded ? WeightType::BFloat16 : filter.type, rounded};
     return {matrix, matrix.bytes()};
   }
 
@@ -107,14 +114,14 @@ Index tap_offset(const FilterShape& shape, const FilterSource& source, Index tap
 
 std::string_view to_string(FilterForm form) {
   constexpr std::string_view kNames[] = {"direct", "depthwise", "winograd F(2,3)",
-                                         "winograd F(4,3)"};
+                                         "winograd F(4,3)", "direct, bfloat16"};
   return kNames[static_cast<int>(form)];
 }
 
 Index Filter::bytes() const {
   if (form == FilterForm::Depthwise) return shape.tap_count() * shape.groups * kFloatSize;
   return checked_multiply(matrix_layout(*this).second,
-                          form == FilterForm::Direct ? shape.groups : winograd_planes(form));
+                          is_direct(form) ? shape.groups : winograd_planes(form));
 }
 
 PackedMatrix Filter::matrix(Index index) const {
@@ -131,7 +138,7 @@ void pack_filter(const Filter& filter, const FilterSource& source, const void* w
 
   if (filter.form == FilterForm::Depthwise) {
     pack_depthwise(filter, source, bytes, reinterpret_cast<float*>(packed));
-  } else if (filter.form == FilterForm::Direct) {
+  } else if (is_direct(filter.form)) {
     for_each_panel(filter.shape, false, crew, [&](Index group, Index column, std::span<float>) {
       const PackedMatrix matrix = placed.matrix(group);
       pack_panel(filter, source, bytes, group, column,

@@ -14,9 +14,14 @@ enum class FilterForm {
   Depthwise,  // float32, taps by groups
   Winograd2,  // for each element of a transformed tile, a packed matrix of channels by outputs
   Winograd4,
+  Rounded,  // as Direct, for products in bfloat16
 };
 
 std::string_view to_string(FilterForm form);
+
+constexpr bool is_direct(FilterForm form) {
+  return form == FilterForm::Direct || form == FilterForm::Rounded;
+}
 
 /// The side of a Winograd form's output tile, and the number of elements in a transformed one.
 constexpr Index winograd_tile(FilterForm form) { return form == FilterForm::Winograd2 ? 2 : 4; }

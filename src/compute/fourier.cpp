@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/buffer.h"
+#include "base/cpu.h"
 #include "base/require_memory.h"
+#include "base/system.h"
 #include "compute/lines.h"
 
 namespace redshank::compute {
@@ -23,10 +25,9 @@ Index checked_length(Index length, Index element_size) {
 /// Lines are taken a vector at a time, for as long as they then stay in L2.
 template <typename T>
 Index width_for(Index lines, Index room) {
-  constexpr Index kVectorBytes = 32;
-  constexpr Index kCacheBytes = Index{512} * 1024;
-  return 4 * room * kVectorBytes <= kCacheBytes ? std::min<Index>(kVectorBytes / sizeof(T), lines)
-                                                : 1;
+  const Index vector_bytes = std::max<Index>(active_kernels().lanes * Index{sizeof(float)}, 32);
+  const bool fits = 4 * room * vector_bytes <= static_cast<Index>(system::level2_cache_size());
+  return fits ? std::min<Index>(vector_bytes / sizeof(T), lines) : 1;
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "base/cpu.h"
 #include "base/system.h"
+#include "kernels/rounded.h"
 #include "value/tensor.h"
 
 namespace redshank::compute {
@@ -38,10 +39,17 @@ Index PackedMatrix::offset(Index column, Index k) const {
   return (column * depth + k * active_kernels().panel_width) * size_of(type);
 }
 
-void pack_matrix(const Tensor& matrix, std::byte* panels, Crew& crew) {
+bool can_round(Index depth) {
+  return active_kernels().rounded != nullptr && depth > 0 && depth % kernels::kRoundedDepth == 0;
+}
+
+void pack_matrix(const Tensor& matrix, std::byte* panels, Crew& crew, bool rounded) {
   const kernels::Table& kernels = active_kernels();
   const Layout layout = layout_of(matrix);
-  const PackedMatrix packed{panels, layout.shape[0], layout.shape[1], weight_type(matrix.type())};
+  const WeightType type = weight_type(matrix.type());
+  const PackedMatrix packed{panels, layout.shape[0], layout.shape[1],
+                            rounded ? WeightType::BFloat16 : type};
+  const auto pack = rounded ? kernels.rounded->rounded_pack : kernels.pack;
 
   // The source is read in slabs along its outer axis, so that little of it is resident at once.
   constexpr Index kSlabElements = Index{1} << 20;
@@ -59,19 +67,19 @@ void pack_matrix(const Tensor& matrix, std::byte* panels, Crew& crew) {
 
     const Index grain =
         ceil_div(kSlabElements / 16, std::max<Index>(depth.count, 1) * kernels.panel_width);
-    crew.for_ranges(
-        ceil_div(columns.count, kernels.panel_width), grain, [&](Index first, Index last, int) {
-          const Index column = first * kernels.panel_width;
-          kernels.pack({.source = static_cast<const std::byte*>(source.data()) +
-                                  column * layout.strides[1] * size_of(packed.type),
-                        .type = packed.type,
-                        .depth = depth.count,
-                        .columns = std::min(last * kernels.panel_width, columns.count) - column,
-                        .depth_stride = layout.strides[0],
-                        .column_stride = layout.strides[1],
-                        .panels = panels + packed.offset(columns.first + column, depth.first),
-                        .panel_stride = packed.panel_stride()});
-        });
+    crew.for_ranges(ceil_div(columns.count, kernels.panel_width), grain,
+                    [&](Index first, Index last, int) {
+                      const Index column = first * kernels.panel_width;
+                      pack({.source = static_cast<const std::byte*>(source.data()) +
+                                      column * layout.strides[1] * size_of(type),
+                            .type = type,
+                            .depth = depth.count,
+                            .columns = std::min(last * kernels.panel_width, columns.count) - column,
+                            .depth_stride = layout.strides[0],
+                            .column_stride = layout.strides[1],
+                            .panels = panels + packed.offset(columns.first + column, depth.first),
+                            .panel_stride = packed.panel_stride()});
+                    });
     release_pages(source);
   }
 }
@@ -88,6 +96,11 @@ void multiply(kernels::Gemm window, const PackedMatrix& b, Index column) {
   window.b = b.data + b.offset(column);
   window.panel_stride = b.panel_stride();
   window.b_type = b.type;
+
+  if (b.rounded) {
+    kernels.rounded->rounded_gemm(window);  // which has slices of its own
+    return;
+  }
 
   // A single tile of rows reads each weight once, so it has nothing to keep in cache.
   if (window.rows <= kernels.tile_rows || slice_count(b.depth) == 1) {

@@ -32,6 +32,7 @@ struct PackedMatrix {
   Index depth = 0;
   Index columns = 0;
   WeightType type = WeightType::Float32;
+  bool rounded = false;  // for kernels/rounded.h, so its type is bfloat16
 
   [[nodiscard]] Index panel_stride() const;
   [[nodiscard]] Index bytes() const;
@@ -40,9 +41,12 @@ struct PackedMatrix {
   [[nodiscard]] Index offset(Index column, Index k = 0) const;
 };
 
+/// Whether this processor has a bfloat16 product for weights of this depth.
+bool can_round(Index depth);
+
 /// Packs a two-dimensional tensor of any layout into `panels`. A mapped tensor's pages are released
 /// as they are read.
-void pack_matrix(const Tensor& matrix, std::byte* panels, Crew& crew);
+void pack_matrix(const Tensor& matrix, std::byte* panels, Crew& crew, bool rounded = false);
 
 /// The epilogue of the window that starts at (row, column).
 Epilogue shifted(Epilogue epilogue, Index row, Index column);

@@ -257,8 +257,9 @@ bool WinogradIntegerConvolution::suits(const ConvolutionShape& shape) {
 
   // It multiplies a quarter as often for a whole tile, and a little more slowly.
   const Index tiles = winograd_tiles(shape);
-  return fits_winograd(shape) && shape.filter.channels % 4 == 0 &&
-         shape.filter.channels >= integer_kernels().panel_width && tiles >= kFewestTiles &&
+  return integer_kernels().prefers_winograd && fits_winograd(shape) &&
+         shape.filter.channels % 4 == 0 && shape.filter.channels >= integer_kernels().panel_width &&
+         tiles >= kFewestTiles &&
          shape.output_rows() / tiles >= kIntegerWinogradTile * kIntegerWinogradTile / 2;
 }
 

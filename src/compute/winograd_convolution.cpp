@@ -14,6 +14,9 @@ constexpr Index kFewestChannels = 16;
 // Output channels that are multiplied and transformed back together.
 constexpr Index kBlockColumns = 64;
 
+/// Blocks are whole panels and whole cache lines.
+Index column_unit() { return whole_lines(active_kernels().panel_width); }
+
 // The cost model counts one core's cycles. Two vector multiply-adds start in each; memory brings
 // about four bytes; and transforming one vector of one plane, in or out, takes about four.
 constexpr double kBytesPerCycle = 4;
@@ -84,7 +87,7 @@ WinogradConvolution::WinogradConvolution(const ConvolutionShape& shape, FilterFo
     // times.
     tile_blocks_ = ceil_div(units, 12);
     column_blocks_ = std::clamp<Index>(round_up(ceil_div(outputs, kBlockColumns / 2), threads), 1,
-                                       std::max<Index>(outputs / 16, 1));
+                                       std::max<Index>(outputs / column_unit(), 1));
   } else {
     // Each thread takes its own tiles, as many as keep their transforms and products in L2.
     const auto budget = static_cast<Index>(system::level2_cache_size()) * 3 / 4;
@@ -100,7 +103,8 @@ WinogradConvolution::WinogradConvolution(const ConvolutionShape& shape, FilterFo
     return whole_lines(most_tiles * columns) | whole_lines(1);
   };
   input_plane_ = plane_size(channels);
-  product_plane_ = plane_size(whole_lines(ceil_div(outputs, column_blocks_)) + whole_lines(1));
+  product_plane_ =
+      plane_size(round_up(ceil_div(outputs, column_blocks_), column_unit()) + column_unit());
 }
 
 // The scratch holds a pixel of zeros, each seat's products, and then the transformed input.
@@ -125,7 +129,7 @@ void WinogradConvolution::finish_columns(const ConvolutionOperands& operands, Sp
   const Index outputs = shape_.filter.outputs;
 
   // No block is narrower than a vector.
-  const Span columns = split_without_stub(outputs, 16, column_blocks_, column_block);
+  const Span columns = split_without_stub(outputs, column_unit(), column_blocks_, column_block);
   const Index stride = whole_lines(columns.count);
 
   PackedMatrix weights = operands.filter.matrix(0);

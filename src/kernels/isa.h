@@ -57,7 +57,6 @@ inline constexpr int kTileRows = 2;
 
 inline constexpr int kPanelVectors = 2;
 inline constexpr int kPanelWidth = kPanelVectors * kLanes;
-static_assert(kWidestPanel % kPanelWidth == 0);
 
 inline constexpr Index kVectorBytes = Index{kLanes} * 4;
 inline constexpr Index kCacheLine = 64;

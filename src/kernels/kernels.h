@@ -12,9 +12,6 @@ namespace redshank::kernels {
 
 using Index = int64_t;
 
-/// A multiple of every table's `panel_width`.
-inline constexpr Index kWidestPanel = 32;
-
 /// A matrix with contiguous rows: element (r, c) is data[r * stride + c].
 template <typename T>
 struct Rows {

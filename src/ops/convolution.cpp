@@ -127,10 +127,18 @@ class Conv final : public Filtering {
     ConvolutionShape shape{.filter = filter_shape(weights.shape(), groups_)};
     const std::optional<Extents> image = known_image(preparation.node);
     if (image) shape = convolution_shape(*image, weights.shape());
-    const bool winograd = preparation.winograd && !preparation.node.attributes.flag(kExactSums);
-    if (!image && winograd) store_ = &preparation.store;
-
+    const auto [winograd, narrowing] = preparation.node.attributes.flag(kExactSums)
+                                           ? Liberties{false, false}
+                                           : preparation.liberties;
     filter_ = {shape.filter, choose_form(shape, image && winograd), type_};
+
+    const bool may_be_winograd =
+        image ? !is_direct(filter_->form) : winograd && shape.filter.tap_count() == 9;
+    if (narrowing && prefers_rounding(shape.filter, may_be_winograd)) {
+      filter_->form = FilterForm::Rounded;
+    } else if (!image && winograd) {
+      store_ = &preparation.store;
+    }
     pack(*filter_, filter_source(layout_of(weights), groups_), weights, name_, preparation);
   }
 

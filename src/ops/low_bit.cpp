@@ -110,7 +110,10 @@ class LowBitLinear final : public Operator {
     in.output(0, shape);
   }
 
-  void prepare(Preparation& preparation) override { weights_.prepare(preparation); }
+  void prepare(Preparation& preparation) override {
+    weights_.prepare(preparation);
+    if (preparation.liberties.narrowing) options_.quantizes = true;
+  }
 
   Step bind(Binding& binding) const override {
     Extents shape = binding.output_shape(0);

@@ -172,11 +172,13 @@ class Linear final : public Operator {
       key += ' ' + preparation.key(part);
     }
     weights_.depth = matrices[0].shape()[0];
-    weights_.type = compute::weight_type(matrices[0].type());
+    weights_.rounded = preparation.liberties.narrowing && compute::can_round(weights_.depth);
+    weights_.type =
+        weights_.rounded ? compute::WeightType::BFloat16 : compute::weight_type(matrices[0].type());
 
     weights_.data = preparation.store.get(key, weights_.bytes(), [&](std::byte* panels) {
       for (const Tensor& matrix : matrices) {
-        compute::pack_matrix(matrix, panels, preparation.crew);
+        compute::pack_matrix(matrix, panels, preparation.crew, weights_.rounded);
         panels += weights_.offset(matrix.shape()[1]);
       }
     });
@@ -193,8 +195,9 @@ class Linear final : public Operator {
     const Index output_stride = binding.output_rows(0, order);
     const kernels::Epilogue epilogue = bind_epilogue(epilogue_, binding, order);
     const compute::Blocking blocking(rows, weights_.columns, weights_.depth, binding.threads());
+    const std::string_view algorithm = rows <= 3 ? "gemv" : "gemm";
     binding.describe(
-        rows <= 3 ? "gemv" : "gemm",
+        weights_.rounded ? "gemm, bfloat16" : algorithm,
         2 * static_cast<double>(rows) * static_cast<double>(weights_.columns * weights_.depth));
 
     return [=, this](const Call& call) {

@@ -30,6 +30,7 @@
 #include "base/element_types.h"
 #include "base/layout.h"
 #include "graph/graph.h"
+#include "ops/liberties.h"
 
 namespace redshank::compute {
 class WeightStore;
@@ -300,7 +301,7 @@ struct Preparation {
   std::span<InputUse> uses;
   compute::WeightStore& store;
   Crew& crew;
-  bool winograd;  // whether Winograd convolution is allowed
+  Liberties liberties;
 
   /// Takes over input i if it is a constant, so that the step will be passed null for it. Otherwise
   /// gives an empty handle.

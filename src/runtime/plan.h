@@ -68,7 +68,7 @@ struct Plan {
   explicit Plan(Body compiled, std::string path = {});
 
   /// Packs weights, and moves every other constant that is read into memory of the plan's own.
-  void prepare(compute::WeightStore& store, bool winograd, Crew& crew);
+  void prepare(compute::WeightStore& store, ops::Liberties liberties, Crew& crew);
 
   Body graph;
   std::string scope;

@@ -43,8 +43,8 @@ Tensor make_resident(const Tensor& constant, const std::string& key, compute::We
 
 class Preparer {
  public:
-  Preparer(Plan& plan, compute::WeightStore& store, bool winograd)
-      : plan_(plan), store_(store), winograd_(winograd), uses_(plan.values.size()) {
+  Preparer(Plan& plan, compute::WeightStore& store, ops::Liberties liberties)
+      : plan_(plan), store_(store), liberties_(liberties), uses_(plan.values.size()) {
     for (ValueId id = 0; id < plan.values.size(); ++id) {
       PlannedValue& value = plan.values[id];
       if (!value.is_constant) continue;
@@ -96,7 +96,7 @@ class Preparer {
   void prepare(Operation& operation, Crew& crew) {
     ops::Instance& instance = operation.instance;
     const auto key = [&](std::size_t i) { return key_of(plan_, operation.inputs[i]); };
-    ops::Preparation preparation{instance.node(), instance.uses, store_, crew, winograd_, key};
+    ops::Preparation preparation{instance.node(), instance.uses, store_, crew, liberties_, key};
     ops::on_behalf_of(instance.node(), [&] { instance.op().prepare(preparation); });
 
     for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
@@ -122,19 +122,20 @@ class Preparer {
 
   Plan& plan_;
   compute::WeightStore& store_;
-  bool winograd_;
+  ops::Liberties liberties_;
   std::vector<Uses> uses_;
 };
 
 }  // namespace
 
-void Plan::prepare(compute::WeightStore& store, bool winograd, Crew& crew) {
+void Plan::prepare(compute::WeightStore& store, ops::Liberties liberties, Crew& crew) {
   graph->drop_unused_constants();
-  Preparer(*this, store, winograd).run(crew);
+  Preparer(*this, store, liberties).run(crew);
   for (Node& node : graph->nodes()) node.attributes = {};
 
   for (const Operation& operation : operations) {
-    for (const std::unique_ptr<Plan>& body : operation.bodies) body->prepare(store, winograd, crew);
+    for (const std::unique_ptr<Plan>& body : operation.bodies)
+      body->prepare(store, liberties, crew);
   }
 }
 

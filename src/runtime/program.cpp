@@ -89,7 +89,7 @@ Program::Program(Graph graph, std::shared_ptr<compute::WeightStore> store,
     : state_(std::make_unique<State>(std::move(graph), std::move(store), options)) {
   const StandardFloatMode mode;
   Crew crew(options.threads, options.pool);
-  state_->plan.prepare(*state_->store, options.winograd, crew);
+  state_->plan.prepare(*state_->store, options.liberties, crew);
 }
 
 Program::~Program() = default;

@@ -8,6 +8,7 @@
 #include "base/host_threads.h"
 #include "compute/weight_store.h"
 #include "graph/graph.h"
+#include "ops/liberties.h"
 #include "redshank/value.h"
 #include "runtime/profile.h"
 
@@ -15,7 +16,7 @@ namespace redshank::runtime {
 
 struct ProgramOptions {
   int threads = 1;
-  bool winograd = true;
+  ops::Liberties liberties{};
   std::shared_ptr<ThreadPool> pool{};  // null for the process's
   std::shared_ptr<Budget> budget{};
 };

@@ -24,6 +24,13 @@ bool parse_switch(std::string_view key, std::string_view value) {
   return value == "1";
 }
 
+Precision parse_precision(std::string_view key, std::string_view value) {
+  if (value != "full" && value != "fast")
+    fail(ErrorCode::InvalidArgument, "The option '{}' must be 'full' or 'fast', not '{}'.", key,
+         value);
+  return value == "fast" ? Precision::Fast : Precision::Full;
+}
+
 std::size_t parse_bytes(std::string_view key, std::string_view value) {
   std::size_t bytes = 0;
   const auto [end, error] = std::from_chars(value.begin(), value.end(), bytes);
@@ -49,7 +56,7 @@ void check_is_foreign(std::string_view key) {
 
   // Each half is compared alone, or the prefix would make all keys look alike.
   const std::string prefix = lower.substr(0, dot + 1);
-  const std::array<std::string, 2> names{"memory_limit", "winograd"};
+  const std::array<std::string, 3> names{"memory_limit", "precision", "winograd"};
   if (const std::string* const guess = nearest(lower.substr(dot + 1), names);
       guess != nullptr && nearest(prefix, std::array{std::string(kPrefix)}) != nullptr) {
     fail(ErrorCode::InvalidArgument, "Redshank has no option called '{}'. Did you mean '{}{}'?",
@@ -84,6 +91,8 @@ void tooling::apply_config_entry(SessionOptions& options, std::string_view key,
                                  std::string_view value) {
   if (key == "redshank.memory_limit") {
     options.memory_limit = parse_bytes(key, value);
+  } else if (key == "redshank.precision") {
+    options.precision = parse_precision(key, value);
   } else if (key == "redshank.winograd") {
     options.winograd = parse_switch(key, value);
   } else {

@@ -67,8 +67,10 @@ std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOpti
 
   auto state = std::make_unique<SessionState>(
       std::move(model), store, options.optimize,
-      runtime::ProgramOptions{
-          .threads = threads, .winograd = options.winograd, .pool = pool, .budget = budget});
+      runtime::ProgramOptions{.threads = threads,
+                              .liberties = {options.winograd, options.precision == Precision::Fast},
+                              .pool = pool,
+                              .budget = budget});
   state->rewrites = std::move(rewrites);
   if (cache) cache->save(*store, crew);
   return state;

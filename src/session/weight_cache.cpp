@@ -92,8 +92,9 @@ std::optional<WeightCache> WeightCache::find(std::span<const std::byte> bytes,
 WeightCache::WeightCache(const std::filesystem::path& folder, const std::string& name,
                          const std::string& contents, const SessionOptions& options) {
   // Algorithms are chosen by the cache's size as well as by the instruction set.
-  const std::string variant = text("{} {} {} {}", options.optimize, options.winograd,
-                                   active_kernels().name, system::level2_cache_size());
+  const std::string variant =
+      text("{} {} {} {} {}", options.optimize, options.winograd,
+           static_cast<int>(options.precision), active_kernels().name, system::level2_cache_size());
   path_ = folder / text("{:016x}.weights", checksum(text("{}\n{}", variant, name)));
   key_ = checksum(text("{}\n{}\n{}\n{}", version(), build_identity(), variant, contents));
 }

@@ -249,6 +249,16 @@ TEST_P(Kernels, integer_gemm_IsExactOnExtremeValues) {
   }
 }
 
+// Each height is cut into tiles in another way, and each depth leaves another part of a block.
+TEST_P(Kernels, integer_gemm_CoversEveryHeightAndDepth) {
+  const Elements a = uniform(generator_, 0, 255);
+  const Elements weights = uniform(generator_, -128, 127);
+  for (const Index rows : {3, 4, 5, 6, 8, 15, 16, 17, 31, 32, 33, 48, 49, 70})
+    check_product(*table().integer, guard(), rows, 60 + rows % 11 * 12, 37, a, weights);
+  check_product(*table().integer, guard(), 530, 64, 3, a, weights, &EpilogueCheck::sums, weights);
+  check_product(*table().integer, guard(), 20, 0, 3, a, weights);
+}
+
 TEST_P(Kernels, integer_gemm_AppliesZeroPointsAndEveryEpilogue) {
   for (const Index columns : kWidths) {
     const Index rows = columns % 9 + 1;

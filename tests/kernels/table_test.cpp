@@ -8,6 +8,7 @@
 #include "kernels/integer.h"
 #include "kernels/low_bit.h"
 #include "kernels/quantize.h"
+#include "kernels/rounded.h"
 
 namespace redshank::kernels {
 namespace {
@@ -31,12 +32,13 @@ TEST(KernelList, HasATestForEveryKernel) {
   REDSHANK_INTEGER_KERNELS(REDSHANK_CHECK)
   REDSHANK_LOW_BIT_KERNELS(REDSHANK_CHECK)
   REDSHANK_QUANTIZE_KERNELS(REDSHANK_CHECK)
+  REDSHANK_ROUNDED_KERNELS(REDSHANK_CHECK)
 #undef REDSHANK_CHECK
 }
 
 TEST(KernelList, StartsWithTheBaselineAndHoldsTheActiveTable) {
   const std::set<const Table*> tables(supported_kernels().begin(), supported_kernels().end());
-  EXPECT_EQ(supported_kernels().front(), &baseline::kTable);
+  EXPECT_EQ(supported_kernels().front()->gemm, baseline::kTable.gemm);
   EXPECT_TRUE(tables.contains(&active_kernels()));
 }
 
