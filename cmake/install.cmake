@@ -3,9 +3,11 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
-target_link_options(redshank PRIVATE LINKER:--version-script=${exports})
-set_property(TARGET redshank APPEND PROPERTY LINK_DEPENDS ${exports})
+if(NOT WIN32)
+  set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+  target_link_options(redshank PRIVATE LINKER:--version-script=${exports})
+  set_property(TARGET redshank APPEND PROPERTY LINK_DEPENDS ${exports})
+endif()
 
 # The API is stable in source only, so each minor version has its own SONAME. The Python package
 # carries a private copy instead, since a wheel cannot hold the symbolic links that versions need.
@@ -20,7 +22,7 @@ write_basic_package_version_file(${version_file} COMPATIBILITY AnyNewerVersion)
 
 install(TARGETS redshank EXPORT redshank INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 # In a folder that the loader does not search, so that it shadows no installed ONNX Runtime.
-install(TARGETS redshank_ort LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/redshank)
+install(TARGETS redshank_ort DESTINATION ${CMAKE_INSTALL_LIBDIR}/redshank)
 install(DIRECTORY include/redshank TYPE INCLUDE)
 install(EXPORT redshank NAMESPACE redshank:: FILE redshank-config.cmake DESTINATION ${package_dir})
 install(FILES ${version_file} DESTINATION ${package_dir})

@@ -2,17 +2,29 @@
 # capture every client of the real ONNX Runtime in the process.
 
 # All but the entry points. The Python module links these too, to serve libraries of custom operators
-# while it exports nothing. The engine hides its functions for messages, so they are compiled in.
+# while it exports nothing. The engine hides the parts of src/base that they use, so those are
+# compiled in.
 list(FILTER ort_sources EXCLUDE REGEX "/entry_points\\.cpp$")
-add_library(redshank_ort_objects OBJECT ${ort_sources} src/base/error.cpp src/base/text.cpp)
+add_library(redshank_ort_objects OBJECT ${ort_sources} src/base/error.cpp src/base/text.cpp
+  ${system_folder}/library.cpp ${system_folder}/process.cpp)
 target_link_libraries(redshank_ort_objects PUBLIC
   redshank redshank_settings Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(redshank_ort_objects PRIVATE $<$<CONFIG:Release>:-O2>)
 
 add_library(redshank_ort SHARED src/ort/entry_points.cpp)
 target_link_libraries(redshank_ort PRIVATE redshank_ort_objects)
-set_target_properties(redshank_ort PROPERTIES
-  OUTPUT_NAME onnxruntime SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ort INSTALL_RPATH $ORIGIN/..)
+set_target_properties(redshank_ort PROPERTIES OUTPUT_NAME onnxruntime)
+
+if(WIN32)
+  target_sources(redshank_ort PRIVATE src/ort/onnxruntime.def ${system_folder}/win32.cpp)
+  set_target_properties(redshank_ort PROPERTIES PREFIX "")
+  return()
+endif()
+
+set_target_properties(redshank_ort PROPERTIES LIBRARY_OUTPUT_DIRECTORY ort INSTALL_RPATH $ORIGIN/..)
+if(NOT ANDROID)
+  set_target_properties(redshank_ort PROPERTIES SUFFIX .so.1)
+endif()
 
 # A client asks the loader for the tag of the very release that it was linked to. With every tag
 # defined but empty, and the exports left without a version, any client is satisfied in silence.

@@ -1,4 +1,5 @@
-"""Checks that each folder of the engine includes only itself and the layers beneath it."""
+"""Checks that each folder of the engine includes only itself and the layers beneath it, and that
+only the folders for operating systems include those systems' headers."""
 
 import re
 import sys
@@ -25,6 +26,15 @@ LAYERS = (
 # The folder of include/. The kernels build freestanding, so they alone may not use it.
 PUBLIC = "redshank"
 
+# Each has its own implementation of headers in src/base.
+SYSTEMS = ("base/linux/", "base/windows/")
+
+# What the rest may include besides C++'s own headers, whose names have no extension.
+_PORTABLE = re.compile(
+    r"\w+|(fmt|nlohmann|protozero|re2|sanitizer|stb)/.+"
+    r"|(\w+intrin|arm_\w+|cpuid|float|limits|stddef|stdint|utf8proc|xxhash)\.h"
+)
+
 _INCLUDE = re.compile(r'\s*#\s*include\s*(?P<delimiter>["<])(?P<header>[^">]+)[">]')
 
 
@@ -50,6 +60,7 @@ def _allowed_in(layer: str) -> set[str]:
 
 
 def _check_file(root: Path, file: Path, allowed: set[str]) -> Iterator[str]:
+    is_portable = not any(file.is_relative_to(root / "src" / system) for system in SYSTEMS)
     for number, line in enumerate(file.read_text(encoding="utf-8").splitlines(), start=1):
         if not (include := _INCLUDE.match(line)):
             continue
@@ -62,6 +73,10 @@ def _check_file(root: Path, file: Path, allowed: set[str]) -> Iterator[str]:
             yield f"{place}: spell {header} relative to src/ or include/"
         elif is_ours and parts[0] not in allowed:
             yield f"{place}: may not include {header}"
+        elif is_portable and (
+            header.startswith(SYSTEMS) or not (is_ours or _PORTABLE.fullmatch(header))
+        ):
+            yield f"{place}: only {' and '.join(SYSTEMS)} may include {header}"
 
 
 if __name__ == "__main__":

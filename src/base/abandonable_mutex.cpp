@@ -1,11 +1,11 @@
 #include "base/abandonable_mutex.h"
 
-#include <unistd.h>
+#include "base/process.h"
 
 namespace redshank {
 
 void AbandonableMutex::lock() noexcept {
-  const int process = getpid();
+  const int process = system::process_id();
   while (holder_.exchange(process) == process) holder_.wait(process);
 }
 

@@ -1,11 +1,6 @@
-// The processors that the system lets a thread use, and how much of their time.
 #pragma once
 
-#include <sched.h>
-
-#include <cstddef>
-#include <filesystem>
-#include <optional>
+#include <cstdint>
 
 #include "base/small_vector.h"
 
@@ -14,25 +9,20 @@ namespace redshank::system {
 /// The processors that a thread may run on.
 class Affinity {
  public:
-  using Query = int (*)(pid_t, std::size_t, cpu_set_t*);
+  /// A bit for each processor, in the system's own words. Most machines need no more than these.
+  using Mask = SmallVector<std::uintptr_t, 16>;
 
   /// The calling thread's. It is empty if the system will not say.
-  static Affinity current(Query query = sched_getaffinity);
+  static Affinity current();
 
   /// Makes this the calling thread's, as far as the system allows.
   void adopt() const;
 
-  /// Hardware threads of one core count once. /sys is looked for in `root`.
-  [[nodiscard]] int cores(const std::filesystem::path& root = "/") const;
+  /// Hardware threads of one core count once.
+  [[nodiscard]] int cores() const;
 
  private:
-  using Word = unsigned long;  // as in the kernel's masks
-
-  SmallVector<Word, CPU_SETSIZE / 8 / sizeof(Word)> words_;
+  Mask mask_;
 };
-
-/// The tightest quota, in processors, on this process's control groups and those above them, in
-/// either version of cgroups. /proc and the mounts that it lists are looked for in `root`.
-std::optional<double> processor_quota(const std::filesystem::path& root = "/");
 
 }  // namespace redshank::system

@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/links.h"
 
 namespace redshank::formats {
 namespace {
@@ -35,7 +36,7 @@ fs::path folder_of(const fs::path& file) {
 /// The absolute path with no links in it, of a file that a model needs.
 fs::path resolve(const fs::path& path) {
   std::error_code error;
-  fs::path resolved = fs::canonical(path, error);
+  fs::path resolved = system::real_path(path, error);
   if (error) {
     refuse(
         text("Cannot open {}: {}. The model keeps weights in external data, which must be "
@@ -58,15 +59,22 @@ bool belongs_to(const fs::path& target, const fs::path& model) {
   }
 
   for (fs::path step = model; !is_within(target, resolve(folder_of(step)));) {
-    step = resolve(folder_of(step)) / fs::read_symlink(step, error);
+    step = resolve(folder_of(step)) / system::link_target(step, error);
     if (error) return false;
   }
   return true;
 }
 
+fs::path path_of(std::string_view location) try {
+  return fs::path(location).lexically_normal();
+} catch (const fs::filesystem_error&) {
+  refuse("The name of the external data is not UTF-8.");  // which only Windows requires
+}
+
 fs::path locate(const fs::path& model, std::string_view location) {
-  const fs::path relative = fs::path(location).lexically_normal();
-  if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||
+  // On Windows, C:data and \data have roots, though they are not absolute.
+  const fs::path relative = path_of(location);
+  if (relative.empty() || relative.has_root_path() || *relative.begin() == ".." ||
       location.find('\0') != std::string_view::npos) {
     refuse(text("The external data '{}' is not a file in the model's folder.", location));
   }
@@ -93,7 +101,7 @@ std::string Source::subject() const { return path_ ? path_->filename().string() 
 
 const Source::Region& Source::external(std::string_view location) {
   if (const auto found = external_.find(location); found != external_.end()) return found->second;
-  if (const auto given = amendments_.files.find(fs::path(location).lexically_normal());
+  if (const auto given = amendments_.files.find(path_of(location));
       given != amendments_.files.end()) {
     return external_.emplace(location, borrow(given->second)).first->second;
   }

@@ -22,8 +22,8 @@ template <typename T>
 struct InC : std::type_identity<T> {};
 template <>
 struct InC<Status> : std::type_identity<OrtStatus*> {};
-template <>
-struct InC<std::string_view> : std::type_identity<const char*> {};
+template <typename Char>
+struct InC<std::basic_string_view<Char>> : std::type_identity<const Char*> {};
 template <typename T>
 struct InC<T&> : std::type_identity<T*> {};
 template <typename Result, typename... Parameters>

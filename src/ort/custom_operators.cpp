@@ -2,10 +2,9 @@
 
 #include "ort/custom_operators.h"
 
-#include <dlfcn.h>
-
 #include <map>
 
+#include "base/library.h"
 #include "base/made_once.h"
 #include "ort/custom_library.h"
 #include "ort/kernel.h"
@@ -54,12 +53,6 @@ std::string name_of(const OrtCustomOp& op, const Domain& domain) {
   if (name == nullptr)
     fail(ErrorCode::InvalidArgument, "A custom operator in '{}' has no name.", domain.name);
   return name;
-}
-
-void* open_library(const std::string& path) {
-  void* const handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) fail(ErrorCode::Fail, "Failed to load library {}: {}", path, dlerror());
-  return handle;
 }
 
 /// Calls a function that registers operators. If it fails, none of them stays.
@@ -122,10 +115,12 @@ void AddCustomOpDomain(OrtSessionOptions& options, OrtCustomOpDomain& domain) {
   options.domains.push_back(domain.domain);
 }
 
-void RegisterCustomOpsLibrary_V2(OrtSessionOptions& options, std::string_view path) {
-  const std::shared_ptr<void> library(open_library(std::string(path)), dlclose);
-  void* const function = dlsym(library.get(), kEntryPoint);
-  if (function == nullptr) fail(ErrorCode::Fail, "The library {} has no {}.", path, kEntryPoint);
+void RegisterCustomOpsLibrary_V2(OrtSessionOptions& options, PathView name) {
+  const std::filesystem::path path(name);
+  const std::shared_ptr<void> library(system::open_library(path), system::close_library);
+  void* const function = system::find_symbol(library.get(), kEntryPoint);
+  if (function == nullptr)
+    fail(ErrorCode::Fail, "The library {} has no {}.", path.string(), kEntryPoint);
 
   // Even a registration that fails may have left the library's functions in the options.
   options.libraries.push_back(library);
@@ -133,14 +128,15 @@ void RegisterCustomOpsLibrary_V2(OrtSessionOptions& options, std::string_view pa
 }
 
 /// The handle is the client's to close. Options and sessions have their own.
-void RegisterCustomOpsLibrary(OrtSessionOptions& options, std::string_view path, void*& handle) {
+void RegisterCustomOpsLibrary(OrtSessionOptions& options, std::string_view name, void*& handle) {
   handle = nullptr;
-  RegisterCustomOpsLibrary_V2(options, path);
-  handle = open_library(std::string(path));
+  const std::filesystem::path path(name);
+  RegisterCustomOpsLibrary_V2(options, path.native());
+  handle = system::open_library(path);
 }
 
 void RegisterCustomOpsUsingFunction(OrtSessionOptions& options, std::string_view name) {
-  void* const function = dlsym(RTLD_DEFAULT, std::string(name).c_str());
+  void* const function = system::find_program_symbol(std::string(name));
   if (function == nullptr) fail(ErrorCode::Fail, "The program exports no function '{}'.", name);
   call_registration(function, options);
 }

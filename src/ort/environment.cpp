@@ -17,8 +17,8 @@ OrtEnv* make_environment(LogSink sink, int level, const char* id,
                     threads != nullptr ? std::optional(threads->make_threads()) : std::nullopt};
 }
 
-std::string place_of(std::string_view file, std::int64_t line) {
-  return text("{}:{}", std::filesystem::path(file).filename().c_str(), line);
+std::string place_of(const std::filesystem::path& file, std::int64_t line) {
+  return text("{}:{}", file.filename().string(), line);
 }
 
 }  // namespace
@@ -114,7 +114,7 @@ void SetGlobalCustomThreadCreationOptions(OrtThreadingOptions& options, void* cr
 void ReleaseThreadingOptions(OrtThreadingOptions* options) { delete options; }
 
 void Logger_LogMessage(const OrtLogger& logger, OrtLoggingLevel severity, std::string_view message,
-                       std::string_view file, int line, std::string_view function) {
+                       PathView file, int line, std::string_view function) {
   logger.write_from(text("{} {}", place_of(file, line), function),
                     to_severity(severity, logger.threshold), std::string(message));
 }

@@ -9,8 +9,8 @@ void ReleaseRunOptions(OrtRunOptions* options) { delete options; }
 void RunOptionsSetTerminate(OrtRunOptions& options) { options.engine.terminate = true; }
 void RunOptionsUnsetTerminate(OrtRunOptions& options) { options.engine.terminate = false; }
 
-void RunOptionsEnableProfiling(OrtRunOptions& options, std::string_view prefix) {
-  options.profile_prefix = prefix;
+void RunOptionsEnableProfiling(OrtRunOptions& options, PathView prefix) {
+  options.profile_prefix = std::filesystem::path(prefix).string();
 }
 void RunOptionsDisableProfiling(OrtRunOptions& options) { options.profile_prefix.reset(); }
 

@@ -2,12 +2,10 @@
 
 #include "ort/session.h"
 
-#include <unistd.h>
-
 #include <atomic>
-#include <cstdlib>
 #include <fstream>
 
+#include "base/process.h"
 #include "ort/served.h"
 #include "ort/type_info.h"
 #include "session/tooling.h"
@@ -17,13 +15,14 @@ namespace {
 
 /// Adds a line to the file that REDSHANK_TRACE names, as proof of which library answered.
 void announce(const OrtLogger& logger) {
-  const char* const path = std::getenv("REDSHANK_TRACE");
-  if (path == nullptr || *path == '\0') return;
+  const std::optional<std::string> path = system::environment_variable("REDSHANK_TRACE");
+  if (!path) return;
 
-  std::ofstream file(path, std::ios::app);
-  file << text("process {} created a session through the C ABI\n", getpid()) << std::flush;
+  std::ofstream file(std::filesystem::path(*path), std::ios::app);
+  file << text("process {} created a session through the C ABI\n", system::process_id())
+       << std::flush;
   if (!file)
-    logger.write(ORT_LOGGING_LEVEL_WARNING, text("Cannot write to REDSHANK_TRACE, {}.", path));
+    logger.write(ORT_LOGGING_LEVEL_WARNING, text("Cannot write to REDSHANK_TRACE, {}.", *path));
 }
 
 void check_is_wanted(const OrtSessionOptions& options) {
@@ -100,8 +99,8 @@ LoadedModel::~LoadedModel() {
   }
 }
 
-void CreateSession(const OrtEnv& environment, std::string_view path,
-                   const OrtSessionOptions* options, OrtSession*& out) {
+void CreateSession(const OrtEnv& environment, PathView path, const OrtSessionOptions* options,
+                   OrtSession*& out) {
   out = create(environment, std::filesystem::path(path), options);
 }
 
@@ -111,7 +110,7 @@ void CreateSessionFromArray(const OrtEnv& environment, const void* data, std::si
                array_of("the model's bytes", static_cast<const std::byte*>(data), size), options);
 }
 
-void CreateSessionWithPrepackedWeightsContainer(const OrtEnv& environment, std::string_view path,
+void CreateSessionWithPrepackedWeightsContainer(const OrtEnv& environment, PathView path,
                                                 const OrtSessionOptions* options,
                                                 OrtPrepackedWeightsContainer* /*container*/,
                                                 OrtSession*& out) {
@@ -170,7 +169,7 @@ void SessionGetOverridableInitializerTypeInfo(const OrtSession& session, std::si
 /// The name is empty if no profile is being recorded.
 void SessionEndProfiling(OrtSession& session, OrtAllocator& allocator, char*& out) {
   tooling::Trace* const trace = session.model->trace.get();
-  out = copy_string(allocator, trace != nullptr ? trace->finish().native() : "").release();
+  out = copy_string(allocator, trace != nullptr ? trace->finish().string() : "").release();
 }
 
 void SessionGetProfilingStartTimeNs(const OrtSession& session, std::uint64_t& out) {

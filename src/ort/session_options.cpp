@@ -64,7 +64,7 @@ void OrtSessionOptions::check_optimized_format() const {
   if (is_ort && !optimized.path.empty()) {
     fail(ErrorCode::NotImplemented,
          "Cannot write {}: Redshank writes ONNX files, and not ONNX Runtime's .ort format.",
-         optimized.path.c_str());
+         optimized.path.string());
   }
 }
 
@@ -120,12 +120,12 @@ void GetMemPatternEnabled(const OrtSessionOptions& options, int& out) {
   out = options.memory_pattern ? 1 : 0;
 }
 
-void SetOptimizedModelFilePath(OrtSessionOptions& options, std::string_view path) {
+void SetOptimizedModelFilePath(OrtSessionOptions& options, PathView path) {
   options.optimized.path = path;
 }
 
-void EnableProfiling(OrtSessionOptions& options, std::string_view prefix) {
-  options.profile_prefix = prefix;
+void EnableProfiling(OrtSessionOptions& options, PathView prefix) {
+  options.profile_prefix = std::filesystem::path(prefix).string();
 }
 void DisableProfiling(OrtSessionOptions& options) { options.profile_prefix.reset(); }
 
@@ -183,15 +183,15 @@ void AddExternalInitializers(OrtSessionOptions& options, const char* const* name
   }
 }
 
-void AddExternalInitializersFromFilesInMemory(OrtSessionOptions& options, const char* const* names,
-                                              char* const* buffers, const std::size_t* sizes,
-                                              std::size_t count) {
+void AddExternalInitializersFromFilesInMemory(OrtSessionOptions& options,
+                                              const PathChar* const* names, char* const* buffers,
+                                              const std::size_t* sizes, std::size_t count) {
   for (std::size_t i = 0; i < count; ++i) {
     const std::filesystem::path name = entry_of("file names", names, i);
     const std::span contents(entry_of("files", buffers, i), array_of("sizes", sizes, count)[i]);
     if (!options.amendments.files.emplace(name.lexically_normal(), std::as_bytes(contents))
              .second) {
-      fail(ErrorCode::InvalidArgument, "A file called '{}' has already been added.", name.c_str());
+      fail(ErrorCode::InvalidArgument, "A file called '{}' has already been added.", name.string());
     }
   }
 }

@@ -4,12 +4,17 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <string_view>
 
 namespace redshank::ort {
 
 // So that slots.inc is short.
 using std::int32_t, std::int64_t, std::size_t, std::string_view, std::uint32_t, std::uint64_t;
+
+/// ONNX Runtime's ORTCHAR_T: wchar_t on Windows, and char elsewhere.
+using PathChar = std::filesystem::path::value_type;
+using PathView = std::basic_string_view<PathChar>;
 
 struct OrtAllocator;
 struct OrtApi;

@@ -1,7 +1,5 @@
 #include "ort/worker.h"
 
-#include <unistd.h>
-
 #include <condition_variable>
 #include <deque>
 #include <memory>
@@ -9,6 +7,8 @@
 #include <thread>
 #include <tuple>
 #include <utility>
+
+#include "base/process.h"
 
 namespace redshank::ort {
 namespace {
@@ -72,7 +72,7 @@ class Worker::Thread {
     if (!is_within_job) join_();
   }
 
-  [[nodiscard]] bool is_inherited() const { return process_ != getpid(); }
+  [[nodiscard]] bool is_inherited() const { return process_ != system::process_id(); }
 
   void post(std::function<void()> job, const ThreadStarter& start) {
     const std::scoped_lock lock(queue_->mutex);
@@ -86,7 +86,7 @@ class Worker::Thread {
   }
 
  private:
-  pid_t process_ = getpid();
+  int process_ = system::process_id();
   std::shared_ptr<Queue> queue_ = std::make_shared<Queue>();
   std::function<void()> join_;  // null until it has started
 };

@@ -6,10 +6,10 @@
 
 #include "base/cpu.h"
 #include "base/crew.h"
+#include "base/draft_file.h"
 #include "formats/onnx_reader.h"
 #include "formats/onnx_writer.h"
 #include "passes/portable.h"
-#include "session/draft_file.h"
 #include "session/state.h"
 
 namespace redshank::tooling {
@@ -23,9 +23,9 @@ void writing_to(const fs::path& path, const Action& action) {
   try {
     action();
   } catch (const std::system_error& error) {
-    fail(ErrorCode::Fail, "Cannot write {}: {}.", path.c_str(), error.code().message());
+    fail(ErrorCode::Fail, "Cannot write {}: {}.", path.string(), error.code().message());
   } catch (const Error& error) {
-    fail(error.code(), "Cannot write {}: {}", path.c_str(), error.what());
+    fail(error.code(), "Cannot write {}: {}", path.string(), error.what());
   }
 }
 
@@ -61,16 +61,26 @@ void check_replaceable(const fs::path& path,
 std::string location_of(const ModelDestination& destination) {
   const fs::path location = destination.external_data.lexically_normal();
   if (location.empty()) return {};
-  if (location.is_absolute() || *location.begin() == "..") {
+  if (location.has_root_path() || *location.begin() == "..") {
     fail(ErrorCode::InvalidArgument, "its external data '{}' must be named within its folder.",
-         destination.external_data.c_str());
+         destination.external_data.string());
   }
   const fs::path model = entry_of(destination.path);
   const fs::path data = entry_of(destination.path.parent_path() / location);
   if (data == model || data == DraftFile::path_for(model)) {
     fail(ErrorCode::InvalidArgument, "its external data needs a name of its own.");
   }
-  return location;
+  return location.generic_string();
+}
+
+/// Where case is ignored, two names may be one. That shows only once the model has a draft, and the
+/// data's would wait for it for ever.
+void check_is_distinct(const fs::path& data, const fs::path& model) {
+  for (const fs::path& file : {data, DraftFile::path_for(data)}) {
+    if (std::error_code absent; fs::equivalent(file, DraftFile::path_for(model), absent)) {
+      fail(ErrorCode::InvalidArgument, "external data needs a name of its own.");
+    }
+  }
 }
 
 /// Leaves nothing to do but to publish it.
@@ -113,6 +123,7 @@ void save(const formats::Document& document, const fs::path& origin,
     const fs::path data_path = path.parent_path() / external.location;
     writing_to(data_path, [&] {
       check_replaceable(data_path, needed);
+      check_is_distinct(data_path, path);
       std::optional<DraftFile> data;
       write_draft(data, data_path, files.external_data);
       data->publish();
@@ -143,7 +154,7 @@ void save_optimized(const fs::path& path, const SessionOptions& options,
   try {
     document = prepare(path, options, amendments);
   } catch (const Error& error) {
-    fail(error.code(), "Load model from {} failed: {}", path.c_str(), error.what());
+    fail(error.code(), "Load model from {} failed: {}", path.string(), error.what());
   }
   save(document, path, destination);
 }

@@ -1,7 +1,5 @@
 #include "session/own_options.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -11,6 +9,7 @@
 
 #include "base/cpu.h"
 #include "base/error.h"
+#include "base/process.h"
 #include "session/spelling.h"
 
 namespace redshank {
@@ -71,12 +70,10 @@ void check_is_foreign(std::string_view key) {
 void warn_of_misspelt_variables() {
   constexpr std::string_view kStart = "REDSHANK_";
   const std::array<std::string, 3> names{"CACHE_DIR", "ISA", "TRACE"};
-  for (char* const* entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view variable = *entry;
+  for (const std::string_view variable : system::environment_names()) {
     if (!variable.starts_with(kStart)) continue;
 
-    const std::string_view name =
-        variable.substr(kStart.size(), variable.find('=') - kStart.size());
+    const std::string_view name = variable.substr(kStart.size());
     const std::string* const guess = nearest(name, names);
     if (guess == nullptr || *guess == name) continue;
     const std::string warning = text(
@@ -102,7 +99,7 @@ void tooling::apply_config_entry(SessionOptions& options, std::string_view key,
 
 void check_environment() {
   static std::atomic_flag warned;
-  if (!warned.test_and_set() && environ != nullptr) warn_of_misspelt_variables();
+  if (!warned.test_and_set()) warn_of_misspelt_variables();
   active_kernels();  // or a bad REDSHANK_ISA would be blamed on the first node to need one
 }
 

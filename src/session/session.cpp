@@ -131,7 +131,7 @@ Session SessionState::open(const std::filesystem::path& path, const SessionOptio
   try {
     return Session(load(path, options, amendments, pool));
   } catch (const Error& error) {
-    fail(error.code(), "Load model from {} failed: {}", path.c_str(), error.what());
+    fail(error.code(), "Load model from {} failed: {}", path.string(), error.what());
   }
 }
 

@@ -1,7 +1,5 @@
 #include "session/trace.h"
 
-#include <unistd.h>
-
 #include <array>
 #include <cmath>
 #include <ctime>
@@ -9,8 +7,9 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
+#include "base/draft_file.h"
 #include "base/error.h"
-#include "session/draft_file.h"
+#include "base/process.h"
 #include "session/state.h"
 
 namespace redshank::tooling {
@@ -27,8 +26,7 @@ std::uint64_t nanoseconds_since_epoch() {
 
 std::filesystem::path name_file(std::string_view prefix, std::uint64_t nanoseconds) {
   const auto seconds = static_cast<std::time_t>(nanoseconds / 1'000'000'000);
-  std::tm local{};
-  localtime_r(&seconds, &local);
+  const std::tm local = system::local_time(seconds);
   std::array<char, 32> stamp{};
   std::strftime(stamp.data(), stamp.size(), "%Y-%m-%d_%H-%M-%S", &local);
   return text("{}_{}_{:06}.json", prefix, stamp.data(), nanoseconds / 1000 % 1'000'000);
@@ -43,8 +41,8 @@ std::string event(std::string_view category, std::string_view name, double start
   fields["cat"] = category;
   fields["name"] = name;
   fields["ph"] = "X";
-  fields["pid"] = getpid();
-  fields["tid"] = gettid();
+  fields["pid"] = system::process_id();
+  fields["tid"] = system::thread_id();
   fields["ts"] = microseconds(start);
   fields["dur"] = microseconds(start + seconds) - microseconds(start);
   fields["args"] = std::move(arguments);
@@ -73,7 +71,8 @@ void write_profile(const std::filesystem::path& path, std::string_view events) {
     }
     file.publish();
   } catch (const std::system_error& error) {
-    fail(ErrorCode::Fail, "Cannot write the profile {}: {}.", path.c_str(), error.code().message());
+    fail(ErrorCode::Fail, "Cannot write the profile {}: {}.", path.string(),
+         error.code().message());
   }
 }
 
@@ -82,7 +81,7 @@ void write_profile(const std::filesystem::path& path, std::string_view events) {
 Trace::Trace(std::string_view prefix)
     : start_nanoseconds_(nanoseconds_since_epoch()),
       path_(name_file(prefix, start_nanoseconds_)),
-      process_(getpid()) {}
+      process_(system::process_id()) {}
 
 void Trace::note_load() {
   append(event("Session", "session_initialization", 0, elapsed_seconds()), 1);
@@ -120,7 +119,8 @@ std::filesystem::path Trace::finish() {
 
   try {
     std::filesystem::path path = path_;
-    if (getpid() != process_) path.replace_extension(text("{}.json", getpid()));
+    if (system::process_id() != process_)
+      path.replace_extension(text("{}.json", system::process_id()));
     write_profile(path, events);
     return path;
   } catch (...) {

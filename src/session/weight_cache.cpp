@@ -1,13 +1,11 @@
 #include "session/weight_cache.h"
 
-#include <link.h>
-
-#include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 #include <system_error>
 
 #include "base/cpu.h"
+#include "base/library.h"
+#include "base/process.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "session/checksum.h"
@@ -17,34 +15,7 @@ namespace redshank {
 namespace {
 
 std::optional<std::filesystem::path> cache_folder() {
-  const char* const folder = std::getenv("REDSHANK_CACHE_DIR");
-  if (folder == nullptr || *folder == '\0') return std::nullopt;
-  return folder;
-}
-
-/// The ELF notes of the library that this code is in, among which is the linker's hash of it. Two
-/// builds of one version may pack weights differently.
-std::string build_identity() {
-  const auto visit = [](dl_phdr_info* image, std::size_t, void* result) {
-    const std::span segments(image->dlpi_phdr, image->dlpi_phnum);
-    const auto here = reinterpret_cast<std::uintptr_t>(&build_identity) - image->dlpi_addr;
-    const auto holds_here = [&](const auto& segment) {
-      return segment.p_type == PT_LOAD && here - segment.p_vaddr < segment.p_memsz;
-    };
-    if (std::ranges::none_of(segments, holds_here)) return 0;
-
-    for (const auto& segment : segments) {
-      if (segment.p_type != PT_NOTE) continue;
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      const auto* const notes = reinterpret_cast<const char*>(image->dlpi_addr + segment.p_vaddr);
-      static_cast<std::string*>(result)->append(notes, segment.p_filesz);
-    }
-    return 1;
-  };
-
-  std::string identity;
-  dl_iterate_phdr(visit, &identity);
-  return identity;
+  return system::environment_variable("REDSHANK_CACHE_DIR");
 }
 
 std::string content_identity(std::span<const std::byte> bytes, Crew& crew) {
@@ -76,7 +47,7 @@ std::optional<WeightCache> WeightCache::find(const std::filesystem::path& path,
   // Links are not followed, so that one which is pointed at each new version keeps one file.
   std::error_code ignored;
   const std::filesystem::path name = std::filesystem::absolute(path, ignored).lexically_normal();
-  return WeightCache(*folder, name, contents, options);
+  return WeightCache(*folder, name.string(), contents, options);
 }
 
 std::optional<WeightCache> WeightCache::find(std::span<const std::byte> bytes,
@@ -96,7 +67,8 @@ WeightCache::WeightCache(const std::filesystem::path& folder, const std::string&
       text("{} {} {} {} {}", options.optimize, options.winograd,
            static_cast<int>(options.precision), active_kernels().name, system::level2_cache_size());
   path_ = folder / text("{:016x}.weights", checksum(text("{}\n{}", variant, name)));
-  key_ = checksum(text("{}\n{}\n{}\n{}", version(), build_identity(), variant, contents));
+  // Two builds of one version may pack weights differently.
+  key_ = checksum(text("{}\n{}\n{}\n{}", version(), system::build_identity(), variant, contents));
 }
 
 void WeightCache::load(compute::WeightStore& store, Crew& crew) const {
@@ -111,7 +83,7 @@ void WeightCache::save(const compute::WeightStore& store, Crew& crew) const {
   } catch (const std::system_error& error) {
     const std::string warning =
         text("redshank: warning: cannot write to REDSHANK_CACHE_DIR, {}: {}.\n",
-             path_.parent_path().c_str(), error.code().message());
+             path_.parent_path().string(), error.code().message());
     std::fputs(warning.c_str(), stderr);
   }
 }

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "base/draft_file.h"
 #include "base/mapped_file.h"
 #include "session/checksum.h"
-#include "session/draft_file.h"
 
 namespace redshank {
 namespace {

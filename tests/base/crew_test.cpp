@@ -131,6 +131,7 @@ TEST_P(CrewOfSize, ServesManyCallersAtOnce) {
   for (std::jthread& caller : callers) caller = std::jthread(call);
 }
 
+#ifndef _WIN32
 TEST_P(CrewOfSize, HasWorkersAgainInAForkedChild) {
   in_every_seat(crew_, [](int) {});
   const auto child = [&] {
@@ -171,6 +172,7 @@ TEST_P(CrewOfSize, LeavesTheProcessSignalsToOtherThreads) {
     EXPECT_EQ(sigismember(&blocked, SIGSEGV), 0);
   });
 }
+#endif
 
 /// Starts threads that it marks as its own, and counts those that have not been joined.
 struct Host {
@@ -209,6 +211,7 @@ TEST(HostPool, JoinsWhatItStartedIfTheHostFails) {
   EXPECT_EQ(host.running, 0);
 }
 
+#ifndef _WIN32
 TEST(HostPool, IsLeftAloneByAForkedChild) {
   Host host;
   auto crew = std::make_unique<Crew>(3, make_host_pool(2, std::ref(host)));
@@ -221,6 +224,7 @@ TEST(HostPool, IsLeftAloneByAForkedChild) {
   GTEST_FLAG_SET(death_test_style, "fast");
   EXPECT_EXIT(child(), testing::ExitedWithCode(2), "");
 }
+#endif
 
 }  // namespace
 }  // namespace redshank

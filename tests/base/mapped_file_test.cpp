@@ -49,11 +49,15 @@ TEST(MappedFile, IdentityChangesWithTheFileAlone) {
 TEST(MappedFile, SaysWhyAPathCannotBeOpened) {
   const TemporaryFile file("");
   std::filesystem::remove(file.path());
-  expect_refusal(file.path(), "No such file");
   expect_refusal(file.path().parent_path(), "it is a folder");
-
+#ifdef _WIN32
+  expect_refusal(file.path(), "File not found.");
+  expect_refusal("NUL", "it is not a regular file");
+#else
+  expect_refusal(file.path(), "No such file");
   ASSERT_EQ(mkfifo(file.path().c_str(), S_IRUSR), 0);
   expect_refusal(file.path(), "it is not a regular file");
+#endif
 }
 
 }  // namespace

@@ -7,6 +7,7 @@ import functools
 import json
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -198,7 +199,11 @@ def test_sherpa_onnx_finds_the_same_speech(tmp_path):
     assert result.stderr == ""
 
 
-def test_the_declarations_match_the_real_header(tmp_path):
+@pytest.mark.parametrize("compiler", ["g++", "x86_64-w64-mingw32-g++-posix"])
+def test_the_declarations_match_the_real_header(tmp_path, compiler):
+    if not shutil.which(compiler):
+        pytest.skip("`make test-platforms` installs the compiler for Windows.")
+
     def read(name):
         return (ROOT / "src" / "ort" / name).read_text()
 
@@ -225,4 +230,4 @@ def test_the_declarations_match_the_real_header(tmp_path):
 
     flags = ["-std=c++20", "-fsyntax-only", "-Wno-ignored-attributes"]
     includes = [f"-I{folder}" for folder in (headers(NEW), ROOT / "src", tmp_path)]
-    output_of("g++", *flags, *includes, SOURCES / "declarations.cpp")
+    output_of(compiler, *flags, *includes, SOURCES / "declarations.cpp")

@@ -2,6 +2,7 @@
 // checks no status, as the tests check its result.
 
 #include "ort/api.h"
+#include "redshank/export.h"
 
 namespace redshank::ort {
 namespace {
@@ -31,8 +32,8 @@ constexpr OrtCustomOp kAnswer = [] {
 }  // namespace
 
 /// It fails, with its operator added, if the options have the config entry "fail".
-extern "C" [[gnu::visibility("default")]] OrtStatus* RegisterCustomOps(OrtSessionOptions* options,
-                                                                       const OrtApiBase* base) {
+extern "C" REDSHANK_API OrtStatus* RegisterCustomOps(OrtSessionOptions* options,
+                                                     const OrtApiBase* base) {
   api = base->GetApi(kApiVersion);
   OrtCustomOpDomain* domain = nullptr;
   api->CreateCustomOpDomain("org.example", &domain);

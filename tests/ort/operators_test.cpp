@@ -1,4 +1,8 @@
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <dlfcn.h>
+#endif
 
 #include <deque>
 #include <functional>
@@ -268,28 +272,42 @@ ModelWriter asking() {
   return ModelWriter().input("x", {-1}).node_of("org.example", "Answer", {}, {"y"}).output("y");
 }
 
-bool is_library_loaded() {
-  void* const handle = dlopen(REDSHANK_TEST_OPERATORS, RTLD_NOW | RTLD_NOLOAD);
+#ifdef _WIN32
+void close_library(void* handle) { FreeLibrary(static_cast<HMODULE>(handle)); }
+
+bool is_loaded(const std::filesystem::path& library) {
+  return GetModuleHandleW(library.filename().c_str()) != nullptr;
+}
+#else
+void close_library(void* handle) { dlclose(handle); }
+
+bool is_loaded(const std::filesystem::path& library) {
+  void* const handle = dlopen(library.c_str(), RTLD_NOW | RTLD_NOLOAD);
   return handle != nullptr && dlclose(handle) == 0;
 }
+#endif
 
 TEST_F(OrtOperators, KeepTheirLibraryLoadedUnderASession) {
-  dlclose(get<void*>(api().RegisterCustomOpsLibrary, options.get(), REDSHANK_TEST_OPERATORS));
+  const std::filesystem::path library = folder / "operators.library";
+  std::filesystem::copy_file(REDSHANK_TEST_OPERATORS, library);
+  close_library(
+      get<void*>(api().RegisterCustomOpsLibrary, options.get(), library.string().c_str()));
   auto session = load(asking());
   options.reset();
-  EXPECT_TRUE(is_library_loaded());
+  EXPECT_TRUE(is_loaded(library));
   EXPECT_THAT(elements_of<float>(run(session.get(), x.get()).get()), ElementsAre(42));
   session.reset();
-  EXPECT_FALSE(is_library_loaded());
+  EXPECT_FALSE(is_loaded(library));
 }
 
 TEST_F(OrtOperators, AreForgottenIfTheirLibraryFails) {
   check(api().AddSessionConfigEntry(options.get(), "fail", ""));
-  EXPECT_EQ(outcome(api().RegisterCustomOpsLibrary_V2(options.get(), REDSHANK_TEST_OPERATORS)),
+  const std::filesystem::path library = REDSHANK_TEST_OPERATORS;
+  EXPECT_EQ(outcome(api().RegisterCustomOpsLibrary_V2(options.get(), library.c_str())),
             "2: As asked.");
   EXPECT_THAT(failure_to_load(asking()), HasSubstr("org.example"));
   EXPECT_THAT(outcome(api().RegisterCustomOpsLibrary_V2(options.get(), (folder / "no.so").c_str())),
-              HasSubstr("1: Failed to load library"));
+              HasSubstr("1: Failed to load library " + (folder / "no.so").string()));
 }
 
 }  // namespace

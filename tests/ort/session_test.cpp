@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "base/scoped_variable.h"
 #include "ort/sessions.h"
 
 namespace redshank::ort {
@@ -101,6 +102,7 @@ TEST_F(OrtSessions, MayBeReleasedByTheirOwnCallback) {
   EXPECT_THAT(elements_of<float>(y), ElementsAre(11, 12));
 }
 
+#ifndef _WIN32
 TEST_F(OrtSessions, RunAsynchronouslyAndAreReleasedInAForkedChild) {
   std::deque<std::promise<std::string>> outcomes;
   auto session = load();
@@ -124,6 +126,7 @@ TEST_F(OrtSessions, RunAsynchronouslyAndAreReleasedInAForkedChild) {
   GTEST_FLAG_SET(death_test_style, "fast");  // a plain fork
   for (const bool runs : {false, true}) EXPECT_EXIT(child(runs), testing::ExitedWithCode(0), "");
 }
+#endif
 
 TEST_F(OrtSessions, WriteTheirProfileWhenReleased) {
   check(api().EnableProfiling(options.get(), (folder / "profile").c_str()));
@@ -147,9 +150,8 @@ TEST_F(OrtSessions, ReportAProfileThatCannotBeWritten) {
 }
 
 TEST_F(OrtSessions, EachAddALineToTheTrace) {
-  setenv("REDSHANK_TRACE", (folder / "trace").c_str(), 1);
+  const ScopedVariable variable("REDSHANK_TRACE", folder / "trace");
   const std::array sessions{load(), load()};
-  unsetenv("REDSHANK_TRACE");
 
   std::ifstream trace(folder / "trace");
   EXPECT_EQ(std::count(std::istreambuf_iterator<char>(trace), {}, '\n'), 2);

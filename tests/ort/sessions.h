@@ -45,7 +45,8 @@ class OrtSessions : public testing::Test {
     }
   }
 
-  std::filesystem::path folder = testing::TempDir() + "redshank-ort-" + std::to_string(getpid());
+  /// No code page of Windows has its name, and the bird takes two units of UTF-16.
+  std::filesystem::path folder = testing::TempDir() + "redshank-é鷸🐦-" + std::to_string(getpid());
   Owned<OrtEnv> environment =
       make(api().ReleaseEnv, api().CreateEnv, ORT_LOGGING_LEVEL_WARNING, "test");
   Owned<OrtSessionOptions> options = make(api().ReleaseSessionOptions, api().CreateSessionOptions);

@@ -8,7 +8,7 @@
 #include <iterator>
 #include <string>
 
-#include "session/draft_file.h"
+#include "base/draft_file.h"
 
 namespace redshank {
 namespace {

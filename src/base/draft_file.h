@@ -20,7 +20,7 @@ class DraftFile {
 
   /// Where the draft of a destination is.
   static std::filesystem::path path_for(const std::filesystem::path& destination) {
-    return destination.native() + ".draft";
+    return std::filesystem::path(destination) += ".draft";
   }
 
   /// Takes the draft and empties it, unless someone else is writing it. Must succeed before the
@@ -39,14 +39,21 @@ class DraftFile {
   /// follow.
   void flush();
 
-  /// Replaces the destination, and takes its permissions. Whoever has it open or mapped keeps it.
+  /// Replaces the destination. On Linux it takes that file's permissions, and whoever has the file
+  /// open or mapped keeps it. Windows refuses to replace one that is in use.
   void publish();
 
  private:
+#ifdef _WIN32
+  using Handle = void*;
+#else
+  using Handle = int;
+#endif
+
   std::filesystem::path destination_;
   std::filesystem::path path_;
   std::vector<std::byte> block_;
-  int descriptor_;
+  Handle handle_;
   bool claimed_ = false;
 };
 

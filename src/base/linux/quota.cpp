@@ -1,10 +1,7 @@
-#include "base/processors.h"
+#include "base/linux/quota.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <fstream>
-#include <limits>
-#include <set>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -73,39 +70,6 @@ std::optional<double> quota_in(const fs::path& folder, Version version) {
 }
 
 }  // namespace
-
-Affinity Affinity::current(Query query) {
-  // The kernel refuses a mask that has no room for every processor that the machine could have.
-  constexpr std::size_t kMostBytes = 64 * sizeof(cpu_set_t);
-  Affinity affinity;
-  for (std::size_t bytes = sizeof(cpu_set_t); bytes <= kMostBytes; bytes *= 2) {
-    affinity.words_.resize(bytes / sizeof(Word));
-    if (query(0, bytes, reinterpret_cast<cpu_set_t*>(affinity.words_.data())) == 0) return affinity;
-    if (errno != EINVAL) break;
-  }
-  return {};
-}
-
-void Affinity::adopt() const {
-  if (words_.empty() || words_ == current().words_) return;
-  sched_setaffinity(0, words_.size() * sizeof(Word),
-                    reinterpret_cast<const cpu_set_t*>(words_.data()));
-}
-
-int Affinity::cores(const fs::path& root) const {
-  constexpr std::size_t kBits = std::numeric_limits<Word>::digits;
-
-  // A core is known by the first of its hardware threads.
-  std::set<std::size_t> cores;
-  for (std::size_t cpu = 0; cpu < words_.size() * kBits; ++cpu) {
-    if ((words_[cpu / kBits] >> cpu % kBits & 1U) == 0) continue;
-    std::ifstream siblings(root /
-                           text("sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
-    std::size_t first = 0;
-    cores.insert(siblings >> first ? first : cpu);
-  }
-  return static_cast<int>(cores.size());
-}
 
 std::optional<double> processor_quota(const fs::path& root) {
   std::optional<double> tightest;

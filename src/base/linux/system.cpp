@@ -3,37 +3,25 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <csignal>
-#include <cstdint>
-#include <cstdio>
 #include <limits>
-#include <new>
 #include <thread>
 
+#include "base/linux/quota.h"
+#include "base/linux/topology.h"
 #include "base/made_once.h"
 #include "base/processors.h"
+#include "base/refusal.h"
 
 namespace redshank::system {
 namespace {
 
 constexpr std::size_t kHugePage = std::size_t{2} << 20U;
-
-/// Its message lies within it, as there may be no memory for one.
-class Refusal : public std::bad_alloc {
- public:
-  explicit Refusal(std::size_t size) {
-    std::snprintf(message_.data(), message_.size(), "The system refused %zu bytes.", size);
-  }
-  [[nodiscard]] const char* what() const noexcept override { return message_.data(); }
-
- private:
-  std::array<char, 64> message_{};
-};
 
 std::size_t whole_pages(std::size_t size) {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
@@ -63,7 +51,19 @@ void* allocate_pages(std::size_t size) {
 
 void free_pages(void* pages, std::size_t size) noexcept { munmap(pages, size); }
 
-void trim_heap() noexcept { malloc_trim(0); }
+std::uint64_t memory_and_swap() {
+  struct sysinfo machine{};
+  sysinfo(&machine);
+  return (std::uint64_t{machine.totalram} + machine.totalswap) * machine.mem_unit;
+}
+
+void trim_heap() noexcept {
+#ifdef __BIONIC__
+  mallopt(M_PURGE, 0);
+#else
+  malloc_trim(0);
+#endif
+}
 
 int available_cores() {
   int cores = Affinity::current().cores();
@@ -82,9 +82,13 @@ void leave_signals_to_other_threads() {
 }
 
 std::size_t level2_cache_size() {
-  constexpr std::size_t kCommonSize = std::size_t{512} * 1024;
-  const long reported = made_once([] { return sysconf(_SC_LEVEL2_CACHE_SIZE); });
-  return reported > 0 ? static_cast<std::size_t>(reported) : kCommonSize;
+  return made_once([] {
+    if (const std::optional<std::size_t> share = level2_share()) return *share;
+
+    // A sandbox may show no caches in /sys. On x86-64, the C library asks the processor itself.
+    const long reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
+    return reported > 0 ? static_cast<std::size_t>(reported) : kCommonLevel2Size;
+  });
 }
 
 void after_fork(void (*handler)()) { pthread_atfork(nullptr, nullptr, handler); }

@@ -1,12 +1,13 @@
-#include "base/processors.h"
-
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
 
+#include "base/linux/quota.h"
+#include "base/linux/topology.h"
 #include "base/text.h"
 
 namespace redshank::system {
@@ -25,6 +26,27 @@ class Processors : public testing::Test {
   void limit_in_version_1(const std::filesystem::path& group, std::string_view quota) const {
     write(group / "cpu.cfs_quota_us", quota);
     write(group / "cpu.cfs_period_us", "100000");
+  }
+
+  void list_online(std::string_view list) const { write("sys/devices/system/cpu/online", list); }
+
+  /// Gives a processor caches of three levels. The other arguments are about the second.
+  void describe(int cpu, std::string_view size, std::string_view users,
+                std::string_view siblings) const {
+    const std::filesystem::path folder = text("sys/devices/system/cpu/cpu{}", cpu);
+    write(folder / "topology/thread_siblings_list", siblings);
+
+    const std::array<std::string_view, 4> caches[] = {{"1", "Data", "48K", siblings},
+                                                      {"1", "Instruction", "32K", siblings},
+                                                      {"2", "Unified", size, users},
+                                                      {"3", "Unified", "30720K", "0-63"}};
+    for (int index = 0; const auto& [level, type, bytes, list] : caches) {
+      const std::filesystem::path cache = folder / text("cache/index{}", index++);
+      write(cache / "level", level);
+      write(cache / "type", type);
+      write(cache / "shared_cpu_list", list);
+      if (!bytes.empty()) write(cache / "size", bytes);
+    }
   }
 
   std::filesystem::path root = text("{}redshank-root-{}", testing::TempDir(), getpid());
@@ -104,11 +126,45 @@ TEST_F(Processors, AreCountedByCoreOnAMachineOfThousands) {
     for (const int cpu : {3, 1500, 2051, 4095}) CPU_SET_S(cpu, bytes, set);
     return 0;
   };
-  EXPECT_EQ(Affinity::current(query).cores(root), 4);
+  EXPECT_EQ(count_cores(read_mask(query), root), 4);
 
   for (const int cpu : {3, 2051})
     write(text("sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu), "3,2051");
-  EXPECT_EQ(Affinity::current(query).cores(root), 3);
+  EXPECT_EQ(count_cores(read_mask(query), root), 3);
+}
+
+TEST_F(Processors, HaveAllOfACacheThatOnlyTheirHardwareThreadsShare) {
+  list_online("0-127");
+  describe(0, "2048K", "0,64", "0,64");
+  EXPECT_EQ(level2_share(root), 2048 * 1024);
+}
+
+TEST_F(Processors, HaveTheirPartOfACacheThatCoresShare) {
+  list_online("0-3");
+  describe(0, "1024K", "0-3", "0");
+  EXPECT_EQ(level2_share(root), 256 * 1024);
+  describe(0, "1024K", "0-1,8-9", "0,8");
+  EXPECT_EQ(level2_share(root), 512 * 1024);
+}
+
+TEST_F(Processors, HaveTheCacheOfALargeCoreWhetherItIsFirstOrLast) {
+  list_online("0-19");
+  describe(0, "1280K", "0-1", "0-1");
+  describe(19, "2048K", "16-19", "19");
+  EXPECT_EQ(level2_share(root), 1280 * 1024);
+
+  list_online("0-3,6-7");
+  describe(0, "128K", "0", "0");
+  describe(7, "512K", "7", "7");
+  EXPECT_EQ(level2_share(root), 512 * 1024);
+}
+
+TEST_F(Processors, HaveNoCacheThatTheKernelCannotMeasure) {
+  EXPECT_EQ(level2_share(root), std::nullopt);
+  list_online("0");
+  EXPECT_EQ(level2_share(root), std::nullopt);
+  describe(0, "", "0", "0");
+  EXPECT_EQ(level2_share(root), std::nullopt);
 }
 
 }  // namespace
