@@ -14,10 +14,13 @@
 
 #include "arrays.h"
 #include "base/out_of_memory.h"
+#include "compute.h"
 #include "gil.h"
 #include "names.h"
 #include "operators.h"
+#include "options.h"
 #include "ort/custom_library.h"
+#include "redshank/compute.h"
 #include "redshank/session.h"
 #include "session/optimized_model.h"
 #include "session/own_options.h"
@@ -227,20 +230,19 @@ void with_origin(nb::handle model, const Action& action) {
   }
 }
 
-using Entries = std::map<std::string, std::string>;
-
-SessionOptions options_of(int threads, bool optimize, const Entries& entries) {
-  SessionOptions options{.threads = threads, .optimize = optimize};
-  for (const auto& [key, value] : entries) tooling::apply_config_entry(options, key, value);
-  return options;
-}
-
 void load(Session* session, nb::handle model, int threads, bool optimize, const Entries& entries,
           const formats::Amendments& amendments) {
   const SessionOptions options = options_of(threads, optimize, entries);
   with_origin(model, [&](const auto& origin) {
     new (session) Session(tooling::load(origin, options, amendments));
   });
+}
+
+void build(Session* session, const GraphBuilder& graph, int threads, bool optimize,
+           const Entries& entries) {
+  const SessionOptions options = options_of(threads, optimize, entries);
+  const WithoutGil unlocked;
+  new (session) Session(graph.build(options));
 }
 
 void save_optimized(nb::handle model, int threads, bool optimize, const Entries& entries,
@@ -280,6 +282,7 @@ void bind_amendments(nb::module_& module) {
 
   nb::class_<Amendments>(module, "Amendments")
       .def(nb::init<>())
+      .def("empty", &Amendments::empty)
       .def_rw("sizes_by_name", &Amendments::sizes_by_name)
       .def_rw("sizes_by_denotation", &Amendments::sizes_by_denotation)
       .def_rw("folder", &Amendments::folder)
@@ -334,6 +337,7 @@ void bind_session(nb::module_& module) {
   nb::class_<Session>(module, "Session")
       .def("__init__", &load, "model"_a, nb::kw_only(), "threads"_a, "optimize"_a, "entries"_a,
            "amendments"_a)
+      .def("__init__", &build, "graph"_a, nb::kw_only(), "threads"_a, "optimize"_a, "entries"_a)
       .def("inputs", [](const Session& session) { return describe(session.inputs()); })
       .def("outputs", [](const Session& session) { return describe(session.outputs()); })
       .def("overridable_initializers",
@@ -403,6 +407,7 @@ NB_MODULE(_core, module) {
   bind_operators(module);
   bind_amendments(module);
   bind_trace(module);
+  bind_compute(module);
   bind_session(module);
   bind_tooling(module);
 }

@@ -61,16 +61,6 @@ nb::dict to_keywords(const AttributeMap& attributes) {
   return keywords;
 }
 
-/// `type` is ONNX's number for the elements, and a kind and a key type for each container.
-void set_type(ValueInfo& output, nb::handle type) {
-  output.type = static_cast<ElementType>(nb::cast<int>(type[0]));
-  output.containers.clear();
-  for (const nb::handle container : nb::object(type[1])) {
-    output.containers.push_back({static_cast<Container::Kind>(nb::cast<int>(container[0])),
-                                 static_cast<ElementType>(nb::cast<int>(container[1]))});
-  }
-}
-
 void infer(nb::handle source, NodeInfo& node) {
   const nb::object types = call(source.attr("declare"), nb::make_tuple(node.outputs.size()));
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {

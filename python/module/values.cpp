@@ -170,6 +170,15 @@ class ObjectMaker {
 
 }  // namespace
 
+void set_type(ValueInfo& info, nb::handle type) {
+  info.type = static_cast<ElementType>(nb::cast<int>(type[0]));
+  info.containers.clear();
+  for (const nb::handle container : nb::object(type[1])) {
+    info.containers.push_back({static_cast<Container::Kind>(nb::cast<int>(container[0])),
+                               static_cast<ElementType>(nb::cast<int>(container[1]))});
+  }
+}
+
 Value to_value(nb::handle object, const ValueInfo& declared, Keepalive& keepalive, Role role) {
   return ValueMaker(declared, keepalive, role).convert(object, declared.containers);
 }

@@ -16,6 +16,9 @@ namespace redshank::python {
 /// What messages call an object: a model's input, or the output of a custom operator.
 enum class Role { Input, Output };
 
+/// `type` is ONNX's number for the elements, and a kind and a key type for each container.
+void set_type(ValueInfo& info, nb::handle type);
+
 /// `object` as a value of that declaration. It may borrow memory, which `keepalive` then holds.
 Value to_value(nb::handle object, const ValueInfo& declared, Keepalive& keepalive,
                Role role = Role::Input);

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any, final
+from typing import Any, final, overload
 
 from numpy.typing import NDArray
 
 from redshank._operators import Operator
 from redshank._sparse_tensor import SparseTensor
+from redshank._value_types import ValueType
 
 version: str
 
@@ -28,6 +29,7 @@ class Amendments:
     sizes_by_denotation: dict[str, int]
     folder: str | os.PathLike[str]
     def __init__(self) -> None: ...
+    def empty(self) -> bool: ...
     def add_initializer(self, name: str, array: NDArray[Any], must_be_used: bool, /) -> None: ...
     def add_file(self, location: str, contents: NDArray[Any], /) -> None: ...
     def add_library(self, library: Library, /) -> None: ...
@@ -41,7 +43,45 @@ class Trace:
     def finish(self) -> str: ...
 
 @final
+class OperatorSpec:
+    name: str
+    domain: str
+    opset: int | None
+    outputs: int | None
+    def __init__(self) -> None: ...
+    def set_integer(self, name: str, value: int, /) -> None: ...
+    def set_real(self, name: str, value: float, /) -> None: ...
+    def set_string(self, name: str, value: str, /) -> None: ...
+    def set_integers(self, name: str, value: list[int], /) -> None: ...
+    def set_reals(self, name: str, value: list[float], /) -> None: ...
+    def set_strings(self, name: str, value: list[str], /) -> None: ...
+    def set_tensor(self, name: str, value: NDArray[Any], /) -> None: ...
+
+@final
+class Function:
+    def call(self, arguments: tuple[Any, ...], /) -> Any: ...
+
+@final
+class GraphValue:
+    def __init__(self) -> None: ...
+
+@final
+class GraphBuilder:
+    def __init__(self) -> None: ...
+    def input(
+        self, name: str, type: ValueType, axes: list[int | str | None] | None
+    ) -> GraphValue: ...
+    def constant(self, value: Any) -> GraphValue: ...
+    def node_outputs(self, spec: OperatorSpec, inputs: list[GraphValue], /) -> list[GraphValue]: ...
+    def output(self, name: str, value: GraphValue, /) -> None: ...
+
+@final
 class Session:
+    @overload
+    def __init__(
+        self, graph: GraphBuilder, *, threads: int, optimize: bool, entries: dict[str, str]
+    ) -> None: ...
+    @overload
     def __init__(
         self,
         model: str | bytes,
@@ -91,6 +131,14 @@ class Profile:
     arena_bytes: int
     steps: list[StepProfile]
 
+def configure(
+    spec: OperatorSpec,
+    constants: dict[int, Any],
+    *,
+    threads: int,
+    optimize: bool,
+    entries: dict[str, str],
+) -> Function: ...
 def save_optimized(
     model: str | bytes,
     *,

@@ -6,21 +6,15 @@ session that uses them.
 
 import _thread  # `threading` is slow to import.
 import os
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, overload
 
 from redshank import _core
-from redshank._element_types import element_type_of
 from redshank._errors import invalid_argument
+from redshank._value_types import ValueType, type_named
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-
-# ONNX's number for the elements, and for each container, outermost first, its kind and key type.
-_ValueType = tuple[int, list[tuple[int, int]]]
-
-_SEQUENCE, _MAP, _OPTIONAL, _SPARSE = range(4)  # As in the engine's Container::Kind.
-_TYPE_PATTERN = r"(optional\()?(seq\()?(?:map\((u?int\d\d?|string), ?|(sparse_))?(tensor\(\w+\))\)*"
 
 
 class Operator:
@@ -31,9 +25,12 @@ class Operator:
             raise TypeError(f"The operator '{name}' needs a callable, not {function!r}.")
         self.domain, self.name, self._function = domain, name, function
         self._lists_outputs = isinstance(types, list | tuple)
-        self._types = list(map(_value_type, types if self._lists_outputs else [types]))
+        self._types = [
+            None if described is None else type_named(described)
+            for described in (types if self._lists_outputs else [types])
+        ]
 
-    def declare(self, count: int) -> list[_ValueType | None]:
+    def declare(self, count: int) -> list[ValueType | None]:
         """The types of the outputs of a node that has `count` of them."""
         if load := _loads.get(_thread.get_ident()):
             load.used.add(self)
@@ -133,6 +130,15 @@ def unregister_operator(domain: str, name: str) -> None:
         _retire(domain, name)
 
 
+@contextmanager
+def holding(domain: str, name: str, held: set[Operator]) -> Iterator[None]:
+    """A block in which the engine looks an operator up. If it is Python's, it joins `held`."""
+    with _lock:
+        yield
+        if operator := _registered.get(_key(domain, name)):
+            held.add(operator)
+
+
 def _key(domain: str, name: str) -> tuple[str, str]:
     return "" if domain == "ai.onnx" else domain, name
 
@@ -141,23 +147,3 @@ def _retire(domain: str, name: str) -> None:
     if operator := _registered.pop(_key(domain, name), None):
         for load in list(_loads.values()):
             load.retired.append(operator)
-
-
-def _value_type(described: Any) -> _ValueType | None:
-    if described is None:
-        return None
-    if not isinstance(described, str) or "(" not in described:
-        return element_type_of(described).number, []
-
-    parts = re.fullmatch(_TYPE_PATTERN, described)
-    if parts is None or described.count("(") != described.count(")"):
-        raise ValueError(f"{described!r} is not a type such as 'seq(map(string,tensor(float)))'.")
-    optional, sequence, key, sparse, tensor = parts.groups()
-    key_type = element_type_of(f"tensor({key})").number if key else 0
-    levels = [
-        (optional, _OPTIONAL, 0),
-        (sequence, _SEQUENCE, 0),
-        (key, _MAP, key_type),
-        (sparse, _SPARSE, 0),
-    ]
-    return element_type_of(tensor).number, [(kind, keys) for found, kind, keys in levels if found]

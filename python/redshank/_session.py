@@ -17,6 +17,8 @@ from redshank._options import GraphOptimizationLevel, RunOptions, SessionOptions
 from redshank._ort_value import OrtValue, content_of
 from redshank._providers import ProviderOptions, Providers, check_providers
 
+_Model = str | bytes | _core.GraphBuilder
+
 
 class InferenceSession:
     """A loaded model. Any number of threads may run it at once.
@@ -38,11 +40,14 @@ class InferenceSession:
             raise TypeError(f"Unable to load from type '{type(path_or_bytes)}'")
         model = path_or_bytes if isinstance(path_or_bytes, bytes) else os.fsdecode(path_or_bytes)
 
-        options = SessionOptions() if sess_options is None else sess_options
-        _check_options(options)
+        options = checked_options(sess_options)
         destination = destination_of(options)
         check_providers(providers, provider_options)
+        self._open(model, options, destination)
 
+    def _open(
+        self, model: _Model, options: SessionOptions, destination: dict[str, Any] | None = None
+    ) -> None:
         # Subclasses in other packages read these, by ONNX Runtime's names for them.
         self._model_path = model if isinstance(model, str) else None
         self._model_bytes = model if isinstance(model, bytes) else None
@@ -51,24 +56,26 @@ class InferenceSession:
         self._sess_options = options
 
         # The options and the working directory may have changed by the time of a pickle.
-        self._engine_options = _engine_options(options)
+        self._engine_options = engine_options(options)
         self._amendments = options._amendments.snapshot()
         self._profile_prefix = (
             os.fsdecode(options.profile_file_prefix) if options.enable_profiling else None
         )
         self._operators: set[_operators.Operator] = set()
         self._load_engine(model, destination)
-        _check_options(options)  # Another thread may have cancelled the load.
-        self._origin = model if isinstance(model, bytes) else _absolute(model)
+        checked_options(options)  # Another thread may have cancelled the load.
+        self._origin = _absolute(model) if isinstance(model, str) else self._model_bytes
         self._inputs_meta = [NodeArg(*declared) for declared in self._sess.inputs()]
         self._outputs_meta = [NodeArg(*declared) for declared in self._sess.outputs()]
 
     def __getstate__(self) -> dict[str, Any]:
+        if self._origin is None:
+            raise TypeError("A session from a GraphBuilder cannot be pickled. Build another.")
         return vars(self) | {"_sess": None, "_profiler": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._load_engine(self._origin)
+        self._load_engine(state["_origin"])
 
     def run(
         self,
@@ -207,7 +214,7 @@ class InferenceSession:
     def set_tuning_results(self, results: Sequence[Any], *, error_on_invalid: bool = False) -> None:
         """Has no effect: nothing is tuned on the CPU."""
 
-    def _load_engine(self, model: str | bytes, destination: dict[str, Any] | None = None) -> None:
+    def _load_engine(self, model: _Model, destination: dict[str, Any] | None = None) -> None:
         prefix, amendments = self._profile_prefix, self._amendments.for_engine()
         self._profiler = None if prefix is None else _core.Trace(prefix)
         for python_operator in self._operators:
@@ -215,9 +222,12 @@ class InferenceSession:
 
         settings: dict[str, Any] = self._engine_options | {"amendments": amendments}
         with _operators.Load(self._operators):
-            self._sess = _core.Session(model, **settings)
-            if destination:
-                _core.save_optimized(model, **settings, **destination)
+            if isinstance(model, _core.GraphBuilder):
+                self._sess = _core.Session(model, **self._engine_options)
+            else:
+                self._sess = _core.Session(model, **settings)
+                if destination:
+                    _core.save_optimized(model, **settings, **destination)
         _trace.record_session()
         if self._profiler:
             self._profiler.note_load()
@@ -238,14 +248,17 @@ class InferenceSession:
             raise ValueError(message) from None
 
 
-def _check_options(options: object) -> None:
+def checked_options(options: object) -> SessionOptions:
+    if options is None:
+        return SessionOptions()
     if not isinstance(options, SessionOptions):
         raise TypeError(f"sess_options must be a redshank.SessionOptions, not {type(options)}.")
     if options._is_load_cancelled:
         raise load_cancelled()
+    return options
 
 
-def _engine_options(options: SessionOptions) -> dict[str, Any]:
+def engine_options(options: SessionOptions) -> dict[str, Any]:
     level = GraphOptimizationLevel(options.graph_optimization_level)
     return {
         "threads": max(operator.index(options.intra_op_num_threads), 0),

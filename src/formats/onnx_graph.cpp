@@ -58,12 +58,6 @@ std::vector<Input> read_inputs(const StoredGraph& stored, const Amendments& amen
   return inputs;
 }
 
-/// The shape that every run will check an input against.
-std::optional<Shape> checked_shape(const ValueInfo& input) {
-  // ONNX Runtime lets a declared scalar have any shape, and programs do feed it one of shape (1).
-  return input.shape && !input.shape->empty() ? shape_of(input) : std::nullopt;
-}
-
 /// The graph that takes `inputs`. Every other initializer is a constant.
 Graph build(const StoredGraph& stored, std::span<const Input> inputs, const Opsets& opsets,
             Reading& reading) {

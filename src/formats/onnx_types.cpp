@@ -188,6 +188,11 @@ std::optional<Shape> shape_of(const ValueInfo& info) {
   return shape;
 }
 
+std::optional<Shape> checked_shape(const ValueInfo& input) {
+  // ONNX Runtime lets a declared scalar have any shape, and programs do feed it one of shape (1).
+  return input.shape && !input.shape->empty() ? shape_of(input) : std::nullopt;
+}
+
 ValueType read_type(std::string_view bytes, std::string_view name) {
   ValueInfo info = describe(bytes, name);
   return {info.type, std::move(info.containers)};

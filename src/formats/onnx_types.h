@@ -35,6 +35,9 @@ Declaration read_whole_declaration(std::string_view bytes);
 /// The declared shape, in which every size that may vary is unknown.
 std::optional<Shape> shape_of(const ValueInfo& info);
 
+/// The shape that every run will check an input against.
+std::optional<Shape> checked_shape(const ValueInfo& input);
+
 /// Reads a TypeProto, which errors call `name`.
 ValueType read_type(std::string_view bytes, std::string_view name);
 

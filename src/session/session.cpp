@@ -40,7 +40,20 @@ bool loops(const Graph& graph) {
   });
 }
 
-/// `origin` is a path or the model's bytes.
+// A model's origin is a path, the bytes of a file or a ModelMaker.
+
+formats::Model model_from(const auto& origin, const formats::Amendments& amendments) {
+  return formats::read_onnx(origin, amendments);
+}
+
+formats::Model model_from(const ModelMaker& make, const formats::Amendments&) { return make(); }
+
+std::optional<WeightCache> cache_for(const auto& origin, auto&... rest) {
+  return WeightCache::find(origin, rest...);
+}
+
+std::optional<WeightCache> cache_for(const ModelMaker&, auto&...) { return std::nullopt; }
+
 template <typename Origin>
 std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOptions& options,
                                          const formats::Amendments& amendments,
@@ -53,7 +66,7 @@ std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOpti
       options.memory_limit > 0 ? std::make_shared<Budget>(options.memory_limit) : nullptr;
   const Budget::Scope within(budget.get());
 
-  formats::Model model = formats::read_onnx(origin, amendments);
+  formats::Model model = model_from(origin, amendments);
   passes::Rewrites rewrites = passes::compile(model.graph, options.optimize, crew);
   for (std::size_t i = 0; i < model.outputs.size(); ++i) {
     refine(model.outputs[i], *model.graph.outputs()[i]);
@@ -62,7 +75,7 @@ std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOpti
   const auto store = std::make_shared<compute::WeightStore>(model.constant_bytes);
   // The cache knows a model by its files, which do not tell what an amended one holds.
   const std::optional<WeightCache> cache =
-      !amendments.empty() ? std::nullopt : WeightCache::find(origin, model, options, crew);
+      !amendments.empty() ? std::nullopt : cache_for(origin, model, options, crew);
   if (cache) cache->load(*store, crew);
 
   auto state = std::make_unique<SessionState>(
@@ -139,6 +152,10 @@ Session SessionState::open(std::span<const std::byte> bytes, const SessionOption
                            const formats::Amendments& amendments,
                            const std::shared_ptr<ThreadPool>& pool) {
   return Session(load(bytes, options, amendments, pool));
+}
+
+Session SessionState::open(const SessionOptions& options, const ModelMaker& make) {
+  return Session(load(make, options, {}, {}));
 }
 
 Session::Session(const std::filesystem::path& path, const SessionOptions& options)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "formats/amendments.h"
@@ -15,6 +16,8 @@ namespace redshank {
 /// The number of threads that SessionOptions::threads stands for.
 int checked_thread_count(int requested);
 
+using ModelMaker = std::function<formats::Model()>;
+
 /// What lies behind a Session.
 struct SessionState {
   /// Takes a model whose graph is compiled.
@@ -28,6 +31,9 @@ struct SessionState {
   static Session open(std::span<const std::byte> bytes, const SessionOptions& options,
                       const formats::Amendments& amendments,
                       const std::shared_ptr<ThreadPool>& pool);
+
+  /// The same for a model that is made in memory.
+  static Session open(const SessionOptions& options, const ModelMaker& make);
 
   static const SessionState& of(const Session& session) { return *session.state_; }
 
