@@ -27,7 +27,7 @@ class Function:
         self._held = held
 
     def __call__(self, *arguments: Any) -> Any:
-        """Takes the inputs that are not constants, in order. Returns a value, or a tuple of several.
+        """Takes the inputs that are not constants, in order. Several results are a tuple.
 
         An array is read in place. Python's floats are float32 and its integers int64, alone or in
         nested lists. A list of arrays is a sequence, and None leaves an input out.
