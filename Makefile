@@ -5,6 +5,9 @@
 #   make test           run the C++ and Python tests
 #   make test-sanitize  run the C++ tests under ASan with UBSan, and under TSan (installs clang)
 #   make fuzz           fuzz the reader, and loading and running, for FUZZ_SECONDS each
+#   make test-platforms test other processors, Windows and bare metal under emulators; the parts are
+#                       test-kernels-{x86,aarch64,armv7}, test-inner-loops, test-aarch64,
+#                       test-windows and test-bare-metal
 #   make test-trained   compare trained models with ONNX Runtime (installs PyTorch)
 #   make test-clients   run applications of ONNX Runtime on Redshank (installs PyTorch)
 #   make test-clients-quick
@@ -19,11 +22,13 @@
 # CMAKE_DEFINES="NAME=VALUE ..." sets CMake options.
 
 PYTHON ?= python3
-JOBS ?= $(shell nproc)
+export JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 900
 
 BIN := .venv/bin
 CXX_SOURCES = $(shell find bench examples include python src tests tools -name '*.cpp' -o -name '*.h')
+CMAKE_OPTIONS = $(addprefix -D,$(CMAKE_DEFINES))
+KERNEL_TESTS = $(addprefix test-kernels-,x86 aarch64 armv7)
 PLUGIN_FLAGS = -std=c++20 -isystem $(shell llvm-config-19 --includedir)
 
 # Names the stamps of the given lists in requirements/.
@@ -41,6 +46,7 @@ sanitized = cmake -S . -B build-$(1) -G Ninja -DCMAKE_CXX_COMPILER=clang++-19 -D
 
 .PHONY: demo build build-tests docs lint format clean system-packages clang-tools sanitizers
 .PHONY: test test-sanitize test-address test-thread fuzz test-trained test-clients test-clients-quick
+.PHONY: test-platforms $(KERNEL_TESTS) test-inner-loops test-aarch64 test-windows test-bare-metal
 .PHONY: bench bench-scaling
 .NOTPARALLEL: # Targets share one environment and one build, which is parallel within itself.
 
@@ -74,6 +80,20 @@ fuzz: sanitizers build $(call needs,test)
 		tests/fuzz/redshank_fuzz_$$fuzzer -max_total_time=$(FUZZ_SECONDS) -max_len=24000 -timeout=60 \
 			-malloc_limit_mb=128 corpus-$$fuzzer seeds || exit; \
 	done
+
+test-platforms: $(KERNEL_TESTS) test-inner-loops test-aarch64 test-windows test-bare-metal
+
+$(KERNEL_TESTS): test-kernels-%:
+	tests/platforms/kernels.sh $* $(CMAKE_OPTIONS)
+
+test-inner-loops: test-kernels-x86 test-kernels-aarch64 clang-tools
+	$(PYTHON) tests/platforms/inner_loops.py
+
+test-aarch64 test-windows: test-%: $(call needs,test)
+	tests/platforms/$*.sh $(CMAKE_OPTIONS)
+
+test-bare-metal:
+	tests/platforms/bare_metal.sh $(CMAKE_OPTIONS)
 
 test-trained: build $(call needs,test export classical)
 	$(BIN)/pytest tests/trained
@@ -115,7 +135,7 @@ format: clang-tools $(call needs,lint)
 	$(BIN)/ruff format
 
 clean:
-	rm -rf build build-address build-thread .mypy_cache .pytest_cache .ruff_cache
+	rm -rf build build-* .mypy_cache .pytest_cache .ruff_cache
 
 system-packages:
 	@tools/install_packages.sh $$(cat packages.txt)

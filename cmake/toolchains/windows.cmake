@@ -1,5 +1,5 @@
 # Cross-compiles for x86-64 Windows with Debian's mingw-w64. CMAKE_FIND_ROOT_PATH names the folder
-# that holds the dependencies, which tools/build_windows_dependencies.sh makes.
+# that holds the dependencies, which tools/build_dependencies.sh makes.
 
 set(CMAKE_SYSTEM_NAME Windows)
 set(CMAKE_SYSTEM_PROCESSOR x86_64)

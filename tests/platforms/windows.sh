@@ -3,7 +3,7 @@
 set -eu
 cd "$(dirname "$0")/../.."
 
-tools/build_windows_dependencies.sh
+tools/build_dependencies.sh windows
 tools/install_packages.sh wine wine64
 cmake --preset windows -DREDSHANK_BUILD_TESTS=ON "$@"
 cmake --build --preset windows --parallel "${JOBS:-$(nproc)}"

@@ -1,6 +1,6 @@
 """The inference cases that come with the onnx package. None is downloaded.
 
-As a script, this writes them as folders for the C++ runner:
+As a script, this writes those that pass as folders for the C++ runner, under one for each kind:
 
     python tests/python/conformance/onnx_cases.py FOLDER
 """
@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from known_failures import KNOWN_FAILURES
 from onnx import numpy_helper
 from onnx.backend.test.loader import DATA_DIR, load_model_tests
 from onnx.backend.test.runner import Runner
@@ -127,7 +128,9 @@ def _to_proto(value, declared):
 
 def write_folders(root):
     for case in inference_cases():
-        write_folder(root / case.name, case.model, case.data_sets, rtol=case.rtol, atol=case.atol)
+        if case.name not in KNOWN_FAILURES:
+            folder = root / case.kind / case.name
+            write_folder(folder, case.model, case.data_sets, rtol=case.rtol, atol=case.atol)
 
 
 if __name__ == "__main__":

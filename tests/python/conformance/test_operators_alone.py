@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from onnx import AttributeProto, helper, numpy_helper
+from known_failures import KNOWN_FAILURES
 from onnx_cases import is_inference, node_cases
-from test_conformance import KNOWN_FAILURES, assert_matches
+from test_conformance import assert_matches
 
 from redshank.compute import configure
 

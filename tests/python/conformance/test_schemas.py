@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, defs
+from known_failures import KNOWN_FAILURES
 from onnx_cases import inference_cases
-from test_conformance import KNOWN_FAILURES
 
 from tests.python.models import floats, load, make_model, node
 

@@ -176,8 +176,8 @@ def test_the_c_abi_takes_the_limit(tmp_path):
 
 def test_an_absurd_size_fails_as_in_onnx_runtime(tmp_path):
     onnx.save(model_of(ZEROS, SOFTMAX), tmp_path / "m.onnx")
-    absurd = asking(2**60)
-    refused = r"Failed to allocate memory\. The system refused \d{19} bytes"
+    absurd = asking(2**49)  # more than any address space
+    refused = r"Failed to allocate memory\. The system refused \d{15,16} bytes"
 
     quiet = onnxruntime.RunOptions()
     quiet.log_severity_level = 4

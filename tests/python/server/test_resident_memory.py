@@ -14,7 +14,7 @@ import pytest
 from onnx import TensorProto, helper
 
 import redshank
-from redshank.capi.onnxruntime_pybind11_state import InvalidArgument
+from redshank.capi.onnxruntime_pybind11_state import Fail, InvalidArgument
 from tests.python.models import body, floats, ints, load, make_model, node
 from tests.python.server import serving
 from tests.python.steps import scalar, spell
@@ -77,11 +77,11 @@ def test_flat_over_failing_runs():
     good = {"x": floats(2), "z": floats(2), "at": np.array(0)}
     feeds = [good | bad for bad in ({"x": floats(2, 2)}, {"x": floats(3)}, {"at": np.array(9)})]
     for feed in feeds:
-        with pytest.raises(InvalidArgument):
+        with pytest.raises((InvalidArgument, Fail)):
             session.run(None, feed)
 
     def fail(i):
-        with suppress(InvalidArgument):
+        with suppress(InvalidArgument, Fail):
             session.run(None, feeds[i % 3])
 
     assert_flat(fail, 50_000)

@@ -1,0 +1,19 @@
+#!/bin/sh
+# Fills build-bochs/ with what bochs.sh needs. Bochs is built from source, since only version 3 has
+# AMX and AVX-VNNI.
+set -eu
+cd "$(dirname "$0")/../.."
+
+tools/install_packages.sh cpio g++ isolinux make syslinux-common xorriso
+[ ! -e build-bochs/complete ] || exit 0
+
+tools/fetch_debian.sh build-bochs trixie source bochs
+tools/fetch_debian.sh build-bochs/root trixie amd64 bochsbios vgabios
+tools/fetch_debian.sh build-bochs/root bookworm amd64 \
+    '?name(^linux-image-6[.]1[.]0-[0-9]+-cloud-amd64$) ?reverse-depends(?exact-name(linux-image-cloud-amd64))'
+
+cd build-bochs/bochs
+CXXFLAGS=-O1 sh configure --quiet --with-nogui --disable-docbook --enable-x86-64 --enable-avx \
+    --enable-evex --enable-amx --enable-vmx=2 --enable-pci --enable-all-optimizations
+make --silent --jobs "${JOBS:-$(nproc)}" bochs
+touch ../complete
