@@ -12,7 +12,7 @@ include(../../cmake/kernels.cmake)
 
 add_library(program OBJECT board.cpp main.cpp network.cpp reference.cpp)
 target_sources(program INTERFACE ${REDSHANK_KERNEL_OBJECTS})
-target_compile_definitions(program PRIVATE REDSHANK_ISA=baseline)
+target_compile_definitions(program PRIVATE REDSHANK_ISA=baseline REDSHANK_BASE_ISA=baseline)
 # libgcc is the compiler's own arithmetic: float64, and division of 64-bit integers.
 target_link_libraries(program PUBLIC redshank_settings gcc)
 target_link_options(program INTERFACE -nostdlib -T ${CMAKE_CURRENT_SOURCE_DIR}/board.ld)

@@ -179,7 +179,7 @@ class RunOptions(_core.RunOptions):
         self.only_execute_path_to_fetches = False
 
     def add_run_config_entry(self, key: str, value: str) -> None:
-        if key.lower().startswith(_OWN_PREFIX):
+        if key.lower().startswith("redshank."):
             raise invalid_argument(f"Redshank has no run option called '{key}'.")
         self._config[key] = value
 

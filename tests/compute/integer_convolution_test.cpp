@@ -11,6 +11,9 @@
 namespace redshank::compute {
 namespace {
 
+/// The depthwise and Winograd forms need a panel's worth of channels.
+constexpr Index kWidestPanel = 32;
+
 /// How codes are drawn, by their values.
 enum class Draw { Least, Most, Extremes, Uniform, Small };
 
@@ -87,7 +90,9 @@ struct Problem {
         weights.is_signed};
     for (Index n = 0; n < columns(); ++n)
       source.zero_points.push_back(static_cast<std::int32_t>(zero_points[n]));
-    return pack_integer_filter(source, WinogradIntegerConvolution::suits(shape), "w", store, crew);
+    // Winograd is tested also on the processors where it would not be chosen.
+    const bool wants_winograd = fits_winograd(shape) && filter.channels >= kWidestPanel;
+    return pack_integer_filter(source, wants_winograd, "w", store, crew);
   }
 
   [[nodiscard]] std::vector<std::int32_t> run(const IntegerFilter& filter, Crew& crew) const {
@@ -202,14 +207,14 @@ TEST_F(IntegerConvolutions, KeepGroupsApart) {
 }
 
 TEST_F(IntegerConvolutions, FilterEachChannelAlone) {
-  check(convolution(2, {{{{}, axis(13, 3, 1), axis(15, 3, 1)}}}, 1, 1, 21), IntegerForm::Depthwise);
+  check(convolution(2, {{{{}, axis(13, 3, 1), axis(15, 3, 1)}}}, 1, 1, 37), IntegerForm::Depthwise);
   check(convolution(1, {{{{}, axis(9, 5, 2, 2), axis(7, 2, 2, 1, 2)}}}, 1, 1, 200),
         IntegerForm::Depthwise);
 }
 
 TEST_F(IntegerConvolutions, AreExactByWinograd) {
-  check(convolution(2, {{{{}, axis(11, 3, 1), axis(9, 3, 0)}}}, 20, 19), IntegerForm::Winograd);
-  check(convolution(1, {{{{}, axis(5, 3, 1), axis(29, 3, 2)}}}, 16, 16), IntegerForm::Winograd);
+  check(convolution(2, {{{{}, axis(11, 3, 1), axis(9, 3, 0)}}}, 36, 19), IntegerForm::Winograd);
+  check(convolution(1, {{{{}, axis(5, 3, 1), axis(29, 3, 2)}}}, 32, 16), IntegerForm::Winograd);
 }
 
 TEST_F(IntegerConvolutions, LeaveWinogradWhereSumsCouldBeTooLargeForIt) {
@@ -225,8 +230,8 @@ TEST_F(IntegerConvolutions, LeaveWinogradWhereSumsCouldBeTooLargeForIt) {
 TEST_F(IntegerConvolutions, FindPackedWeightsInTheStore) {
   const Window window{{{{}, axis(12, 3, 1), axis(16, 3, 1)}}};
   for (const ConvolutionShape& shape :
-       {convolution(3, {}, 50, 40), convolution(1, window, 1, 1, 16),
-        convolution(1, window, 16, 16)}) {
+       {convolution(3, {}, 50, 40), convolution(1, window, 1, 1, 32),
+        convolution(1, window, 32, 16)}) {
     Problem problem = draw(shape, 2, Draw::Uniform, Draw::Uniform, Draw::Uniform);
     const std::vector<std::int32_t> expected = problem.expected();
     Crew crew;

@@ -1,4 +1,5 @@
-# Fails if the library exports anything but the API and the hooks of session/tooling.h.
+# Fails if the library exports anything but the API and the Python module's hooks, which are in
+# session/tooling.h and runtime/interrupt.h.
 
 execute_process(COMMAND ${NM} --dynamic --defined-only --demangle ${LIBRARY}
                 OUTPUT_VARIABLE table COMMAND_ERROR_IS_FATAL ANY)
@@ -6,7 +7,7 @@ if(NOT table MATCHES "redshank::Session::run_into")
   message(FATAL_ERROR "The library does not export the API.")
 endif()
 
-set(members "(Error|Function|GraphBuilder|Map|Sequence|Session|SparseTensor|Tensor|Tuple|Value|tooling)::[^\n]*")
+set(members "(Error|Function|GraphBuilder|Map|Sequence|Session|SparseTensor|Tensor|Tuple|Value|tooling|runtime::Interrupt)::[^\n]*")
 set(functions "size_of\\(redshank::ElementType\\)|to_string\\(redshank::ElementType\\)|version\\(\\)")
 string(APPEND functions "|(configure|register|unregister)_operator\\([^\n]*")
 string(REGEX REPLACE "[0-9a-f]+ . redshank::(${members}|${functions})\n" "" table "${table}")

@@ -138,7 +138,11 @@ def test_config_entries_are_kept():
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [
-        ("redshank.speed", "0", "After 'redshank.' it takes 'memory_limit', 'winograd'."),
+        (
+            "redshank.speed",
+            "0",
+            "After 'redshank.' it takes 'memory_limit', 'precision', 'winograd'.",
+        ),
         ("Redshank.winograd", "0", "no option called"),
         ("redshank.winograd", "off", "must be '0' or '1', not 'off'"),
         ("redshank.memory_limit", "2GB", "a number of bytes, such as '500000000', not '2GB'"),

@@ -1,9 +1,6 @@
 """The cases of the onnx package that fail, and why."""
 
 KNOWN_FAILURES = {
-    "test_attention_4d_causal_fp16_expanded": (
-        "It expects every step to be rounded to float16, where Redshank keeps float32 in between."
-    ),
     "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
         "It counts the cells that ceil_mode adds beyond the padding, which ONNX Runtime does not."
     ),

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from onnx import AttributeProto, helper, numpy_helper
 from known_failures import KNOWN_FAILURES
+from onnx import AttributeProto, helper, numpy_helper
 from onnx_cases import is_inference, node_cases
 from test_conformance import assert_matches
 

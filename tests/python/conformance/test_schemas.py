@@ -5,8 +5,8 @@ from collections import defaultdict
 import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto, defs
 from known_failures import KNOWN_FAILURES
+from onnx import TensorProto, defs
 from onnx_cases import inference_cases
 
 from tests.python.models import floats, load, make_model, node

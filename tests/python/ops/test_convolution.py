@@ -118,9 +118,9 @@ def test_convolves_each_channel_alone(image, taps, attributes):
     [
         ((1, 64, 23, 19), 64, [1, 1, 1, 1], "F(4,3)"),
         ((2, 51, 18, 21), 70, [0, 2, 3, 0], "F(4,3)"),
-        ((1, 128, 9, 5), 128, [1, 1, 1, 1], "F(2,3)"),
-        ((9, 99, 3, 4), 83, [1, 0, 0, 0], "F(2,3)"),
-        ((1, 790, 15, 16), 40, [1, 1, 1, 1], "F(4,3)"),
+        ((1, 128, 13, 9), 128, [1, 1, 1, 1], "F(2,3)"),
+        ((21, 99, 3, 4), 83, [1, 0, 0, 0], "F(2,3)"),
+        ((1, 790, 23, 24), 40, [1, 1, 1, 1], "F(4,3)"),
     ],
 )
 def test_convolves_by_winograd(image, outputs, pads, form):
@@ -135,7 +135,7 @@ def test_one_session_chooses_a_form_for_each_image_size():
     session = load(make_model(nodes, inputs, dynamic=True))
 
     algorithms = set()
-    for size in [(1, 1), (19, 16), (9, 5), (1, 1), (16, 19)]:
+    for size in [(1, 1), (29, 24), (13, 9), (1, 1), (24, 29)]:
         feed = {"x0": floats(1, 128, *size)}
         assert_same(session.run(None, feed), peer_result(nodes, inputs | feed), **WINOGRAD)
         algorithms |= {step.algorithm for step in session._profile(feed, 1).steps}

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import redshank
 from tests.python.models import feed_of, floats, load, make_model, reference, run
 from tests.python.regions import Region, codes
 from tests.python.steps import steps_of
@@ -11,9 +12,13 @@ from tests.python.steps import steps_of
 FORMS = {
     "integer gemm": ((2, 20, 3, 5), (19, 20, 1, 1), {}),
     "integer direct": ((1, 6, 7, 5), (38, 3, 3, 2), {"group": 2, "strides": [2, 1]}),
-    "integer depthwise": ((1, 19, 5, 6), (19, 1, 3, 3), {"group": 19, "pads": [1] * 4}),
-    "integer winograd": ((1, 16, 11, 14), (19, 16, 3, 3), {"pads": [1] * 4}),
+    "integer depthwise": ((1, 35, 5, 6), (35, 1, 3, 3), {"group": 35, "pads": [1] * 4}),
+    "integer winograd": ((1, 32, 11, 14), (19, 32, 3, 3), {"pads": [1] * 4}),
 }
+
+# These multiply bytes so much faster than 16-bit numbers that they never take Winograd's form.
+if redshank._core.instruction_set() in ("amx", "dotprod", "i8mm"):
+    del FORMS["integer winograd"]
 
 
 def convolve(g, form, *bias):
@@ -64,13 +69,14 @@ def test_a_clip_narrows_the_codes_wherever_its_bounds_lie(bounds):
     check(g, "integer gemm")
 
 
+@pytest.mark.skipif("integer winograd" not in FORMS, reason="This processor never takes it.")
 def test_winograd_serves_any_image_whose_size_was_open_at_load():
     g = Region()
     convolve(g, "integer winograd")
     session = load(make_model(g.nodes, g.inputs, dynamic=True))
     (name,) = feed_of(g.inputs)
 
-    for shape in [(1, 16, 1, 1), (3, 16, 2, 9), (1, 16, 37, 21)]:
+    for shape in [(1, 32, 1, 1), (3, 32, 2, 9), (1, 32, 37, 21)]:
         inputs = g.inputs | {name: codes(np.uint8, *shape)}
         feed = feed_of(inputs)
         assert "integer winograd" in [step.algorithm for step in session._profile(feed, 1).steps]
