@@ -66,8 +66,8 @@ struct CustomOperator {
   std::string name{};
 
   /// Optional. Sets the types of the node's outputs, which start as that of its first input, and
-  /// whatever is known of their shapes. Every run is held to both. It may be called several times
-  /// for one node.
+  /// whatever is known of their shapes. Every run is held to both. A type that is set to Undefined
+  /// is the one that the model declares. It may be called several times for one node.
   std::function<void(NodeInfo& node)> infer{};
 
   /// Called for each node, on the thread that loads the model, and gives the function that runs it.

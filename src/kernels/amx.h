@@ -38,12 +38,8 @@ class TileRegisters {
   }
 
   static void finish(Sums& sums) {
-    unrolled<4>([&]<int Tile>() {
-      asm volatile("tilestored %%tmm%c0, (%1,%2,1)"
-                   :
-                   : "i"(Tile), "r"(&sums[Tile / 2 * kRows][Tile % 2]), "r"(Index{sizeof sums[0]})
-                   : "memory");
-    });
+    unrolled<4>(
+        [&]<int Tile>() { store<Tile>(&sums[Tile / 2 * kRows][Tile % 2], sizeof sums[0]); });
   }
 
   /// Adds kSteps steps of the rows from `upper` and, unless it is null, of those from `lower`.
@@ -67,6 +63,14 @@ class TileRegisters {
     asm volatile("tileloadd (%1,%2,1), %%tmm%c0"
                  :
                  : "i"(Tile), "r"(from), "r"(row_bytes)
+                 : "memory");
+  }
+
+  template <int Tile>
+  static void store(void* to, Index row_bytes) {
+    asm volatile("tilestored %%tmm%c0, (%1,%2,1)"
+                 :
+                 : "i"(Tile), "r"(to), "r"(row_bytes)
                  : "memory");
   }
 

@@ -71,7 +71,7 @@ void fence(const std::byte* arena, const Schedule& schedule, const Task& task) {
 
 std::size_t rough_bytes(const Value& value) {
   constexpr std::size_t kObject = 256;
-  if (TupleObject* const tuple = Handles::find<TupleObject>(value))
+  if (auto* const tuple = Handles::find<TupleObject>(value))
     return kObject * tuple->fields().size();
   const TensorObject* const tensor = Handles::find<TensorObject>(value);
   if (tensor == nullptr) return 0;

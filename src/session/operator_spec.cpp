@@ -114,6 +114,7 @@ Attribute to_attribute(const AttributeValue& given) {
 template <typename List, typename Numbers>
 List list_of(const Numbers& numbers) {
   List list;
+  list.reserve(numbers.size());
   for (const auto number : numbers) list.push_back(static_cast<List::value_type>(number));
   return list;
 }
