@@ -13,7 +13,12 @@ tools/fetch_debian.sh build-bochs/root bookworm amd64 \
     '?name(^linux-image-6[.]1[.]0-[0-9]+-cloud-amd64$) ?reverse-depends(?exact-name(linux-image-cloud-amd64))'
 
 cd build-bochs/bochs
-CXXFLAGS=-O1 sh configure --quiet --with-nogui --disable-docbook --enable-x86-64 --enable-avx \
+
+# Linux enables AMX only on a processor that can trap its first use (XFD). Bochs claims that here,
+# and ignores the register that asks for it. The only process never has its tiles saved.
+sed -i '/EAX\[4\] - support for XFD/{n;s/= 0;/= 1 << 4;/}' cpu/cpuid.cc
+
+CXXFLAGS="-O1 -w" sh configure --quiet --with-nogui --disable-docbook --enable-x86-64 --enable-avx \
     --enable-evex --enable-amx --enable-vmx=2 --enable-pci --enable-all-optimizations
-make --silent --jobs "${JOBS:-$(nproc)}" bochs
+make --silent --jobs "${JOBS:-$(nproc)}" bochs >/dev/null
 touch ../complete

@@ -135,6 +135,15 @@ def test_config_entries_are_kept():
         options.get_session_config_entry("other")
 
 
+def test_a_runs_config_entries_are_kept_unless_they_claim_to_be_redshanks():
+    options = redshank.RunOptions()
+    options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+
+    assert options.get_run_config_entry("memory.enable_memory_arena_shrinkage") == "cpu:0"
+    with pytest.raises(errors.InvalidArgument, match=r"no run option called 'redshank\.precision'"):
+        options.add_run_config_entry("redshank.precision", "fast")
+
+
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [
