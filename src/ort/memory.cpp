@@ -1,6 +1,6 @@
 #include "ort/memory.h"
 
-#include <cstdlib>
+#include <limits>
 #include <new>
 
 #include "base/made_once.h"
@@ -12,23 +12,25 @@ namespace redshank::ort {
 namespace {
 
 /// What ONNX Runtime aligns to, and so what clients may count on.
-constexpr std::size_t kAlignment = 64;
+constexpr std::align_val_t kAlignment{64};
 
 void* allocate_aligned(OrtAllocator* /*self*/, std::size_t size) {
-  void* memory = nullptr;
-  return size > 0 && posix_memalign(&memory, kAlignment, size) == 0 ? memory : nullptr;
+  // Rounding a size up to the alignment must not wrap.
+  if (size == 0 || size > std::numeric_limits<std::size_t>::max() / 2) return nullptr;
+  return ::operator new(size, kAlignment, std::nothrow);
 }
 
 struct CpuAllocator : OrtAllocator {
   explicit CpuAllocator(OrtMemoryInfo description)
-      : OrtAllocator{.version = kApiVersion,
-                     .Alloc = allocate_aligned,
-                     .Free = [](OrtAllocator*, void* memory) { std::free(memory); },
-                     .Info =
-                         [](const OrtAllocator* self) {
-                           return &static_cast<const CpuAllocator*>(self)->info;
-                         },
-                     .Reserve = allocate_aligned},
+      : OrtAllocator{
+            .version = kApiVersion,
+            .Alloc = allocate_aligned,
+            .Free = [](OrtAllocator*, void* memory) { ::operator delete(memory, kAlignment); },
+            .Info =
+                [](const OrtAllocator* self) {
+                  return &static_cast<const CpuAllocator*>(self)->info;
+                },
+            .Reserve = allocate_aligned},
         info(std::move(description)) {}
 
   OrtMemoryInfo info;
