@@ -154,14 +154,14 @@ void add_widened(Bits (&sums)[kPanelVectors], int16x8_t weights, int16x8_t x) {
 
 template <int Height, typename Row>
 void add_block_to(Bits (&sums)[Height][kPanelVectors], Row row, const char* block) {
-  unrolled<2>([&]<int Half>() {
+  unrolled<2>([&]<int Half>() __attribute__((always_inline)) {
     int16x8_t x[Height];
     REDSHANK_UNROLL
     for (int r = 0; r < Height; ++r) {
       const auto bytes = as<uint8x16_t>(row(r));
       x[r] = as<int16x8_t>(vmovl_u8(Half == 0 ? vget_low_u8(bytes) : vget_high_u8(bytes)));
     }
-    unrolled<8>([&]<int K>() {
+    unrolled<8>([&]<int K>() __attribute__((always_inline)) {
       const int16x8_t weights = vmovl_s8(read<int8x8_t>(block + Index{8 * Half + K} * kPanelWidth));
       REDSHANK_UNROLL
       for (int r = 0; r < Height; ++r) add_widened<K>(sums[r], weights, x[r]);

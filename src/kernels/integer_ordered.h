@@ -21,18 +21,25 @@ inline void arrange(Bits (& /*block*/)[kBlockSteps][kPanelVectors]) {}
 template <int Height>
 void add_steps(Bits (&sums)[Height][kPanelVectors], const uint8_t* const (&rows)[Height],
                const char* weights, Index steps, Fetcher& next) {
-  _Pragma("GCC unroll 2") for (Index k = 0; k < steps * kStepDepth;
-                               k += kStepDepth, weights += kStepBytes) {
+  const auto add_step = [&](Index k) {
     // A single row reads each weight once and in order, which the hardware follows best unaided.
     if constexpr (Height > 1) next.step();
-    const Bits left = read<Bits>(weights);
-    const Bits right = read<Bits>(weights + kVectorBytes);
+    const Bits left = read<Bits>(weights + k * kPanelWidth);
+    const Bits right = read<Bits>(weights + k * kPanelWidth + kVectorBytes);
     REDSHANK_UNROLL
     for (int r = 0; r < Height; ++r) {
       const Bits x = broadcast_word(rows[r] + k);
       add_byte_products(sums[r][0], x, left);
       add_byte_products(sums[r][1], x, right);
     }
+  };
+
+  // Were g++ to unroll this itself, it would copy every sum on every trip.
+  Index k = steps % 2 * kStepDepth;
+  if (k != 0) add_step(0);
+  for (; k < steps * kStepDepth; k += 2 * kStepDepth) {
+    add_step(k);
+    add_step(k + kStepDepth);
   }
 }
 

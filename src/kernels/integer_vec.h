@@ -10,10 +10,15 @@ REDSHANK_INTEGER_KERNELS(REDSHANK_DECLARE_KERNEL)
 
 // A tile has two vectors of sums for each row. Products on their way to a sum take more registers
 // than in the float32 tile, unless one instruction both multiplies and adds.
-#if defined(REDSHANK_VNNI) || defined(__ARM_NEON)
+// With AVX-512, the limit is the general registers that hold the rows' addresses.
+#if defined(__AVX512VNNI__)
+inline constexpr int kIntegerTileRows = 9;
+#elif defined(__AVX512F__)
+inline constexpr int kIntegerTileRows = 7;
+#elif defined(REDSHANK_VNNI) || defined(__ARM_NEON)
 inline constexpr int kIntegerTileRows = kTileRows;
 #else
-inline constexpr int kIntegerTileRows = kRegisters / 4;
+inline constexpr int kIntegerTileRows = 4;
 #endif
 static_assert(kPanelVectors == 2);
 

@@ -216,6 +216,10 @@ inline void accumulate(Vec& sum, Vec a, Vec b) {
   asm volatile("vfmadd231ps %2, %1, %0"
                : "+" REDSHANK_REGISTER(sum)
                : REDSHANK_REGISTER(a), REDSHANK_REGISTER(b));
+#elif defined(__SSE2__) && !defined(__clang__)
+  Vec value = sum;  // an operand that is a reference would keep the whole tile in memory
+  asm volatile("addps %1, %0" : "+x"(value) : "x"(a * b));
+  sum = value;
 #else
   sum = mul_add(a, b, sum);
 #endif

@@ -15,7 +15,7 @@ string(REGEX REPLACE "[^\n]*: +U redshank::kernels::[a-z0-9]+::(map|zip|pack|wid
 
 # A template's name comes after its return type. The rest are what compilers call by themselves.
 set(own "([^(<\n]* )?redshank::kernels::${ISA}::[^\n]*")
-set(implicit "memcpy|memset|_GLOBAL_OFFSET_TABLE_|__stack_chk_[a-z]+|__(a|t|ub)san_[^\n]*")
+set(implicit "memcpy|memset|_GLOBAL_OFFSET_TABLE_|__stack_chk_[a-z]+|__aeabi_[a-z0-9_]+|__(a|t|ub)san_[^\n]*")
 string(REGEX REPLACE "[^\n]*:[0-9a-f ]+ [A-Za-z] (${own}|${implicit})\n" "" strays "${symbols}")
 if(NOT strays STREQUAL "")
   message(FATAL_ERROR "The ${ISA} kernels share symbols with other code:\n${strays}")

@@ -18,10 +18,10 @@ build() {
     ctest --test-dir "$folder" --output-on-failure --no-tests=error --tests-regex KernelObjects
 }
 
-# in_shards COMMAND...: runs a share of the tests on each core.
+# in_shards COMMAND...: runs a share of the tests on each core. {} in COMMAND is its number.
 in_shards() {
     seq 0 $((jobs - 1)) |
-        xargs -P "$jobs" -I SHARD env GTEST_TOTAL_SHARDS="$jobs" GTEST_SHARD_INDEX=SHARD "$@"
+        xargs -P "$jobs" -I {} env GTEST_TOTAL_SHARDS="$jobs" GTEST_SHARD_INDEX={} "$@"
 }
 
 # under_qemu EMULATOR PROCESSOR TABLES: checks that just those are dispatched, and tests the last.
@@ -58,7 +58,7 @@ x86)
         echo "Bochs: $table"
         tests/platforms/build_bochs.sh
         in_shards tests/platforms/bochs.sh "$tests" REDSHANK_EXPECTED_TABLES=$tables \
-            GTEST_TOTAL_SHARDS="$jobs" GTEST_SHARD_INDEX=SHARD -- --gtest_brief=1 \
+            GTEST_TOTAL_SHARDS="$jobs" GTEST_SHARD_INDEX={} -- --gtest_brief=1 \
             --gtest_filter="KernelList.*:*/${table}_guard_*"
     done
     ;;
