@@ -75,6 +75,7 @@ void add(const std::string& name, void (*kernel)(const Arguments&), const Cases<
   add(text(#kernel "/{}", table.name), family.kernel, kernel##_cases(table));
 
 void add_decoder_kernels(const Table& table);
+void add_image_kernels(const Table& table);
 void add_integer_kernels(const Table& table);
 void add_low_bit_kernels(const Table& table);
 void add_quantize_kernels(const Table& table);

@@ -307,6 +307,7 @@ void add_all(const Table& table) {
   const Table& family = table;
   REDSHANK_KERNELS(REDSHANK_ADD_CASES)
   add_decoder_kernels(table);
+  add_image_kernels(table);
   add_integer_kernels(table);
   add_low_bit_kernels(table);
   add_quantize_kernels(table);

@@ -28,6 +28,7 @@
 #include "session/trace.h"
 #include "signals.h"
 #include "values.h"
+#include "vision.h"
 
 namespace redshank::python {
 namespace {
@@ -410,4 +411,5 @@ NB_MODULE(_core, module) {
   bind_compute(module);
   bind_session(module);
   bind_tooling(module);
+  bind_vision(module);
 }

@@ -12,6 +12,9 @@ from redshank._value_types import ValueType
 
 version: str
 
+# The functions of redshank/vision.h. `redshank.vision` gives them their signatures.
+vision: Any
+
 # The name, the type as ONNX Runtime spells it, and the shape.
 _Declaration = tuple[str, str, list[int | str | None]]
 

@@ -358,6 +358,7 @@ struct Butterflies {
 
 // These families have a header, a list and a table of their own.
 struct DecoderTable;   // kernels/decoder.h
+struct ImageTable;     // kernels/image.h
 struct IntegerTable;   // kernels/integer.h
 struct LowBitTable;    // kernels/low_bit.h
 struct QuantizeTable;  // kernels/quantize.h
@@ -370,6 +371,7 @@ struct Table {
   Index tile_rows;
 
   const DecoderTable* decoder;
+  const ImageTable* image;
   const IntegerTable* integer;
   const LowBitTable* low_bit;
   const QuantizeTable* quantize;
@@ -383,6 +385,7 @@ struct Table {
   namespace isa {                            \
   extern const Table kTable;                 \
   extern const DecoderTable kDecoderTable;   \
+  extern const ImageTable kImageTable;       \
   extern const IntegerTable kIntegerTable;   \
   extern const LowBitTable kLowBitTable;     \
   extern const QuantizeTable kQuantizeTable; \

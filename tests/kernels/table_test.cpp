@@ -5,6 +5,7 @@
 #include "base/cpu.h"
 #include "kernels/decoder.h"
 #include "kernels/fixture.h"
+#include "kernels/image.h"
 #include "kernels/integer.h"
 #include "kernels/low_bit.h"
 #include "kernels/quantize.h"
@@ -29,6 +30,7 @@ TEST(KernelList, HasATestForEveryKernel) {
   EXPECT_TRUE(tested.contains(#kernel)) << #kernel " has no test.";
   REDSHANK_KERNELS(REDSHANK_CHECK)
   REDSHANK_DECODER_KERNELS(REDSHANK_CHECK)
+  REDSHANK_IMAGE_KERNELS(REDSHANK_CHECK)
   REDSHANK_INTEGER_KERNELS(REDSHANK_CHECK)
   REDSHANK_LOW_BIT_KERNELS(REDSHANK_CHECK)
   REDSHANK_QUANTIZE_KERNELS(REDSHANK_CHECK)

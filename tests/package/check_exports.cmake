@@ -7,7 +7,7 @@ if(NOT table MATCHES "redshank::Session::run_into")
   message(FATAL_ERROR "The library does not export the API.")
 endif()
 
-set(members "(Error|Function|GraphBuilder|Map|Sequence|Session|SparseTensor|Tensor|Tuple|Value|tooling|runtime::Interrupt)::[^\n]*")
+set(members "(Error|Function|GraphBuilder|Map|Sequence|Session|SparseTensor|Tensor|Tuple|Value|tooling|vision|runtime::Interrupt)::[^\n]*")
 set(functions "size_of\\(redshank::ElementType\\)|to_string\\(redshank::ElementType\\)|version\\(\\)")
 string(APPEND functions "|(configure|register|unregister)_operator\\([^\n]*")
 string(REGEX REPLACE "[0-9a-f]+ . redshank::(${members}|${functions})\n" "" table "${table}")

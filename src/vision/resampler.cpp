@@ -1,0 +1,140 @@
+#include "vision/resampler.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace redshank::vision {
+namespace {
+
+template <std::size_t Bytes>
+void pick_pixels(const std::byte* row, std::span<const Index> places, std::byte* out) {
+  for (const Index place : places) {
+    std::memcpy(out, row + place * Index{Bytes}, Bytes);
+    out += Bytes;
+  }
+}
+
+}  // namespace
+
+Resampling::Resampling(const ImageShape& source, ResizeTaps taps, const Surround& surround)
+    : source_(source),
+      taps_(std::move(taps)),
+      across_first_(taps_.rounds_between ||
+                    taps_.down.first.back() - taps_.down.first.front() < taps_.down.count() - 1),
+      keeps_columns_(std::ranges::adjacent_find(taps_.across.first,
+                                                [](Index a, Index b) { return b != a + 1; }) ==
+                     taps_.across.first.end()),
+      fixed_point_(taps_.rounds_between && source.type == ElementType::UInt8),
+      columns_(find_columns()),
+      margins_(source.with_size({columns_.count, 1}).with_type(ElementType::Float32),
+               columns_.reach, surround.outside,
+               to_pixel(surround.value, fixed_point_ ? ElementType::Int32 : ElementType::Float32)),
+      across_(taps_.across, source.channels, columns_.first, fixed_point_),
+      rows_(source, surround) {}
+
+Resampling::Columns Resampling::find_columns() const {
+  const Index first = taps_.across.first.front();
+  const Index end = taps_.across.first.back() + taps_.across.width();
+  if (first >= 0 && end <= source_.width && (end - first) * source_.channels >= kernels::kLeastRun)
+    return {first, end - first};
+  return {0, source_.width, {std::max<Index>(-first, 0), std::max<Index>(end - source_.width, 0)}};
+}
+
+Index Resampling::row_cost() const {
+  return (columns_.count * taps_.down.width() + taps_.across.count() * taps_.across.width()) *
+         source_.channels;
+}
+
+Rect Resampling::valid() const {
+  const auto [x, width] = taps_.across.inside(source_.width);
+  const auto [y, height] = taps_.down.inside(source_.height);
+  return {x, y, width, height};
+}
+
+Resampler::Resampler(const Resampling& plan)
+    : plan_(plan),
+      skipped_bytes_(plan.columns_.first * plan.source_.pixel_bytes()),
+      ring_type_(plan.taps_.rounds_between ? plan.source_.type : ElementType::Float32),
+      wide_(plan.margins_.row_bytes()),
+      narrow_(float_bytes(plan.across_.room())),
+      ring_(plan.across_first_ ? plan.taps_.down.width() : 0,
+            plan.across_.room() * static_cast<Index>(size_of(ring_type_))) {}
+
+void Resampler::pick(const std::byte* row, void* out) const {
+  const std::span<const Index> places = plan_.taps_.across.first;
+  auto* const to = static_cast<std::byte*>(out);
+  const Index bytes = plan_.source_.pixel_bytes();
+  if (plan_.keeps_columns_) {
+    std::memcpy(to, row + places.front() * bytes, places.size() * bytes);
+    return;
+  }
+  switch (bytes) {
+    case 1: pick_pixels<1>(row, places, to); break;
+    case 2: pick_pixels<2>(row, places, to); break;
+    case 3: pick_pixels<3>(row, places, to); break;
+    case 4: pick_pixels<4>(row, places, to); break;
+    case 6: pick_pixels<6>(row, places, to); break;
+    case 8: pick_pixels<8>(row, places, to); break;
+    case 12: pick_pixels<12>(row, places, to); break;
+    default: pick_pixels<16>(row, places, to); break;
+  }
+}
+
+void Resampler::resample_source(const std::byte* row, std::byte* out) {
+  const ImageShape& source = plan_.source_;
+  const Depth depth = plan_.fixed_point_ ? Depth::Int32 : Depth::Float32;
+  image_kernels().convert_pixels(
+      {row, source.depth(), wide(), depth, plan_.columns_.count * source.channels});
+  plan_.margins_.fill(wide_.data());
+
+  if (ring_type_ == ElementType::Float32) {
+    plan_.across_(wide(), out);
+    return;
+  }
+  plan_.across_(wide(), narrow_.data());
+  image_kernels().convert_pixels(
+      {narrow_.data(), depth, out, source.depth(), plan_.size().width * source.channels});
+}
+
+void Resampler::combine(void* out) {
+  const ImageShape& source = plan_.source_;
+  const auto weigh = [&](Depth in, void* to, Depth to_depth, Index width) {
+    image_kernels().weigh_runs({runs_.data(), weights_.data(), std::ssize(runs_), in, to, to_depth,
+                                width * source.channels, 1, 0, true});
+  };
+
+  if (!plan_.across_first_) {
+    weigh(source.depth(), wide(), Depth::Float32, plan_.columns_.count);
+    plan_.margins_.fill(wide_.data());
+    plan_.across_(wide(), narrow_.data());
+    runs_ = {narrow_.data()};
+    weights_ = {1};
+  }
+  weigh(depth_of(ring_type_), out, source.depth(), plan_.size().width);
+}
+
+Tensor resample(Call& call, const Image& in, ResizeTaps taps, const Border& border,
+                const Tensor& out) {
+  const Resampling plan(in, std::move(taps), surround_of(call, border, in));
+  const Image result = call.output(out, in.with_size(plan.size()));
+  call.for_rows(result.height, plan.row_cost(), [&] {
+    return [&, resampler = Resampler(plan)](Index y) mutable {
+      resampler(y, rows_of(in), result.row(y));
+    };
+  });
+  if (border.valid != nullptr) report_valid(border, plan.valid());
+  return call.finish();
+}
+
+Tensor resize(const Tensor& image, Size size, Interpolation interpolation, const Border& border,
+              const Tensor& out) {
+  Call call("resize");
+  const Image in = call.input(image);
+  call.require_size(size, "the result");
+  return resample(call, in,
+                  resize_taps(in.size(), size, {0, 0, size.width, size.height}, interpolation),
+                  border, out);
+}
+
+}  // namespace redshank::vision
