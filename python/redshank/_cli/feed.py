@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from redshank._cli.declarations import Declaration, is_optional
+from redshank._cli.images import Preparation
 from redshank._cli.random_inputs import open_dimensions, random_inputs
 from redshank._cli.tensor_files import Feed, read_inputs
 from redshank._cli.terminal import format_shape
@@ -16,6 +17,7 @@ def build_feed(
     dims: Sequence[str] | None,
     *,
     random: bool,
+    preparation: Preparation | None = None,
 ) -> Feed:
     if dims and not random:
         raise ValueError("--dim sizes generated inputs, so it needs --random.")
@@ -26,7 +28,7 @@ def build_feed(
                 "give a sparse tensor: run the model from Python or C++."
             )
 
-    feed = read_inputs(files or [], declarations)
+    feed = read_inputs(files or [], declarations, preparation or Preparation())
     missing = [declaration for declaration in declarations if declaration.name not in feed]
     if random:
         sizes = _sizes_in(feed, declarations) | _parse_dims(dims or [], declarations)

@@ -18,8 +18,8 @@ Inputs = Annotated[
         "--input",
         "-i",
         metavar="[NAME=]FILE",
-        help="A .npy, .npz, .pb or .json file. Unnamed values fill the model's inputs in order. "
-        "May be repeated.",
+        help="A .npy, .npz, .pb or .json file, or an image. Unnamed values fill the model's inputs "
+        "in order. May be repeated.",
     ),
 ]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import typer
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from redshank._cli import options
 from redshank._cli.feed import build_feed
+from redshank._cli.images import Preparation
+from redshank._cli.labels import find_scores, print_top_classes, read_labels
 from redshank._cli.model import load_session, locate_model
 from redshank._cli.terminal import format_shape, print_table
 from redshank._files import write_npz
@@ -28,6 +30,45 @@ Output = Annotated[
     ),
 ]
 
+Labels = Annotated[
+    Path | None,
+    typer.Option(
+        "--labels",
+        metavar="FILE",
+        help="Print the top classes. The file has a name on each line, or is a .json list.",
+    ),
+]
+
+ImageSize = Annotated[
+    str | None,
+    typer.Option(
+        "--image-size",
+        metavar="WxH",
+        help="What to resize images to. [default: the model's size, or else their own]",
+    ),
+]
+
+Mean = Annotated[
+    str | None,
+    typer.Option(
+        "--mean",
+        metavar="R,G,B",
+        help="To subtract from images, scaled to 0..1. [default: ImageNet's]",
+    ),
+]
+
+Std = Annotated[
+    str | None,
+    typer.Option(
+        "--std", metavar="R,G,B", help="To divide them by after that. [default: ImageNet's]"
+    ),
+]
+
+Fit = Annotated[
+    Literal["stretch", "letterbox", "center_crop"] | None,
+    typer.Option("--fit", help="For an image of other proportions. [default: center_crop]"),
+]
+
 
 def run(
     model: options.Model,
@@ -37,15 +78,23 @@ def run(
     dims: options.Dims = None,
     threads: options.Threads = None,
     output: Output = None,
+    labels: Labels = None,
+    image_size: ImageSize = None,
+    mean: Mean = None,
+    std: Std = None,
+    fit: Fit = None,
 ) -> None:
     """Run a model once and summarise its outputs."""
     if output is not None and output.suffix.lower() != ".npz":
         raise ValueError(f"Outputs are saved as a NumPy archive, so {output} must end in .npz.")
 
+    classes = read_labels(labels) if labels is not None else []
     session = load_session(locate_model(model), threads)
-    feed = build_feed(session.get_inputs(), inputs, dims, random=random)
+    preparation = Preparation(image_size, mean, std, fit)
+    feed = build_feed(session.get_inputs(), inputs, dims, random=random, preparation=preparation)
     names = [declaration.name for declaration in session.get_outputs()]
     results = dict(zip(names, session.run(None, feed), strict=True))
+    scores = find_scores(results, classes) if labels is not None else None
 
     if output is not None:
         write_npz(output, dict(pair for item in results.items() for pair in _arrays(*item)))
@@ -54,6 +103,8 @@ def run(
         ["Min", "Mean", "Max"],
         ([name, *_summarise(value)] for name, value in results.items()),
     )
+    if scores is not None:
+        print_top_classes(scores, classes)
 
 
 def _arrays(name: str, value: Any) -> Iterator[tuple[str, NDArray[Any]]]:

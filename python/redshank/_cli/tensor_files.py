@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 
 from redshank._cli.declarations import Declaration
+from redshank._cli.images import ImageFile, Preparation, is_image
 from redshank._cli.json_values import JsonValue
 from redshank._core import read_tensor
 
 Feed = dict[str, Any]
 
 
-def read_inputs(arguments: Sequence[str], declarations: Sequence[Declaration]) -> Feed:
+def read_inputs(
+    arguments: Sequence[str], declarations: Sequence[Declaration], preparation: Preparation
+) -> Feed:
     """Reads each [NAME=]FILE. Values without a name take the remaining inputs, in order."""
     feed: Feed = {}
     unnamed = []
@@ -36,9 +39,15 @@ def read_inputs(arguments: Sequence[str], declarations: Sequence[Declaration]) -
         )
     feed |= dict(zip(remaining, unnamed, strict=False))
 
+    if preparation != Preparation() and not any(
+        isinstance(value, ImageFile) for value in feed.values()
+    ):
+        raise ValueError("--image-size, --mean, --std and --fit are for images, but none is given.")
     for declaration in declarations:
         if isinstance(value := feed.get(declaration.name), JsonValue):
             feed[declaration.name] = value.to_input(declaration)
+        elif isinstance(value, ImageFile):
+            feed[declaration.name] = value.to_input(declaration, preparation)
     return feed
 
 
@@ -61,7 +70,9 @@ def _read_file(path: Path) -> list[tuple[str, Any]]:
     if suffix == ".json":
         return [("", JsonValue.read(path))]
     if suffix not in (".npy", ".npz"):
-        raise ValueError(f"{path} is not a .npy, .npz, .pb or .json file.")
+        if is_image(path):
+            return [("", ImageFile.read(path))]
+        raise ValueError(f"{path} is not a .npy, .npz, .pb or .json file, or an image.")
 
     try:
         with path.open("rb") as file:
