@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from bench import cache, fidelity, report, suites
+from bench import cache, fidelity, report, suites, vision
 from bench.results import Result
 from redshank._bench.machine import Machine, measure_machine
 from redshank._bench.method import Trial, measure, measure_warm_startup
@@ -24,7 +24,8 @@ Names = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="[SUITE|WORKLOAD]...",
-        help=f"Suites are {', '.join(suites.SUITES)}. [default: {' '.join(suites.DEFAULT_SUITES)}]",
+        help=f"Suites are {', '.join(suites.SUITES)}, {suites.VISION}. "
+        f"[default: {' '.join(suites.DEFAULT_SUITES)}]",
     ),
 ]
 
@@ -57,7 +58,7 @@ def bench(
     warm_cache: WarmCache = False,
     output: Output = cache.ROOT / "bench-results.json",
 ) -> None:
-    """Time Redshank beside ONNX Runtime and OpenVINO. Nothing else should run meanwhile."""
+    """Time Redshank beside its peers. Nothing else should run meanwhile."""
     selection = suites.select(names or [])
     peers = [peer.value for peer in Peer if peer in (against or Peer)]
     cache.export_missing([workload for suite in selection.values() for workload in suite])
@@ -78,7 +79,11 @@ def bench(
             if not result.is_accurate:
                 failures[workload] = f"outputs are off by over {result.error_limit:.2g}."
 
-    _publish(results, failures, machine, runs, output)
+    documents = {}
+    if suites.VISION in (names or suites.DEFAULT_SUITES):
+        documents[suites.VISION] = vision.run_suite(machine.threads, runs)
+
+    _publish(results, documents, failures, machine, runs, output)
     if failures:
         raise typer.Exit(1)
 
@@ -116,12 +121,12 @@ def _unstack(stacks: Feed) -> list[Feed]:
 
 def _publish(
     results: dict[str, list[Result]],
+    documents: dict[str, dict[str, object]],
     failures: dict[str, str],
     machine: Machine,
     runs: int,
     output: Path,
 ) -> None:
-    documents = {}
     for suite, measured in results.items():
         report.print_suite(suite, measured, machine)
         documents[suite] = report.suite_to_json(measured, machine)

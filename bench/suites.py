@@ -51,7 +51,10 @@ SUITES = {
     ),
 }
 
-DEFAULT_SUITES = ("float32", "trees", "quantized")
+# The image functions. It has no models, so `bench.vision` has its cases and its method.
+VISION = "vision"
+
+DEFAULT_SUITES = ("float32", "trees", "quantized", VISION)
 
 # Where activations are quantised, one different rounding grows until two correct engines differ as
 # much as each does from the model with float32 activations. So they are compared with that.
@@ -69,7 +72,7 @@ CALL_OVERHEAD_WORKLOAD = "mlp"
 
 def select(names: list[str]) -> dict[str, list[str]]:
     """Expands a mixture of suite and workload names into workloads, grouped by suite."""
-    known = [*SUITES, *(workload for suite in SUITES.values() for workload in suite)]
+    known = [*SUITES, VISION, *(workload for suite in SUITES.values() for workload in suite)]
     for name in names:
         if name not in known:
             raise ValueError(f"No suite or workload is called '{name}'. Try {', '.join(known)}.")
