@@ -18,7 +18,8 @@ cd build-bochs/bochs
 # and ignores the register that asks for it. The only process never has its tiles saved.
 sed -i '/EAX\[4\] - support for XFD/{n;s/= 0;/= 1 << 4;/}' cpu/cpuid.cc
 
+# With its other optimisations, Bochs runs stale code after Linux has patched itself.
 CXXFLAGS="-O1 -w" sh configure --quiet --with-nogui --disable-docbook --enable-x86-64 --enable-avx \
-    --enable-evex --enable-amx --enable-vmx=2 --enable-pci --enable-all-optimizations
+    --enable-evex --enable-amx --enable-vmx=2 --enable-pci --enable-repeat-speedups
 make --silent --jobs "${JOBS:-$(nproc)}" bochs >/dev/null
 touch ../complete
