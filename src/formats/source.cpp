@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/links.h"
+#include "base/utf8_path.h"
 
 namespace redshank::formats {
 namespace {
@@ -66,7 +67,7 @@ bool belongs_to(const fs::path& target, const fs::path& model) {
 }
 
 fs::path path_of(std::string_view location) try {
-  return fs::path(location).lexically_normal();
+  return utf8_path(location).lexically_normal();
 } catch (const fs::filesystem_error&) {
   refuse("The name of the external data is not UTF-8.");  // which only Windows requires
 }

@@ -6,6 +6,7 @@
 
 #include "base/library.h"
 #include "base/made_once.h"
+#include "base/utf8_path.h"
 #include "ort/custom_library.h"
 #include "ort/kernel.h"
 #include "ort/options.h"
@@ -130,7 +131,7 @@ void RegisterCustomOpsLibrary_V2(OrtSessionOptions& options, PathView name) {
 /// The handle is the client's to close. Options and sessions have their own.
 void RegisterCustomOpsLibrary(OrtSessionOptions& options, std::string_view name, void*& handle) {
   handle = nullptr;
-  const std::filesystem::path path(name);
+  const std::filesystem::path path = utf8_path(name);
   RegisterCustomOpsLibrary_V2(options, path.native());
   handle = system::open_library(path);
 }

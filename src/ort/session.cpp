@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "base/process.h"
+#include "base/utf8_path.h"
 #include "ort/served.h"
 #include "ort/type_info.h"
 #include "session/tooling.h"
@@ -18,7 +19,7 @@ void announce(const OrtLogger& logger) {
   const std::optional<std::string> path = system::environment_variable("REDSHANK_TRACE");
   if (!path) return;
 
-  std::ofstream file(std::filesystem::path(*path), std::ios::app);
+  std::ofstream file(utf8_path(*path), std::ios::app);
   file << text("process {} created a session through the C ABI\n", system::process_id())
        << std::flush;
   if (!file)

@@ -1,6 +1,7 @@
 #include <atomic>
 #include <charconv>
 
+#include "base/utf8_path.h"
 #include "ort/options.h"
 #include "ort/served.h"
 #include "ort/value.h"
@@ -26,9 +27,9 @@ std::size_t parse_size(std::string_view key, std::string_view value) {
 /// Makes a config entry take effect. ONNX Runtime's other entries tune what Redshank does not have.
 void apply_entry(OrtSessionOptions& options, std::string_view key, std::string_view value) {
   if (key == kFolderKey) {
-    options.amendments.folder = value;
+    options.amendments.folder = utf8_path(value);
   } else if (key == kDataKey) {
-    options.optimized.external_data = value;
+    options.optimized.external_data = utf8_path(value);
   } else if (key == kLeastBytesKey) {
     options.optimized.least_external_bytes = parse_size(key, value);
   } else {

@@ -10,6 +10,7 @@
 #include "base/draft_file.h"
 #include "base/error.h"
 #include "base/process.h"
+#include "base/utf8_path.h"
 #include "session/state.h"
 
 namespace redshank::tooling {
@@ -29,7 +30,7 @@ std::filesystem::path name_file(std::string_view prefix, std::uint64_t nanosecon
   const std::tm local = system::local_time(seconds);
   std::array<char, 32> stamp{};
   std::strftime(stamp.data(), stamp.size(), "%Y-%m-%d_%H-%M-%S", &local);
-  return text("{}_{}_{:06}.json", prefix, stamp.data(), nanoseconds / 1000 % 1'000'000);
+  return utf8_path(text("{}_{}_{:06}.json", prefix, stamp.data(), nanoseconds / 1000 % 1'000'000));
 }
 
 /// One event, after the comma that parts it from the last.

@@ -8,6 +8,7 @@
 #include "base/process.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "base/utf8_path.h"
 #include "session/checksum.h"
 #include "session/weight_file.h"
 
@@ -15,7 +16,8 @@ namespace redshank {
 namespace {
 
 std::optional<std::filesystem::path> cache_folder() {
-  return system::environment_variable("REDSHANK_CACHE_DIR");
+  const std::optional<std::string> name = system::environment_variable("REDSHANK_CACHE_DIR");
+  return name ? std::optional(utf8_path(*name)) : std::nullopt;
 }
 
 std::string content_identity(std::span<const std::byte> bytes, Crew& crew) {

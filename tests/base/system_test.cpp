@@ -10,6 +10,7 @@
 #include "base/process.h"
 #include "base/processors.h"
 #include "base/scoped_variable.h"
+#include "base/utf8_path.h"
 
 namespace redshank::system {
 namespace {
@@ -46,7 +47,7 @@ TEST(System, NumbersEachThreadOfOneProcess) {
 TEST(System, GivesVariablesInUtf8) {
   EXPECT_EQ(environment_variable("A_BIRD"), std::nullopt);
   for (const std::string& value : {std::string("鷸=🐦"), std::string(1000, 'a')}) {
-    const ScopedVariable variable("A_BIRD", value);
+    const ScopedVariable variable("A_BIRD", utf8_path(value));
     EXPECT_EQ(environment_variable("A_BIRD"), value);
     EXPECT_THAT(environment_names(), testing::Contains("A_BIRD"));
   }
