@@ -46,6 +46,11 @@ Cases<ReorderPixels> reorder_pixels_cases(const Table& /*table*/) {
            }}};
 }
 
+Cases<HalvePixels> halve_pixels_cases(const Table& /*table*/) {
+  return {{"rgb", kPixels,
+           [](Operands& make) { return HalvePixels{row(make, 2), 3, row(make), kPixels}; }}};
+}
+
 Cases<MergePlanes> merge_planes_cases(const Table& /*table*/) {
   return {{"rgb", kPixels, [](Operands& make) {
              return MergePlanes{{row(make), row(make), row(make)}, 3, row(make), kPixels};

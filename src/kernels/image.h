@@ -11,6 +11,11 @@ namespace redshank::kernels {
 /// The type of a channel. Only convert_pixels takes Int32.
 enum class Depth : uint8_t { UInt8, Int16, UInt16, Int32, Float32 };
 
+[[gnu::always_inline]] constexpr Index bytes_of(Depth depth) {
+  if (depth == Depth::UInt8) return 1;
+  return depth == Depth::Int16 || depth == Depth::UInt16 ? 2 : 4;
+}
+
 /// What lies outside an image whose row is `abcd`.
 enum class Outside : uint8_t {
   Constant,
@@ -39,6 +44,7 @@ enum class PairKind : uint8_t {
   Add,
   Subtract,
   Difference,  // |a - b|
+  Multiply,    // a * b * alpha, in float32
   // For integers.
   WrappingAdd,
   WrappingSubtract,
@@ -47,7 +53,6 @@ enum class PairKind : uint8_t {
   Or,
   Xor,
   // For float32.
-  Multiply,   // a * b * alpha
   AddSquare,  // a * a * alpha + b
   Mix,        // a * alpha + b * beta
   Magnitude,  // sqrt(a * a + b * b)
@@ -104,6 +109,14 @@ struct ReorderPixels {
   Index out_channels = 0;
   Index count = 0;
   uint8_t picks[4] = {};
+};
+
+/// out(x) = in(2x), where `in` has twice `count` pixels.
+struct HalvePixels {
+  const uint8_t* in = nullptr;
+  Index channels = 0;
+  uint8_t* out = nullptr;
+  Index count = 0;
 };
 
 /// out(x, c) = planes[c][x].
@@ -217,14 +230,18 @@ struct KeepPeaks {
 /// out(x, c) = the sum over t of weight(x, t) * in[starts[x] + t * channels + c].
 ///
 /// The tables list round_up(count, kGroup) pixels, and the weights are in fours, filled with zeros:
-/// weight(x, t) is weights[t / 4 * weights_stride + x * 4 + t % 4]. It may read three elements
-/// after a last tap, and write the whole of the last group and kGroup elements more.
-///
-/// Elements and weights are float32. In `fixed_point` they are int32, the weights count 2^-22, and
-/// a sum, which must fit, is rounded with ties going up.
+/// weight(x, t) is weights[t / 4 * weights_stride + x * 4 + t % 4]. It may read 15 bytes after a
+/// last tap, and write the whole of the last group and kGroup elements more.
 struct ResampleRow {
   static constexpr Index kGroup = 16;
   static constexpr int kFractionBits = 22;
+
+  enum class Form : uint8_t {
+    Reals,  // all are float32
+    Bytes,  // but for `in`
+    // Bytes, with int32 weights that count 2^-22. A sum must fit, and rounds to int32 with ties up.
+    FixedPoint,
+  };
 
   const void* in = nullptr;
   Index channels = 0;
@@ -234,7 +251,7 @@ struct ResampleRow {
   Index taps = 0;
   void* out = nullptr;
   Index count = 0;
-  bool fixed_point = false;
+  Form form = Form::Reals;
 };
 
 /// With p = origin + i * step: xs[i] = p[0] / p[2] and ys[i] = p[1] / p[2].
@@ -367,6 +384,7 @@ struct BinGradients {
   X(threshold_pixels, ThresholdPixels)    \
   X(bound_pixels, BoundPixels)            \
   X(reorder_pixels, ReorderPixels)        \
+  X(halve_pixels, HalvePixels)            \
   X(merge_planes, MergePlanes)            \
   X(project_pixels, ProjectPixels)        \
   X(decode_yuv, DecodeYuv)                \

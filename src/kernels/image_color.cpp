@@ -7,10 +7,15 @@ namespace {
 class Reordering {
  public:
   explicit Reordering(const uint8_t (&picks)[4]) {
+    uint32_t first = 0;
     for (int c = 0; c < 4; ++c) {
       if (picks[c] == ReorderPixels::kOpaque) opaque_ |= 0xffU << (8 * c);
-      for (int lane = 0; lane < kLanes; ++lane) places_[lane * 4 + c] = lane * 4 + picks[c] % 4;
+      first |= uint32_t{picks[c] % 4U} << (8 * c);
     }
+    Bits starts{};
+    REDSHANK_UNROLL
+    for (uint32_t lane = 0; lane < kLanes; ++lane) starts[lane] = lane * 0x04040404U;
+    places_ = as<Bytes>(starts + first);
   }
 
   Bits operator()(Bits pixels) const {
@@ -191,6 +196,23 @@ void reorder_pixels(const ReorderPixels& args) {
       };
       map_blocks<kBlock>(args.count, block, as_pixels<To>(args.out), as_pixels<From>(args.in));
     });
+  });
+}
+
+void halve_pixels(const HalvePixels& args) {
+  with_channels(args.channels, [&]<int Channels>() {
+    const auto block = [](Pixel<Channels>* out, const Pixel<2 * Channels>* in) {
+      store_block(out, [=](Index offset) {
+        if constexpr (Channels <= 2) {
+          return load_pixels(in + offset);
+        } else {
+          const auto* const from = as_pixels<Channels>(in[offset].channels);
+          return shuffle<EverySecond<0>>(load_pixels(from), load_pixels(from + kLanes));
+        }
+      });
+    };
+    map_blocks<kBlock>(args.count, block, as_pixels<Channels>(args.out),
+                       as_pixels<2 * Channels>(args.in));
   });
 }
 

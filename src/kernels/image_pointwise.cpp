@@ -77,6 +77,19 @@ void pair_reals(const PairPixels& args) {
 }
 
 template <typename T>
+void multiply_integers(const PairPixels& args) {
+  const auto block = [alpha = args.alpha](T* out, const T* a, const T* b) {
+    Ints products[4];
+    REDSHANK_UNROLL
+    for (Index v = 0; v < 4; ++v)
+      products[v] = to_nearest(load_reals(a + v * kLanes) * load_reals(b + v * kLanes) * alpha);
+    store_saturated(out, products);
+  };
+  map_blocks<kBlock>(args.count, block, static_cast<T*>(args.out), static_cast<const T*>(args.a),
+                     static_cast<const T*>(args.b));
+}
+
+template <typename T>
 void pair_unsigned(const PairPixels& args) {
   using V = VectorOf<T>;
   const auto with = [&](auto function) { pair_with<T>(args, function); };
@@ -84,6 +97,7 @@ void pair_unsigned(const PairPixels& args) {
     case PairKind::Add: return with([](V a, V b) { return a + lesser(b, ~a); });
     case PairKind::Subtract: return with([](V a, V b) { return greater(a, b) - b; });
     case PairKind::Difference: return with([](V a, V b) { return greater(a, b) - lesser(a, b); });
+    case PairKind::Multiply: multiply_integers<T>(args); break;
     case PairKind::WrappingAdd: return with([](V a, V b) { return a + b; });
     case PairKind::WrappingSubtract: return with([](V a, V b) { return a - b; });
     case PairKind::WrappingMultiply: return with([](V a, V b) { return a * b; });
@@ -112,6 +126,7 @@ void pair_shorts(const PairPixels& args) {
     case PairKind::Difference:
       with([=](V a, V b) { return subtract(greater(a, b), lesser(a, b)); });
       break;
+    case PairKind::Multiply: multiply_integers<int16_t>(args); break;
     default: pair_unsigned<uint16_t>(args); break;
   }
 }

@@ -6,17 +6,41 @@
 namespace redshank::kernels::REDSHANK_ISA {
 namespace {
 
-/// The processors' own gathers are no faster than this, and on many are slower.
-inline Bits gather_words(const uint8_t* base, Ints offsets) {
-  int32_t places[kLanes];
-  write(places, offsets);
-  asm("" : "+m"(places));  // loads are cheaper than moves out of a vector
-
-  Bits words{};
-  REDSHANK_UNROLL
-  for (int i = 0; i < kLanes; ++i) words[i] = read<uint32_t>(base + places[i]);
-  return words;
+/// Element i is the T at offset places[i]. The processors' own gathers are no faster than this, and
+/// on many are slower.
+template <typename T, int... Done>
+[[gnu::always_inline]] inline VectorOf<T> gather(const uint8_t* base, const int32_t* places) {
+  if constexpr (sizeof...(Done) == kLanesOf<T>) {
+    return VectorOf<T>{read<T>(base + places[Done])...};
+  } else {
+    // Each offset is loaded as it is needed, which is cheaper than keeping or moving it.
+    return gather<T, Done..., sizeof...(Done)>(base,
+                                               sizeof...(Done) == 0 ? opaque(places) : places);
+  }
 }
+
+/// The offsets of a vector's pixels in an image.
+class Offsets {
+ public:
+  explicit Offsets(Ints offsets) { write(places_, offsets); }
+
+  /// The words that start at each, two to a load.
+  template <int Count>
+  void fetch(const uint8_t* base, Bits (&words)[Count]) const {
+#pragma GCC unroll 2
+    for (Index w = 0; w + 1 < Count; w += 2) {
+      const auto low = as<Bits>(gather<uint64_t>(base + 4 * w, places_));
+      const auto high = as<Bits>(gather<uint64_t>(base + 4 * w, places_ + kLanes / 2));
+      words[w] = shuffle<EverySecond<0>>(low, high);
+      words[w + 1] = shuffle<EverySecond<1>>(low, high);
+    }
+    if constexpr (Count % 2 == 1)
+      words[Count - 1] = gather<uint32_t>(base + Index{4} * (Count - 1), places_);
+  }
+
+ private:
+  int32_t places_[kLanes];
+};
 
 /// The taps of a vector of positions on one axis.
 template <int Taps>
@@ -136,14 +160,12 @@ class Sampler {
 
   /// The taps of a row lie together, so they share words.
   [[nodiscard]] Channel inside(const Axis<Taps>& x, const Axis<Taps>& y) const {
-    const Ints corner = y.first * stride_ + x.first * kPixelBytes;
+    const Offsets corners(y.first * stride_ + x.first * kPixelBytes);
     Channel sums{};
 #pragma GCC unroll 2
     for (int j = 0; j < Taps; ++j) {
-      const uint8_t* const row = args_.image.data + j * args_.image.stride;
       Bits words[kRowWords];
-#pragma GCC unroll 2
-      for (Index w = 0; w < kRowWords; ++w) words[w] = gather_words(row + 4 * w, corner);
+      corners.fetch(args_.image.data + j * args_.image.stride, words);
 
       Channel row_sums{};
       REDSHANK_UNROLL
@@ -184,8 +206,9 @@ class Sampler {
     for (int w = 0; w < kWords; ++w) {
       const Ints wanted = column * kPixelBytes + 4 * w;
       const Ints allowed = lesser(wanted, filled(last_word_));
-      words[w] = gather_words(args_.image.data, row * stride_ + allowed) >>
-                 as<Bits>(8 * (wanted - allowed));
+      Bits word[1];
+      Offsets(row * stride_ + allowed).fetch(args_.image.data, word);
+      words[w] = word[0] >> as<Bits>(8 * (wanted - allowed));
     }
     return pixel_in(words, 0);
   }

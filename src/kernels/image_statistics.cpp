@@ -7,19 +7,9 @@ namespace {
 /// every instruction set, so that float64's roundings are.
 constexpr Index kPeriod = 192;
 
-template <typename T, typename Sum, typename Square>
-void add_moments(const SumMoments& args, const T* in, Index count) {
-  Sum sums[kPeriod] = {};
-  Sum squares[kPeriod] = {};
-  for (Index start = 0; start < count; start += kPeriod) {
-    const Index length = smaller(kPeriod, count - start);
-    for (Index i = 0; i < length; ++i) {
-      const Square x = in[start + i];
-      sums[i] += x;
-      squares[i] += static_cast<Square>(x * x);
-    }
-  }
-
+template <typename Sum>
+void add_columns(const SumMoments& args, const Sum (&sums)[kPeriod],
+                 const Sum (&squares)[kPeriod]) {
   with_channels(args.channels, [&]<int Channels>() {
     for (int c = 0; c < Channels; ++c) {
       Sum sum = 0;
@@ -32,6 +22,59 @@ void add_moments(const SumMoments& args, const T* in, Index count) {
       args.squares[c] += square;
     }
   });
+}
+
+template <typename T, typename Sum>
+void add_elements(const T* in, Index count, Sum (&sums)[kPeriod], Sum (&squares)[kPeriod]) {
+  for (Index start = 0; start < count; start += kPeriod) {
+    const Index length = smaller(kPeriod, count - start);
+    for (Index i = 0; i < length; ++i) {
+      const Sum x = in[start + i];
+      sums[i] += x;
+      squares[i] += x * x;
+    }
+  }
+}
+
+/// The sums of so many periods of bytes fit in 16 bits, and all of their squares in 32.
+constexpr Index kMostPeriods = 256;
+
+/// Sets a vector's worth of columns from whole periods.
+inline void sum_byte_columns(const uint8_t* in, Index periods, uint32_t* sums, uint32_t* squares) {
+  // The even bytes and then the odd ones. A lane of `both` has two squares, the upper one shifted.
+  Words plain[2] = {};
+  Bits both[2] = {};
+  Bits upper[2] = {};
+  for (Index i = 0; i < periods; ++i) {
+    const auto pairs = read<Words>(in + i * kPeriod);
+    const Words bytes[2] = {pairs & 0xff, pairs >> 8};
+    REDSHANK_UNROLL
+    for (int odd = 0; odd < 2; ++odd) {
+      const auto squared = as<Bits>(bytes[odd] * bytes[odd]);
+      plain[odd] += bytes[odd];
+      both[odd] += squared;
+      upper[odd] += squared >> 16;
+    }
+  }
+
+  const Bits by_byte[2][4] = {
+      {as<Bits>(plain[0]) & 0xffff, as<Bits>(plain[1]) & 0xffff, as<Bits>(plain[0]) >> 16,
+       as<Bits>(plain[1]) >> 16},
+      {both[0] - (upper[0] << 16), both[1] - (upper[1] << 16), upper[0], upper[1]}};
+  for (Index i = 0; i < kVectorBytes; ++i) {
+    sums[i] = by_byte[0][i % 4][i / 4];
+    squares[i] = by_byte[1][i % 4][i / 4];
+  }
+}
+
+void add_byte_moments(const SumMoments& args, const uint8_t* in, Index count) {
+  uint32_t sums[kPeriod];
+  uint32_t squares[kPeriod];
+  const Index periods = count / kPeriod;
+  for (Index i = 0; i < kPeriod; i += kVectorBytes)
+    sum_byte_columns(in + i, periods, sums + i, squares + i);
+  add_elements(in + periods * kPeriod, count % kPeriod, sums, squares);
+  add_columns(args, sums, squares);
 }
 
 template <typename T>
@@ -117,12 +160,14 @@ void sum_moments(const SumMoments& args) {
   with_depth(args.depth, [&]<typename T>() {
     const auto* const in = static_cast<const T*>(args.in);
     if constexpr (sizeof(T) == 1) {
-      // The squares of this many bytes fit in 32 bits.
-      constexpr Index kMost = 341 * kPeriod;
+      constexpr Index kMost = kMostPeriods * kPeriod;
       for (Index start = 0; start < args.count; start += kMost)
-        add_moments<T, uint32_t, uint16_t>(args, in + start, smaller(kMost, args.count - start));
+        add_byte_moments(args, in + start, smaller(kMost, args.count - start));
     } else {
-      add_moments<T, double, double>(args, in, args.count);
+      double sums[kPeriod] = {};
+      double squares[kPeriod] = {};
+      add_elements(in, args.count, sums, squares);
+      add_columns(args, sums, squares);
     }
   });
 }

@@ -58,11 +58,6 @@ template <typename Body>
   }
 }
 
-constexpr Index bytes_of(Depth depth) {
-  if (depth == Depth::UInt8) return 1;
-  return depth == Depth::Int16 || depth == Depth::UInt16 ? 2 : 4;
-}
-
 template <typename T>
 inline VectorOf<T> vector_at(const T* from) {
   return read<VectorOf<T>>(from);
@@ -282,16 +277,15 @@ inline void store_pixels(Pixel<Channels>* to, Bits pixels) {
     const auto blocks = as<Bits>(shuffle<WithinBlocks>(as<Bytes>(pixels), as<Bytes>(pixels)));
     const Bits packed = shuffle<AcrossBlocks>(blocks, blocks);
 #ifdef __AVX2__
+    // Left to a copy, three quarters of a vector would go through the stack.
     if constexpr (Channels == 3) {
-      // Left to a copy, this would go through the stack.
-      using Quarter = typename VectorType<uint32_t, kVectorBytes / 4>::Type;
-      struct Parts {
-        RawHalf half;
-        Quarter third, fourth;
-      };
-      const auto parts = as<Parts>(packed);
-      write(to, parts.half);
-      write(reinterpret_cast<uint8_t*>(to) + sizeof(RawHalf), parts.third);
+#ifdef __AVX512F__
+      _mm512_mask_storeu_epi32(to, 0x0fff, as<Raw>(packed));
+#else
+      write(to, _mm256_castsi256_si128(as<Raw>(packed)));
+      _mm_storeu_si64(reinterpret_cast<uint8_t*>(to) + 16,
+                      _mm256_extracti128_si256(as<Raw>(packed), 1));
+#endif
       return;
     }
 #endif

@@ -36,7 +36,7 @@ class Second {
                                  scalar.values.begin());
     const ImageShape shape = first.with_type(fits ? first.type : ElementType::Float32);
 
-    const Index count = std::min(first.width * first.height, Piece::kMostElements / shape.channels);
+    const Index count = std::min(first.width * first.height, Piece::kShort / shape.channels);
     piece_.emplace(count * shape.pixel_bytes());
     fill_pixels(piece_->data(), count, to_pixel(scalar, shape.type), shape.pixel_bytes());
     image_ = {shape, piece_->data(), shape.row_bytes()};
@@ -66,7 +66,7 @@ class Converted {
   void* room() { return room_; }
 
  private:
-  alignas(kCacheLine) float room_[Piece::kMostElements];
+  alignas(kCacheLine) float room_[Piece::kShort];
 };
 
 /// The kernel that works in the result's own type, if one gives the right result.
@@ -85,7 +85,9 @@ std::optional<PairKind> integer_kind(const Pairing& pairing, ElementType a, Elem
   const auto is_held = [&](ElementType type) {
     return type == result || type == ElementType::UInt8;
   };
-  if (pairing.kind < PairKind::Multiply && is_held(a) && is_held(b)) return pairing.kind;
+  if (pairing.overflow == Overflow::Saturate && pairing.kind <= PairKind::Xor && is_held(a) &&
+      is_held(b))
+    return pairing.kind;
   return std::nullopt;
 }
 
@@ -96,7 +98,9 @@ Tensor pair_images(Call& call, const Pairing& pairing, const Image& a, const Sec
 
   const std::optional<PairKind> kind = integer_kind(pairing, a.type, b.image().type, type);
   const Depth depth = kind ? result.depth() : Depth::Float32;
-  for_pieces(call, {a, b.image(), result}, [&](Piece piece) {
+  const bool is_direct = !b.is_uniform() && a.depth() == depth && b.image().depth() == depth &&
+                         result.depth() == depth;
+  const auto pair = [&](Piece piece) {
     Converted first;
     Converted second;
     const Index count = piece.count * a.channels;
@@ -108,7 +112,8 @@ Tensor pair_images(Call& call, const Pairing& pairing, const Image& a, const Sec
     if (depth == result.depth()) return;
     image_kernels().convert_pixels({to, depth, piece.in(result), result.depth(), count, 1, 0,
                                     pairing.overflow == Overflow::Wrap});
-  });
+  };
+  for_pieces(call, {a, b.image(), result}, pair, is_direct ? Piece::kLong : Piece::kShort);
   return call.finish();
 }
 

@@ -8,16 +8,6 @@
 
 namespace redshank::vision {
 
-Depth depth_of(ElementType type) {
-  switch (type) {
-    case ElementType::UInt8: return Depth::UInt8;
-    case ElementType::Int16: return Depth::Int16;
-    case ElementType::UInt16: return Depth::UInt16;
-    case ElementType::Int32: return Depth::Int32;
-    default: return Depth::Float32;
-  }
-}
-
 PixelValue to_pixel(const Scalar& scalar, ElementType type) {
   std::array<float, kMostChannels> values{};
   std::ranges::copy(scalar.values, values.begin());

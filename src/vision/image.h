@@ -24,7 +24,15 @@ inline constexpr Index kMostSide = kernels::SamplePixels::kMostSide;
 
 inline const kernels::ImageTable& image_kernels() { return *active_kernels().image; }
 
-Depth depth_of(ElementType type);
+constexpr Depth depth_of(ElementType type) {
+  switch (type) {
+    case ElementType::UInt8: return Depth::UInt8;
+    case ElementType::Int16: return Depth::Int16;
+    case ElementType::UInt16: return Depth::UInt16;
+    case ElementType::Int32: return Depth::Int32;
+    default: return Depth::Float32;
+  }
+}
 
 /// The form of an image, apart from its memory.
 struct ImageShape {
@@ -36,7 +44,7 @@ struct ImageShape {
 
   [[nodiscard]] Size size() const { return {width, height}; }
   [[nodiscard]] Depth depth() const { return depth_of(type); }
-  [[nodiscard]] Index element_bytes() const { return static_cast<Index>(size_of(type)); }
+  [[nodiscard]] Index element_bytes() const { return kernels::bytes_of(depth()); }
   [[nodiscard]] Index pixel_bytes() const { return channels * element_bytes(); }
   [[nodiscard]] Index row_elements() const { return width * channels; }
   [[nodiscard]] Index row_bytes() const { return width * pixel_bytes(); }

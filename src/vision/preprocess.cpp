@@ -1,8 +1,9 @@
 // One pass from a frame to a model's input. For each row of that, a thread decodes the frame's rows
-// that it needs, resamples them to one row of bytes, and looks each byte up in its channel's table.
+// that it needs, resamples them to one row of bytes, and scales each channel of that.
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "compute/convert.h"
 #include "value/tensor.h"
@@ -18,7 +19,7 @@ constexpr Index kLevels = 256;
 /// The rows of a frame's crop, in a format that has the result's channels. For one thread.
 class CropRows {
  public:
-  /// Rows in RGB or grey are read as they are, since the tables can pick channels.
+  /// Rows in RGB or grey are read as they are, since channels are picked at the end.
   static Format format_for(Format frame, Format result) {
     const FormatInfo& info = info_of(frame);
     return info.is_yuv() || (result == Format::Gray && info.channels > 1) ? result : frame;
@@ -71,59 +72,73 @@ class Normalizer {
     width_ = result.shape().last(3)[is_planar ? 2 : 1];
 
     padding_ = to_pixel(options.padding, ElementType::UInt8);
-    for (Index c = 0; c < channels_; ++c)
+    for (Index c = 0; c < channels_; ++c) {
       picks_[c] = info_of(rows).rgb[info_of(options.color).rgb[c]];
-    fill_tables(options);
+      scales_[c] = static_cast<float>(options.scale / options.deviation.values[c]);
+      offsets_[c] = static_cast<float>(-options.mean.values[c] / options.deviation.values[c]);
+    }
+    fill_tables(options.type);
   }
 
-  /// `row` is null where there is only padding.
-  void operator()(Index y, const std::uint8_t* row) const {
-    visit_unsigned(size_of(result_.type()),
-                   [&]<typename T>(std::type_identity<T>) { write_row<T>(y, row); });
+  /// `row` is null where there is only padding. `spare` has room for one channel of it.
+  void operator()(Index y, const std::uint8_t* row, std::uint8_t* spare) const {
+    visit_unsigned(size_of(result_.type()), [&]<typename T>(std::type_identity<T>) {
+      for (Index c = 0; c < channels_; ++c) {
+        T* const out = static_cast<T*>(result_.data()) + c * channel_step_ + y * row_step_;
+        pad(c, out, 0, row != nullptr ? visible_.x : width_);
+        if (row == nullptr) continue;
+        write(c, row, spare, out + visible_.x * pixel_step_);
+        pad(c, out, visible_.x + visible_.width, width_);
+      }
+    });
   }
 
  private:
-  void fill_tables(const Preprocessing& options) {
-    const bool is_signed = options.type == ElementType::Int8;
-    std::vector<double> values(tables_.size());
-    for (Index i = 0; i < tables_.size(); ++i) {
-      const Index c = i / kLevels;
-      const double value =
-          (static_cast<double>(i % kLevels) * options.scale - options.mean.values[c]) /
-          options.deviation.values[c];
-      values[i] =
-          kIntegers.contains(options.type)
-              ? std::clamp(std::rint(value), is_signed ? -128.0 : 0, is_signed ? 127.0 : 255)
-              : value;
+  void scale(Index c, const std::uint8_t* in, void* out, Index count) const {
+    image_kernels().convert_pixels(
+        {in, Depth::UInt8, out, Depth::Float32, count, scales_[c], offsets_[c]});
+  }
+
+  /// The result for each level of each channel.
+  void fill_tables(ElementType type) {
+    std::array<std::uint8_t, kLevels> levels{};
+    std::iota(levels.begin(), levels.end(), 0);
+    std::vector<float> values(tables_.size());
+    for (Index c = 0; c < channels_; ++c) scale(c, levels.data(), &values[c * kLevels], kLevels);
+
+    if (kIntegers.contains(type)) {
+      const float least = type == ElementType::Int8 ? -128 : 0;
+      for (float& value : values) value = std::clamp(std::rint(value), least, least + 255);
     }
-    compute::convert(ElementType::Float64, values.data(), options.type, tables_.data(),
-                     tables_.size());
+    compute::convert(ElementType::Float32, values.data(), type, tables_.data(), tables_.size());
   }
 
   template <typename T>
-  void write_row(Index y, const std::uint8_t* row) const {
-    const Index first = row != nullptr ? visible_.x : width_;
-    const Index count = row != nullptr ? visible_.width : 0;
+  [[nodiscard]] const T* table(Index c) const {
+    return static_cast<const T*>(tables_.data()) + c * kLevels;
+  }
+
+  template <typename T>
+  void pad(Index c, T* out, Index first, Index end) const {
+    const T value = table<T>(c)[static_cast<std::uint8_t>(padding_[c])];
+    if (pixel_step_ == 1) {
+      std::fill(out + first, out + end, value);
+    } else {
+      for (Index x = first; x < end; ++x) out[x * pixel_step_] = value;
+    }
+  }
+
+  /// A plane of float32 is computed in vectors, and anything else is looked up.
+  template <typename T>
+  void write(Index c, const std::uint8_t* row, std::uint8_t* spare, T* out) const {
+    const Index count = visible_.width;
     const Index step = pixel_step_;
-    const Index row_step = row_channels_;
-
-    for (Index c = 0; c < channels_; ++c) {
-      const T* const table = static_cast<const T*>(tables_.data()) + c * kLevels;
-      T* const out = static_cast<T*>(result_.data()) + c * channel_step_ + y * row_step_;
-      const auto pad = [&, value = table[static_cast<std::uint8_t>(padding_[c])]](Index from,
-                                                                                  Index to) {
-        if (step == 1) {
-          std::fill(out + from, out + to, value);
-        } else {
-          for (Index x = from; x < to; ++x) out[x * step] = value;
-        }
-      };
-
-      pad(0, first);
-      const Index pick = picks_[c];
-#pragma GCC unroll 4
-      for (Index x = 0; x < count; ++x) out[(first + x) * step] = table[row[x * row_step + pick]];
-      pad(first + count, width_);
+    image_kernels().reorder_pixels({row, row_channels_, spare, 1, count, {picks_[c]}});
+    if (sizeof(T) == sizeof(float) && step == 1) {
+      scale(c, spare, out, count);
+    } else {
+      const T* const entries = table<T>(c);
+      for (Index x = 0; x < count; ++x) out[x * step] = entries[spare[x]];
     }
   }
 
@@ -137,7 +152,9 @@ class Normalizer {
   Index pixel_step_ = 0;
   Index width_ = 0;
   PixelValue padding_{};
-  std::array<Index, 3> picks_{};
+  std::array<std::uint8_t, 3> picks_{};
+  std::array<float, 3> scales_{};
+  std::array<float, 3> offsets_{};
 };
 
 void check(const Call& call, const Preprocessing& options) {
@@ -190,11 +207,11 @@ Tensor preprocess(const Frame& frame, Size size, const Preprocessing& preprocess
 
   call.for_rows(size.height, plan.row_cost(), [&] {
     return [&, rows = CropRows(planes, placement.crop, format, plan.rows_needed()),
-            resampler = Resampler(plan),
-            row = Scratch(visible.width * source.channels)](Index y) mutable {
+            resampler = Resampler(plan), row = Scratch(visible.width * source.channels),
+            spare = Scratch(visible.width)](Index y) mutable {
       const bool is_padding = y < visible.y || y >= visible.y + visible.height;
       if (!is_padding) resampler(y - visible.y, rows, row.data());
-      normalize(y, is_padding ? nullptr : row.data<std::uint8_t>());
+      normalize(y, is_padding ? nullptr : row.data<std::uint8_t>(), spare.data<std::uint8_t>());
     };
   });
   return call.finish();

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <utility>
 
+#include "vision/halve.h"
 #include "vision/resampler.h"
 
 namespace redshank::vision {
@@ -50,6 +51,7 @@ void require_no_report(const Call& call, const Border& border) {
 Tensor pyr_down(const Tensor& image, const Border& border, const Tensor& out) {
   Call call("pyr_down");
   const Image in = call.input(image);
+  if (in.type == ElementType::UInt8) return halve_bytes(call, in, {1, 4, 6, 4, 1}, border, out);
   return resample(call, in, {halving_taps(in.width), halving_taps(in.height)}, border, out);
 }
 

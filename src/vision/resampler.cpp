@@ -7,6 +7,8 @@
 namespace redshank::vision {
 namespace {
 
+using Form = RowResampler::Form;
+
 template <std::size_t Bytes>
 void pick_pixels(const std::byte* row, std::span<const Index> places, std::byte* out) {
   for (const Index place : places) {
@@ -20,18 +22,33 @@ void pick_pixels(const std::byte* row, std::span<const Index> places, std::byte*
 Resampling::Resampling(const ImageShape& source, ResizeTaps taps, const Surround& surround)
     : source_(source),
       taps_(std::move(taps)),
-      across_first_(taps_.rounds_between ||
-                    taps_.down.first.back() - taps_.down.first.front() < taps_.down.count() - 1),
+      across_first_(goes_across_first()),
       keeps_columns_(std::ranges::adjacent_find(taps_.across.first,
                                                 [](Index a, Index b) { return b != a + 1; }) ==
                      taps_.across.first.end()),
-      fixed_point_(taps_.rounds_between && source.type == ElementType::UInt8),
+      form_(choose_form()),
       columns_(find_columns()),
-      margins_(source.with_size({columns_.count, 1}).with_type(ElementType::Float32),
-               columns_.reach, surround.outside,
-               to_pixel(surround.value, fixed_point_ ? ElementType::Int32 : ElementType::Float32)),
-      across_(taps_.across, source.channels, columns_.first, fixed_point_),
+      margins_(wide(), columns_.reach, surround.outside, to_pixel(surround.value, wide().type)),
+      across_(taps_.across, source.channels, columns_.first, form_),
       rows_(source, surround) {}
+
+bool Resampling::goes_across_first() const {
+  const auto extent = [](const Taps& taps) { return taps.first.back() - taps.first.front() + 1; };
+  const bool skips_most = extent(taps_.across) > 2 * taps_.across.count() * taps_.across.width();
+  return taps_.rounds_between || extent(taps_.down) < taps_.down.count() ||
+         (skips_most && source_.type == ElementType::UInt8);
+}
+
+Form Resampling::choose_form() const {
+  if (!across_first_ || source_.type != ElementType::UInt8) return Form::Reals;
+  // Bytes that are rounded between the passes must be Pillow's exactly, or the errors add up.
+  return taps_.rounds_between ? Form::FixedPoint : Form::Bytes;
+}
+
+ImageShape Resampling::wide() const {
+  return {columns_.count, 1, source_.channels,
+          form_ == Form::Reals ? ElementType::Float32 : ElementType::UInt8};
+}
 
 Resampling::Columns Resampling::find_columns() const {
   const Index first = taps_.across.first.front();
@@ -83,9 +100,12 @@ void Resampler::pick(const std::byte* row, void* out) const {
 
 void Resampler::resample_source(const std::byte* row, std::byte* out) {
   const ImageShape& source = plan_.source_;
-  const Depth depth = plan_.fixed_point_ ? Depth::Int32 : Depth::Float32;
-  image_kernels().convert_pixels(
-      {row, source.depth(), wide(), depth, plan_.columns_.count * source.channels});
+  const Index count = plan_.columns_.count * source.channels;
+  if (plan_.form_ == Form::Reals) {
+    image_kernels().convert_pixels({row, source.depth(), wide(), Depth::Float32, count});
+  } else {
+    std::memcpy(wide(), row, count);
+  }
   plan_.margins_.fill(wide_.data());
 
   if (ring_type_ == ElementType::Float32) {
@@ -93,8 +113,9 @@ void Resampler::resample_source(const std::byte* row, std::byte* out) {
     return;
   }
   plan_.across_(wide(), narrow_.data());
-  image_kernels().convert_pixels(
-      {narrow_.data(), depth, out, source.depth(), plan_.size().width * source.channels});
+  image_kernels().convert_pixels({narrow_.data(),
+                                  plan_.form_ == Form::Reals ? Depth::Float32 : Depth::Int32, out,
+                                  source.depth(), plan_.size().width * source.channels});
 }
 
 void Resampler::combine(void* out) {
@@ -125,16 +146,6 @@ Tensor resample(Call& call, const Image& in, ResizeTaps taps, const Border& bord
   });
   if (border.valid != nullptr) report_valid(border, plan.valid());
   return call.finish();
-}
-
-Tensor resize(const Tensor& image, Size size, Interpolation interpolation, const Border& border,
-              const Tensor& out) {
-  Call call("resize");
-  const Image in = call.input(image);
-  call.require_size(size, "the result");
-  return resample(call, in,
-                  resize_taps(in.size(), size, {0, 0, size.width, size.height}, interpolation),
-                  border, out);
 }
 
 }  // namespace redshank::vision

@@ -1,7 +1,8 @@
 // The separable sampler: a separable stencil whose weights change from pixel to pixel.
 //
 // A pass along a row costs more than one between rows, so it runs on whichever image has fewer
-// rows: on the result's as an image shrinks, and on the source's as it grows.
+// rows: on the result's as an image shrinks, and on the source's as it grows. It also comes first
+// if it skips most of a row of bytes, which then need never be converted.
 #pragma once
 
 #include <vector>
@@ -38,13 +39,17 @@ class Resampling {
     Reach reach{};
   };
   [[nodiscard]] Columns find_columns() const;
+  [[nodiscard]] bool goes_across_first() const;
+  [[nodiscard]] RowResampler::Form choose_form() const;
+
+  /// The row that is taken across.
+  [[nodiscard]] ImageShape wide() const;
 
   ImageShape source_;
   ResizeTaps taps_;
   bool across_first_;
   bool keeps_columns_;
-  /// Bytes that are rounded between the passes must be Pillow's exactly, or the errors add up.
-  bool fixed_point_;
+  RowResampler::Form form_;
   Columns columns_;
   Margins margins_;
   RowResampler across_;

@@ -7,11 +7,13 @@
 
 namespace redshank::vision {
 
-/// Taps along a row of float32, or of int32 in fixed point. Threads may share it.
+/// Taps along a row in the kernel's form. Threads may share it.
 class RowResampler {
  public:
+  using Form = kernels::ResampleRow::Form;
+
   /// `origin` is the place of the first pixel that it will be given.
-  RowResampler(const Taps& taps, Index channels, Index origin = 0, bool fixed_point = false)
+  RowResampler(const Taps& taps, Index channels, Index origin = 0, Form form = Form::Reals)
       : padded_(round_up(taps.count(), kernels::ResampleRow::kGroup)),
         starts_(padded_),
         weights_(float_bytes(padded_ * round_up(taps.width(), 4))),
@@ -20,13 +22,13 @@ class RowResampler {
               .weights_stride = padded_ * 4,
               .taps = taps.width(),
               .count = taps.count(),
-              .fixed_point = fixed_point} {
+              .form = form} {
     for (Index x = 0; x < taps.count(); ++x) {
       starts_[x] = static_cast<std::int32_t>((taps.first[x] - origin) * channels);
       for (Index t = 0; t < taps.width(); ++t) {
         const Index place = (t / 4 * padded_ + x) * 4 + t % 4;
         const float weight = taps.weights(x)[t];
-        if (fixed_point) {
+        if (form == Form::FixedPoint) {
           weights_.data<std::int32_t>()[place] = static_cast<std::int32_t>(weight * kFixedOne);
         } else {
           weights_.data<float>()[place] = weight;

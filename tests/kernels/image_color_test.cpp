@@ -46,6 +46,17 @@ TEST_P(Kernels, reorder_pixels_PicksChannels) {
   }
 }
 
+TEST_P(Kernels, halve_pixels_KeepsTheEvenOnes) {
+  for (Index channels = 1; channels <= 4; ++channels) {
+    for (const Index count : kCounts) {
+      const Elements in = Elements::noise(guard(), kBytes, 2 * count * channels);
+      const Elements out(guard(), kBytes, count * channels);
+      table().image->halve_pixels({in.data(), channels, out.data(), count});
+      EXPECT_TRUE(out.are([&](Index i) { return in[2 * i - i % channels]; }));
+    }
+  }
+}
+
 TEST_P(Kernels, merge_planes_Interleaves) {
   for (Index channels = 1; channels <= 4; ++channels) {
     for (const Index count : kCounts) {

@@ -69,7 +69,7 @@ TEST_P(Kernels, pair_pixels_FollowsEachKind) {
   for (const Depth depth : kDepths) {
     for (int number = 0; number <= static_cast<int>(PairKind::Phase); ++number) {
       const auto kind = static_cast<PairKind>(number);
-      if (kind > PairKind::Difference && (kind >= PairKind::Multiply) != (depth == Depth::Float32))
+      if (kind > PairKind::Multiply && (kind >= PairKind::AddSquare) != (depth == Depth::Float32))
         continue;
       for (const Index count : {1, 64, 333}) {
         const Elements a = Elements::noise(guard(), depth, count);

@@ -4,7 +4,9 @@ namespace redshank::kernels {
 namespace {
 
 void check_resampling(const Table& table, Guard guard, Index channels, Index taps, Index count,
-                      bool fixed_point) {
+                      ResampleRow::Form form) {
+  const bool fixed_point = form == ResampleRow::Form::FixedPoint;
+  const bool is_real = form == ResampleRow::Form::Reals;
   constexpr Index kGroup = ResampleRow::kGroup;
   const Depth depth = fixed_point ? Depth::Int32 : Depth::Float32;
   const double one = fixed_point ? 1 << ResampleRow::kFractionBits : 1;
@@ -14,7 +16,8 @@ void check_resampling(const Table& table, Guard guard, Index channels, Index tap
     return t < taps ? static_cast<double>((x + t * t) % 7 - 2) / 32 : 0;
   };
 
-  const Elements in(guard, depth, start(count - 1) + taps * channels + 3,
+  const Elements in(guard, is_real ? depth : Depth::UInt8,
+                    start(count - 1) + taps * channels + (is_real ? 3 : 15),
                     [](Index i) { return i * 37 % 256; });
   const Elements starts(guard, Depth::Int32, padded, start);
   const Elements weights(guard, depth, padded * ((taps + 3) / 4 * 4), [&](Index i) {
@@ -22,7 +25,7 @@ void check_resampling(const Table& table, Guard guard, Index channels, Index tap
   });
   const Elements out(guard, depth, padded * channels + kGroup);
   table.image->resample_row({in.data(), channels, starts.data<int32_t>(), weights.data(),
-                             padded * 4, taps, out.data(), count, fixed_point});
+                             padded * 4, taps, out.data(), count, form});
 
   const auto expected = [&](Index i) {
     double sum = 0;
@@ -37,8 +40,9 @@ TEST_P(Kernels, resample_row_WeighsNeighboursFromEachStart) {
   for (Index channels = 1; channels <= 4; ++channels) {
     for (const Index taps : {1, 2, 4, 5, 11}) {
       for (const Index count : {1, 16, 37}) {
-        check_resampling(table(), guard(), channels, taps, count, false);
-        check_resampling(table(), guard(), channels, taps, count, true);
+        for (int form = 0; form < 3; ++form)
+          check_resampling(table(), guard(), channels, taps, count,
+                           static_cast<ResampleRow::Form>(form));
       }
     }
   }

@@ -161,6 +161,9 @@ def test_an_undefined_border_reports_where_no_border_matters(name, image):
 def test_the_valid_region_of_a_filter_is_all_that_its_window_allows(image):
     assert vision.box_filter(image, (4, 7), border="undefined").valid == (2, 3, 448, 294)
     assert vision.canny(image, 1, 2, border="undefined").valid == (2, 2, 447, 296)
+    for kind in (image, image.astype(np.float32)):
+        assert vision.pyr_down(kind, border="undefined").valid == (1, 1, 224, 148)
+        assert vision.resize(kind[:, 1:], (225, 150), border="undefined").valid == (0, 0, 225, 150)
     assert vision.box_filter(image[:2], 3, border="undefined").valid == (0, 0, 0, 0)
     assert vision.warp_affine(
         image, [[1, 0, 10.5], [0, 1, -4]], (451, 300), border="undefined"

@@ -1,3 +1,4 @@
+import re
 import runpy
 from pathlib import Path
 
@@ -7,6 +8,12 @@ from PIL import Image
 from tests.python.vision.pictures import photograph
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
+
+
+def test_the_manuals_example_holds():
+    manual = (EXAMPLES.parent / "docs/vision.md").read_text(encoding="utf-8")
+    (code,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    exec(code, {})
 
 
 def test_tracked_corners_follow_a_pan_and_are_drawn(tmp_path):

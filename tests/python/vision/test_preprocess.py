@@ -9,6 +9,7 @@ from tests.python.vision.pictures import assert_within, photograph, pictures
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 NORMALIZED = {"mean": MEAN, "std": STD}
 LEVEL = 1 / 255 / min(STD) + 1e-6
+ROUNDING = 2**-21  # of a product under 8, and of a sum under 4
 RAW = {"scale": 1, "layout": "nhwc", "dtype": np.uint8}
 
 
@@ -20,7 +21,7 @@ def normalized(rgb):
 def test_it_is_a_resize_and_a_normalisation(size):
     for image in pictures(channels=[3]):
         actual = vision.preprocess(image, size, **NORMALIZED)
-        assert_within(actual, normalized(vision.resize(image, size)))
+        assert_within(actual, normalized(vision.resize(image, size)), ROUNDING)
         assert_within(actual, normalized(cv2.resize(image, size)), LEVEL)
         assert_within(
             vision.preprocess(image, size), cv2.dnn.blobFromImage(image, 1 / 255, size), 1.001 / 255
@@ -85,11 +86,13 @@ def test_a_letterbox_pads_both_sides(size, placed):
     expected[y : y + height, x : x + width] = vision.resize(image, (width, height))
 
     options = {"fit": "letterbox", "padding": (1, 114, 200)}
-    assert_within(vision.preprocess(image, size, **options, **NORMALIZED), normalized(expected))
+    assert_within(
+        vision.preprocess(image, size, **options, **NORMALIZED), normalized(expected), ROUNDING
+    )
     assert_within(vision.preprocess(image, size, **options, **RAW)[0], expected)
 
 
-def test_narrow_types_are_rounded_once():
+def test_narrow_types_round_and_saturate():
     image = photograph()
     levels = vision.resize(image, 64).transpose(2, 0, 1)[None]
     assert_within(vision.preprocess(image, 64, dtype=np.float16), (levels / 255).astype(np.float16))
