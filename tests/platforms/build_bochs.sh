@@ -18,8 +18,11 @@ cd build-bochs/bochs
 # and ignores the register that asks for it. The only process never has its tiles saved.
 sed -i '/EAX\[4\] - support for XFD/{n;s/= 0;/= 1 << 4;/}' cpu/cpuid.cc
 
-# With its other optimisations, Bochs runs stale code after Linux has patched itself.
+# When code is overwritten, Bochs searches too little of its cache once the newest extensions are on.
+# It would run stale instructions after Linux has patched itself.
+sed -i '/if (line_mask > mask) break;/d' cpu/icache.h
+
 CXXFLAGS="-O1 -w" sh configure --quiet --with-nogui --disable-docbook --enable-x86-64 --enable-avx \
-    --enable-evex --enable-amx --enable-vmx=2 --enable-pci --enable-repeat-speedups
+    --enable-evex --enable-amx --enable-vmx=2 --enable-pci --enable-all-optimizations
 make --silent --jobs "${JOBS:-$(nproc)}" bochs >/dev/null
 touch ../complete
