@@ -1,6 +1,6 @@
 #!/bin/sh
-# Runs a statically linked program on the Sapphire Rapids that Bochs emulates, as Linux's first and
-# only process. This prints its output, and fails if it does. build_bochs.sh must have run.
+# Runs a statically linked program on the Sapphire Rapids that Bochs emulates, under Linux. This
+# prints its output, and fails if it does. build_bochs.sh must have run.
 #
 #   bochs.sh PROGRAM [NAME=VALUE...] [-- ARGUMENT...]
 set -eu
@@ -13,15 +13,31 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 
 mkdir disc
-strip -o init "$program"
-echo init | cpio --create --format=newc --quiet >disc/initrd
+strip -o program "$program"
+cc -static -o init -x c - <<END
+#include <sys/wait.h>
+#include <termios.h>
+#include <unistd.h>
+
+int main(int, char** arguments) {
+  int status = 1;
+  if (fork() == 0) return execv("/program", arguments);
+  wait(&status);
+  tcdrain(STDOUT_FILENO);  // or the end of the output is lost
+  return status != 0;
+}
+END
+printf '%s\n' init program | cpio --create --format=newc --quiet >disc/initrd
 cp "$built"/root/boot/vmlinuz-* disc/linux
 cp /usr/lib/ISOLINUX/isolinux.bin /usr/lib/syslinux/modules/bios/ldlinux.c32 disc
 
 # Linux panics when its first process ends, and then stops Bochs with a triple fault.
 options="console=ttyS0,115200 quiet panic=-1 reboot=triple mitigations=off cryptomgr.notests"
+# Bochs claims fast short copies with fast strings switched off, which breaks Linux's memmove.
+# It also fails in the firmware's code for ACPI.
+options="$options clearcpuid=fsrm acpi=off"
 echo "default linux initrd=initrd $options $*" >disc/isolinux.cfg
-xorriso -report_about sorry -as mkisofs -quiet -o disc.iso -b isolinux.bin -no-emul-boot \
+xorriso 2>xorriso.log -as mkisofs -quiet -o disc.iso -b isolinux.bin -no-emul-boot \
     -boot-load-size 4 -boot-info-table disc
 
 cat >bochsrc <<END
@@ -39,7 +55,7 @@ error: action=ignore
 END
 # Bochs always ends with a status of 1.
 touch console
-timeout 3600 "$built/bochs/bochs" -q -f bochsrc </dev/null >bochs.out 2>&1 || true
+timeout --signal KILL 3600 "$built/bochs/bochs" -q -f bochsrc </dev/null >bochs.out 2>&1 || true
 
 if grep --quiet 'Attempted to kill init! exitcode=0x00000000' console; then
     sed '/Kernel panic/,$d' console
