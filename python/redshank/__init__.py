@@ -1,5 +1,7 @@
 """A fast, light runtime for ONNX models, with ONNX Runtime's API: `import redshank as ort`."""
 
+from importlib import import_module
+
 from redshank import capi
 from redshank._descriptions import ModelMetadata, NodeArg
 from redshank._devices import (
@@ -47,6 +49,14 @@ from redshank._session import InferenceSession
 from redshank._sparse_tensor import OrtSparseFormat, SparseTensor
 
 __version__ = get_version_string()
+
+
+def __getattr__(name: str) -> object:
+    """These two are imported when they are first used."""
+    if name in ("compute", "vision"):
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+
 
 __all__ = [
     "ExecutionMode",

@@ -18,6 +18,8 @@ def read_labels(path: Path) -> list[str]:
         text = path.read_text(encoding="utf-8-sig")
         if path.suffix.lower() == ".json":
             return _labels_in(json.loads(text))
+        if not text.strip():
+            raise ValueError("it is empty")
         if "\0" in text:
             raise ValueError("it is not UTF-8 text")
     except ValueError as error:

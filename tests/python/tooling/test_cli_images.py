@@ -160,6 +160,7 @@ def test_labels_name_the_top_classes(classify, file, contents, are_logits):
         ),
         ("labels.txt", "a\nb\nc".encode("utf-16"), "labels.txt is not a readable list of labels"),
         ("labels.txt", "a\nb\nc".encode("utf-16-le"), "it is not UTF-8 text"),
+        ("labels.txt", "\n", "it is empty"),
         ("labels.json", '{"1": "a", "2": "b", "3": "c"}', "whose keys count from 0"),
     ],
 )

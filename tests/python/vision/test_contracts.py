@@ -1,6 +1,8 @@
 """What holds for every function: regions, `out`, threads, undefined borders and errors."""
 
 import inspect
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -178,6 +180,11 @@ def test_arrays_as_other_libraries_make_them_are_read_rightly():
     assert_within(vision.median_blur(image.astype(">u2"), 3), expected)
     assert_within(vision.median_blur(image[..., None], np.int64(3)), expected[..., None])
     assert_within(vision.median_blur(image, np.full((3, 3), 255, np.uint8).view(bool)), expected)
+
+
+def test_importing_the_package_is_enough():
+    code = "import redshank; print(redshank.vision.resize.__name__)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "resize\n"
 
 
 GREY, RGB = np.zeros((6, 8), np.uint8), np.zeros((6, 8, 3), np.uint8)
