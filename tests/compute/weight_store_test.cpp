@@ -9,6 +9,8 @@
 #include <stdexcept>
 #include <thread>
 
+#include "base/poison.h"
+
 namespace redshank::compute {
 namespace {
 
@@ -30,7 +32,7 @@ TEST(WeightStore, LaysTheExpectedWeightsEndToEnd) {
   constexpr std::size_t kSize = 3'000'000;
   WeightStore store(2 * kSize);
   const std::byte* const first = store.get("a", kSize, leave_zero);
-  EXPECT_EQ(store.get("b", kSize, leave_zero), first + kSize);
+  EXPECT_EQ(store.get("b", kSize, leave_zero), first + kSize + kRedZone);
 }
 
 TEST(WeightStore, FillsOnceHoweverManyThreadsAsk) {

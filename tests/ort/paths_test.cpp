@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "base/scoped_variable.h"
+#include "base/utf8_path.h"
 #include "ort/sessions.h"
 
 namespace redshank::ort {
@@ -61,7 +62,7 @@ class OrtPaths : public OrtSessions {
     return result;
   }
 
-  fs::path model = folder / "modèle.onnx";
+  fs::path model = folder / u8"modèle.onnx";
 };
 
 TEST_F(OrtPaths, AppearInMessagesAsUtf8) {
@@ -73,7 +74,7 @@ TEST_F(OrtPaths, AppearInMessagesAsUtf8) {
 TEST_F(OrtPaths, AreUtf16) { EXPECT_THAT(folder.native(), HasSubstr(L"\x00e9\x9df8\xd83d\xdc26")); }
 
 TEST_F(OrtPaths, OfExternalDataMayHaveBackslashes) {
-  write(R"(poids\重み)", folder / "poids" / "重み");
+  write(R"(poids\重み)", folder / "poids" / u8"重み");
   EXPECT_EQ(try_model(), "ok");
 }
 
@@ -114,7 +115,7 @@ TEST_F(OrtPaths, MayBeLongerThan260Characters) {
 
 TEST_F(OrtPaths, OfExternalDataAreWrittenWithSlashes) {
   fs::create_directory(folder / "poids");
-  ASSERT_EQ(save((fs::path("poids") / "重み").string()), "ok");
+  ASSERT_EQ(save((fs::path("poids") / u8"重み").string()), "ok");
   EXPECT_THAT(read(model), HasSubstr("poids/重み"));
   EXPECT_EQ(try_model(), "ok");
 }
@@ -124,7 +125,7 @@ TEST_F(OrtPaths, NameFilesInMemory) {
   EXPECT_THAT(try_model(), HasSubstr("must be copied with it"));
 
   std::string data = read(folder / "elsewhere");
-  const fs::path name = fs::path("poids") / "重み";
+  const fs::path name = fs::path("poids") / u8"重み";
   const PathChar* const names[] = {name.c_str()};
   char* const buffers[] = {data.data()};
   const size_t sizes[] = {data.size()};
@@ -137,7 +138,7 @@ TEST_F(OrtPaths, OfProfilesComeBackAsUtf8) {
   check(api().EnableProfiling(options.get(), (folder / "profil").c_str()));
   char* const name = get<char*>(api().SessionEndProfiling, load().get(), allocator());
   EXPECT_THAT(name, StartsWith((folder / "profil_").string()));
-  EXPECT_TRUE(fs::exists(name));
+  EXPECT_TRUE(fs::exists(utf8_path(name)));
   allocator()->Free(allocator(), name);
 }
 

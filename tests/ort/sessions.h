@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "base/utf8_path.h"
 #include "formats/model_writer.h"
 #include "ort/client.h"
 
@@ -46,7 +47,8 @@ class OrtSessions : public testing::Test {
   }
 
   /// No code page of Windows has its name, and the bird takes two units of UTF-16.
-  std::filesystem::path folder = testing::TempDir() + "redshank-é鷸🐦-" + std::to_string(getpid());
+  std::filesystem::path folder =
+      utf8_path(testing::TempDir() + "redshank-é鷸🐦-" + std::to_string(getpid()));
   Owned<OrtEnv> environment =
       make(api().ReleaseEnv, api().CreateEnv, ORT_LOGGING_LEVEL_WARNING, "test");
   Owned<OrtSessionOptions> options = make(api().ReleaseSessionOptions, api().CreateSessionOptions);

@@ -12,6 +12,7 @@ namespace redshank::vision {
 namespace {
 
 using testing::ElementsAre;
+using testing::FloatEq;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
@@ -50,7 +51,7 @@ TEST(Vision, PreprocessesACamerasPlanes) {
   const Tensor input = preprocess({.pixels = y, .format = Format::Nv12, .chroma = {uv}}, {1, 1},
                                   {.mean = {0.5, 0.25, 0}, .deviation = 0.5});
   EXPECT_THAT(input.shape(), ElementsAre(1, 3, 1, 1));
-  EXPECT_THAT(elements_of<float>(input), ElementsAre(1, 1.5, 2));
+  EXPECT_THAT(elements_of<float>(input), ElementsAre(FloatEq(1), FloatEq(1.5), FloatEq(2)));
 }
 
 TEST(Vision, NamesTheFunctionAndTheCause) {

@@ -1,9 +1,12 @@
 """What holds for every function: regions, `out`, threads, undefined borders and errors."""
 
+import ctypes
 import inspect
+import mmap
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 import pytest
@@ -98,6 +101,30 @@ def test_any_view_gives_what_its_copy_does(name, image):
     for view in views:
         view[:] = image
         np.testing.assert_equal(call(name, view), call(name, image))
+
+
+def fenced(image, at_end):
+    """A copy that touches a page which faults."""
+    size = -(-image.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, size + 2 * mmap.PAGESIZE), np.uint8)
+    for page in memory[: mmap.PAGESIZE], memory[-mmap.PAGESIZE :]:
+        assert ctypes.CDLL(None).mprotect(page.ctypes, ctypes.c_size_t(page.size), 0) == 0
+
+    start = mmap.PAGESIZE + (size - image.nbytes if at_end else 0)
+    copy = memory[start : start + image.nbytes].view(image.dtype).reshape(image.shape)
+    copy[...] = image
+    return copy
+
+
+@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize("at_end", [False, True])
+def test_nothing_is_touched_before_or_after_an_image(name, at_end):
+    channels = [1] if name in ("cvt_color", "equalize_hist", "corner_harris") else [1, 3]
+    for width, count in product([1, 45, 46, 135, 136, 137, 200], channels):
+        image = noise((9, width, count))
+        expected = call(name, image)
+        out = fenced(np.zeros_like(expected), at_end)
+        assert_within(call(name, fenced(image, at_end), out=out), expected)
 
 
 @pytest.mark.parametrize("name", CALLS | SUMMARIES)
