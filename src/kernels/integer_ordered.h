@@ -34,6 +34,7 @@ void add_steps(Bits (&sums)[Height][kPanelVectors], const uint8_t* const (&rows)
     }
   };
 
+#ifdef REDSHANK_VNNI
   // Were g++ to unroll this itself, it would copy every sum on every trip.
   Index k = steps % 2 * kStepDepth;
   if (k != 0) add_step(0);
@@ -41,6 +42,9 @@ void add_steps(Bits (&sums)[Height][kPanelVectors], const uint8_t* const (&rows)
     add_step(k);
     add_step(k + kStepDepth);
   }
+#else
+  for (Index k = 0; k < steps * kStepDepth; k += kStepDepth) add_step(k);
+#endif
 }
 
 #endif

@@ -200,10 +200,8 @@ inline Vec mul_add(Vec a, Vec b, Vec c) {
   return REDSHANK_AVX(fmadd_ps)(a, b, c);
 #elif defined(__aarch64__)
   return vfmaq_f32(c, a, b);
-#elif defined(__ARM_NEON)
-  return vmlaq_f32(c, a, b);
 #else
-  return a * b + c;
+  return a * b + c;  // not Armv7's instruction for it, which flushes subnormals
 #endif
 }
 
@@ -220,6 +218,8 @@ inline void accumulate(Vec& sum, Vec a, Vec b) {
   Vec value = sum;  // an operand that is a reference would keep the whole tile in memory
   asm volatile("addps %1, %0" : "+x"(value) : "x"(a * b));
   sum = value;
+#elif defined(__ARM_NEON) && !defined(__aarch64__)
+  sum = vmlaq_f32(sum, a, b);
 #else
   sum = mul_add(a, b, sum);
 #endif

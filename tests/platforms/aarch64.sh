@@ -10,7 +10,7 @@ cmake --preset aarch64 -DREDSHANK_BUILD_TESTS=ON "$@"
 cmake --build --preset aarch64 --parallel "$jobs" --target redshank_ort redshank_runner
 
 rm -rf build-aarch64/cases
-.venv/bin/python tests/python/conformance/onnx_cases.py build-aarch64/cases
+.venv/bin/python -m tests.python.conformance.onnx_cases build-aarch64/cases
 cd build-aarch64
 
 # Whole networks take long, and use only the float32 kernels that all three processors share.

@@ -67,11 +67,17 @@ def multiplies(loop):
 
 def simulate(instructions, architecture, processor):
     """The cycles that a trip takes, and the fewest that the processor's ports would allow."""
-    trips = 200
-    options = f"-mtriple={TRIPLES[architecture]}", f"-mcpu={processor}", f"-iterations={trips}"
-    report = output_of("llvm-mca-19", *options, text="\n".join(instructions))
-    cycles = int(re.search(r"Total Cycles: +(\d+)", report)[1]) / trips
-    return cycles, float(re.search(r"Block RThroughput: +([\d.]+)", report)[1])
+    options = f"-mtriple={TRIPLES[architecture]}", f"-mcpu={processor}"
+
+    def figure(name, trips):
+        report = output_of(
+            "llvm-mca-19", *options, f"-iterations={trips}", text="\n".join(instructions)
+        )
+        return float(re.search(rf"{name}: +([\d.]+)", report)[1])
+
+    # The difference leaves out the cycles that fill the pipeline.
+    cycles = (figure("Total Cycles", 400) - figure("Total Cycles", 200)) / 200
+    return cycles, figure("Block RThroughput", 1)
 
 
 def passes(architecture, table, kernel, processor):
@@ -90,7 +96,7 @@ def passes(architecture, table, kernel, processor):
         cycles, _ = simulate(largest, architecture, processor)
         _, least = simulate(multiplies(largest), architecture, processor)
         share = least / cycles
-        line += f", {share:.0%} of the peak of {processor}"
+        line += f", {share:.1%} of the peak of {processor}"
     print(line)
     return spills == 0 and share >= LEAST_SHARE
 

@@ -9,7 +9,7 @@ cmake --preset windows -DREDSHANK_BUILD_TESTS=ON "$@"
 cmake --build --preset windows --parallel "${JOBS:-$(nproc)}"
 
 rm -rf build-windows/cases
-.venv/bin/python tests/python/conformance/onnx_cases.py build-windows/cases
+.venv/bin/python -m tests.python.conformance.onnx_cases build-windows/cases
 cd build-windows
 
 # expect WHAT WANTED FOUND

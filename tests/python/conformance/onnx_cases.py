@@ -2,7 +2,7 @@
 
 As a script, this writes those that pass as folders for the C++ runner, under one for each kind:
 
-    python tests/python/conformance/onnx_cases.py FOLDER
+    python -m tests.python.conformance.onnx_cases FOLDER
 """
 
 import json
@@ -13,10 +13,11 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from known_failures import KNOWN_FAILURES
 from onnx import numpy_helper
 from onnx.backend.test.loader import DATA_DIR, load_model_tests
 from onnx.backend.test.runner import Runner
+
+from tests.python.conformance.known_failures import KNOWN_FAILURES
 
 TRAINING_DOMAIN = "ai.onnx.preview.training"
 RANDOM_OPERATORS = {
