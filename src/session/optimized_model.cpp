@@ -7,6 +7,7 @@
 #include "base/cpu.h"
 #include "base/crew.h"
 #include "base/draft_file.h"
+#include "base/utf8_path.h"
 #include "formats/onnx_reader.h"
 #include "formats/onnx_writer.h"
 #include "passes/portable.h"
@@ -120,7 +121,7 @@ void save(const formats::Document& document, const fs::path& origin,
   std::optional<DraftFile> model;
   writing_to(path, [&] { write_draft(model, path, files.model); });
   if (files.external_data.size() > 0) {
-    const fs::path data_path = path.parent_path() / external.location;
+    const fs::path data_path = path.parent_path() / utf8_path(external.location);
     writing_to(data_path, [&] {
       check_replaceable(data_path, needed);
       check_is_distinct(data_path, path);

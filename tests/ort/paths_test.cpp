@@ -97,18 +97,18 @@ TEST_F(OrtPaths, ThatDifferOnlyInCaseAreOne) {
   EXPECT_TRUE(fs::is_empty(folder));
 }
 
+// The model has no external data, since wine cannot resolve the links in so long a path.
 TEST_F(OrtPaths, MayBeLongerThan260Characters) {
   const fs::path deep = LR"(\\?\)" + (folder / std::string(240, 'a')).native();
-  write("data", folder / "data");
+  const fs::path shallow = model;
+  ASSERT_EQ(save(""), "ok");
   ASSERT_TRUE(fs::create_directory(deep));
-  for (const fs::path& name : {model.filename(), fs::path("data")})
-    fs::rename(folder / name, deep / name);
-
   model = deep / model.filename();
+  fs::rename(shallow, model);
+
   EXPECT_EQ(try_model(), "ok");
 
-  for (const fs::path& name : {model.filename(), fs::path("data")})
-    fs::rename(deep / name, folder / name);
+  fs::rename(model, shallow);
   fs::rename(deep, folder / "short");
 }
 #endif
