@@ -99,7 +99,12 @@ int checked_thread_count(int requested) {
     fail(ErrorCode::InvalidArgument, "The number of threads must be from 0 to {}, not {}.", kMost,
          requested);
   }
-  return requested > 0 ? requested : system::available_cores();
+  if (requested == 0) return system::available_cores();
+
+  // A few threads on a core cost little. Many more spend its time in waiting for each other.
+  constexpr int kMostOnCore = 4;
+  if (requested <= 2 * kMostOnCore) return requested;
+  return std::clamp(kMostOnCore * system::available_cores(), 2 * kMostOnCore, requested);
 }
 
 SessionState::SessionState(formats::Model model, std::shared_ptr<compute::WeightStore> store,

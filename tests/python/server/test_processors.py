@@ -60,6 +60,15 @@ def test_a_session_of_one_thread_starts_none():
     serving.in_child(serve)
 
 
+def test_a_session_takes_no_more_threads_than_the_cores_can_bear():
+    def serve():
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        load(MODEL, threads=64).run(None, FEED)
+        assert 0 < len(workers()) < 8
+
+    serving.in_child(serve)
+
+
 @needs_two_cores
 def test_later_sessions_are_sized_by_a_changed_mask():
     def serve():
