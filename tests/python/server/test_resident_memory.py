@@ -40,13 +40,21 @@ def baseline():
 
 
 def assert_flat(action, times):
-    """The least that malloc gives out, if lost on each of 50,000 calls, would fail this."""
-    for i in range(times // 20):
-        action(i)
-    before = baseline()
-    for i in range(times):
-        action(i)
-    assert baseline() - before < MEGABYTE
+    """The least that malloc gives out, if lost on each of 50,000 calls, would fail this.
+
+    A leak shows in every round. Python's allocator may take a new megabyte in any one.
+    """
+
+    def growth(calls):
+        before = baseline()
+        for i in calls:
+            action(i)
+        return baseline() - before
+
+    warm_up = times // 20
+    growth(range(warm_up))
+    rounds = (range(start, start + times) for start in (warm_up, warm_up + times))
+    assert any(growth(calls) < MEGABYTE for calls in rounds)
 
 
 def test_flat_over_runs():
