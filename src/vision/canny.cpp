@@ -175,8 +175,7 @@ Tensor canny(const Tensor& image, double low, double high, const Canny& options,
   Call call("canny");
   const Image in = call.input(image, ElementType::UInt8);
   const int aperture = options.aperture;
-  call.require(aperture == 3 || aperture == 5 || aperture == 7,
-               "the aperture must be 3, 5 or 7, not {}.", aperture);
+  require_aperture(call, aperture);
   call.require(low >= 0 && high >= 0, "the thresholds must not be negative, but are {} and {}.",
                low, high);
   const Surround surround = surround_of(call, options.border, in);

@@ -122,8 +122,7 @@ Tensor respond(const char* function, const Tensor& image, const Harris& options,
   Call call(function);
   const Image in = call.gray_input(image, {ElementType::UInt8, ElementType::Float32});
   const int aperture = options.aperture;
-  call.require(aperture == 3 || aperture == 5 || aperture == 7,
-               "the aperture must be 3, 5 or 7, not {}.", aperture);
+  require_aperture(call, aperture);
   call.require(options.block_size >= 1 && options.block_size <= 255,
                "the block's size must be from 1 to 255, not {}.", options.block_size);
   const Surround surround = surround_of(call, options.border, in);

@@ -34,6 +34,11 @@ SeparableWeights scharr_weights(int dx, int dy) {
   return {along(dx), along(dy)};
 }
 
+void require_aperture(const Call& call, int aperture) {
+  call.require(aperture == 3 || aperture == 5 || aperture == 7,
+               "the aperture must be 3, 5 or 7, not {}.", aperture);
+}
+
 SeparableFilter::SeparableFilter(const ImageShape& in, const SeparableWeights& weights,
                                  const Surround& surround, ElementType out)
     : in_(in),

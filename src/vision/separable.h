@@ -22,6 +22,9 @@ struct SeparableWeights {
 SeparableWeights derivative_weights(int dx, int dy, int size);
 SeparableWeights scharr_weights(int dx, int dy);
 
+/// Checks the size of the gradients that edges and corners are found from.
+void require_aperture(const Call& call, int aperture);
+
 /// Filters rows, for one thread.
 class SeparableFilter {
  public:
