@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from bench import cache, fidelity, report, suites, vision
+from bench import cache, fidelity, float16, report, suites, vision
 from bench.results import Result
 from redshank._bench.machine import Machine, measure_machine
 from redshank._bench.method import Trial, measure, measure_warm_startup
@@ -24,7 +24,7 @@ Names = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="[SUITE|WORKLOAD]...",
-        help=f"Suites are {', '.join(suites.SUITES)}, {suites.VISION}. "
+        help=f"Suites are {', '.join(suites.NAMES)}. "
         f"[default: {' '.join(suites.DEFAULT_SUITES)}]",
     ),
 ]
@@ -79,9 +79,12 @@ def bench(
             if not result.is_accurate:
                 failures[workload] = f"outputs are off by over {result.error_limit:.2g}."
 
-    documents = {}
-    if suites.VISION in (names or suites.DEFAULT_SUITES):
-        documents[suites.VISION] = vision.run_suite(machine.threads, runs)
+    own_methods = {suites.FLOAT16: float16.run_suite, suites.VISION: vision.run_suite}
+    documents = {
+        suite: run_suite(machine.threads, runs)
+        for suite, run_suite in own_methods.items()
+        if suite in (names or suites.DEFAULT_SUITES)
+    }
 
     _publish(results, documents, failures, machine, runs, output)
     if failures:

@@ -54,7 +54,15 @@ SUITES = {
 # The image functions. It has no models, so `bench.vision` has its cases and its method.
 VISION = "vision"
 
-DEFAULT_SUITES = ("float32", "trees", "quantized", VISION)
+# Models converted to float16, whose peer is their own original. `bench.float16` has the method.
+FLOAT16 = "float16"
+FLOAT16_ORIGINALS = {
+    f"{original}-float16": original
+    for original in ("resnet50", "mobilenetv2", "minilm-1x16", "minilm-8x128", "gpt2-decode")
+}
+
+NAMES = (*SUITES, FLOAT16, VISION)
+DEFAULT_SUITES = ("float32", "trees", "quantized", FLOAT16, VISION)
 
 # Where activations are quantised, one different rounding grows until two correct engines differ as
 # much as each does from the model with float32 activations. So they are compared with that.
@@ -72,7 +80,7 @@ CALL_OVERHEAD_WORKLOAD = "mlp"
 
 def select(names: list[str]) -> dict[str, list[str]]:
     """Expands a mixture of suite and workload names into workloads, grouped by suite."""
-    known = [*SUITES, VISION, *(workload for suite in SUITES.values() for workload in suite)]
+    known = [*NAMES, *(workload for suite in SUITES.values() for workload in suite)]
     for name in names:
         if name not in known:
             raise ValueError(f"No suite or workload is called '{name}'. Try {', '.join(known)}.")

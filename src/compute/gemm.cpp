@@ -20,8 +20,6 @@ constexpr double kLeastTaskWork = 100'000;
 // A product of few rows waits for its weights, as long as one of this many rows computes.
 constexpr Index kMemoryBoundRows = 8;
 
-Index slice_count(Index depth) { return std::max<Index>(ceil_div(depth, kSliceDepth), 1); }
-
 }  // namespace
 
 WeightType weight_type(ElementType type) {
@@ -103,15 +101,15 @@ void multiply(kernels::Gemm window, const PackedMatrix& b, Index column) {
   }
 
   // A single tile of rows reads each weight once, so it has nothing to keep in cache.
-  if (window.rows <= kernels.tile_rows || slice_count(b.depth) == 1) {
+  const Index deepest = b.type == WeightType::Float32 ? kSliceDepth : kernels::kWidenedDepth;
+  if (window.rows <= kernels.tile_rows || b.depth <= deepest) {
     kernels.gemm(window);
     return;
   }
 
   // A slice is several whole taps, or part of one.
-  const Index parts = slice_count(window.depth);
-  const Index groups = std::min(window.taps, slice_count(b.depth));
-  const Index runs = parts > 1 ? window.taps : groups;
+  const Index parts = ceil_div(window.depth, deepest);
+  const Index runs = ceil_div(window.taps, std::max<Index>(deepest / window.depth, 1));
 
   kernels::Gemm slice = window;
   for (Index run = 0; run < runs; ++run) {

@@ -3,6 +3,9 @@
 // Each panel of b meets every tile of rows in turn, so it comes from memory once and then stays in
 // cache. Meanwhile the next panel is fetched, at a pace that spreads it over all those tiles: with
 // few rows, that is what lets arithmetic and memory traffic overlap.
+//
+// Widening a vector of narrow weights takes the place of a multiply-add. So the first tile keeps
+// what it has widened, and the others run as they do on float32.
 
 #include "kernels/epilogue.h"
 #include "kernels/weights.h"
@@ -20,15 +23,17 @@ struct Walk {
   Index last_lanes = kLanes;  // in each tile's last vector
   uintptr_t prefetch = 0;
   Index prefetch_step = 0;  // bytes for every kUnroll steps of depth
+  float* widened = nullptr;  // where a tile that keeps its panel writes it
 };
 
-template <WeightType Type, int Height, int Vectors>
+template <WeightType Type, int Height, int Vectors, bool Keeps = false>
 struct Tile {
   static constexpr Index kWeightBytes = kLanes * weight_size(Type);  // that fill a vector
   static constexpr Index kStepBytes = kPanelVectors * kWeightBytes;
   static constexpr bool kWide = Vectors > kPanelVectors;
 
   Vec sums[Height][Vectors];
+  float* widened;
 
   /// Calls body(sum, address, lanes) for every vector of the tile, and its place in `matrix`.
   template <typename T, typename Body>
@@ -57,12 +62,14 @@ struct Tile {
     }
   }
 
-  static void load_step(const char* b, Index panel_bytes, Vec (&weights)[Vectors]) {
+  void load_step(const char* b, Index panel_bytes, Vec (&weights)[Vectors]) {
     REDSHANK_UNROLL
     for (int v = 0; v < Vectors; ++v) {
       weights[v] = load_weights<Type>(b + v / kPanelVectors * panel_bytes +
                                       v % kPanelVectors * kWeightBytes);
+      if constexpr (Keeps) store(widened + Index{v} * kLanes, weights[v]);
     }
+    if constexpr (Keeps) widened += kPanelWidth;
   }
 
   void add_step(const float* const (&a)[Height], Index k, const char* b, Index panel_bytes) {
@@ -125,7 +132,7 @@ struct Tile {
         for (int r = 1; r < Height; ++r) a[r] = opaque(a[r - 1] + args.a.stride);
       } else {
         const float* const* const starts = args.row_starts + tap * args.rows + row;
-        if (is_padding(starts, args.padding)) {
+        if (!Keeps && is_padding(starts, args.padding)) {
           b += args.depth * kStepBytes;
           continue;
         }
@@ -184,7 +191,7 @@ struct Tile {
   }
 };
 
-template <WeightType Type, int Height, int Vectors, bool Ragged = false>
+template <WeightType Type, int Height, int Vectors, bool Ragged = false, bool Keeps = false>
 [[gnu::flatten, gnu::noinline]] void walk_tiles(const Gemm& args, Walk& shared) {
   Walk walk = shared;
   const Index last_lanes = Ragged ? walk.last_lanes : kLanes;
@@ -204,7 +211,8 @@ template <WeightType Type, int Height, int Vectors, bool Ragged = false>
     const float* const residual =
         residuals.data != nullptr ? residuals.data + row * residuals.stride + column : nullptr;
 
-    Tile<Type, Height, Vectors> tile;
+    Tile<Type, Height, Vectors, Keeps> tile;
+    tile.widened = walk.widened;
     tile.prefetch_rows(c, args.c.stride);
     if (residual != nullptr) tile.prefetch_rows(residual, residuals.stride);
     tile.start(args, c, column, last_lanes);
@@ -245,28 +253,62 @@ Index walk_wide_tiles(const Gemm& args) {
   return walk.column;
 }
 
+/// A walk down the panel at `column`, in the course of which `tiles` tiles fetch the next.
+template <WeightType Type>
+Walk start_walk(const Gemm& args, Index column, Index tiles) {
+  const Index panel_bytes = args.panel_stride * weight_size(Type);
+  const char* const b = static_cast<const char*>(args.b) + column / kPanelWidth * panel_bytes;
+  const void* const next = column + kPanelWidth < args.columns ? b + panel_bytes : args.next_b;
+  return {.column = column,
+          .prefetch = reinterpret_cast<uintptr_t>(next != nullptr ? next : b),
+          .prefetch_step = (kUnroll * Tile<Type, 1, 1>::kStepBytes + tiles - 1) / tiles};
+}
+
+/// Covers the rest of the rows. Tiles are of even height, so 13 rows are 5 + 4 + 4, not 6 + 6 + 1.
+template <WeightType Type>
+void walk_down(const Gemm& args, Index width, Index tiles, Walk& walk) {
+  const Index height = (args.rows - walk.row) / tiles;
+  const Index taller = (args.rows - walk.row) % tiles;
+  walk.tiles = taller;
+  if (taller > 0) walk_tiles_of<Type>(height + 1, width, args, walk);
+  walk.tiles = tiles - taller;
+  walk_tiles_of<Type>(height, width, args, walk);
+}
+
+/// Walks the whole panels, widening each once. Returns the number of columns done.
+template <WeightType Type>
+[[gnu::noinline]] Index walk_widened_panels(const Gemm& args, Index tiles) {
+  alignas(kCacheLine) float panel[kWidenedDepth * kPanelWidth];
+  Gemm wide = args;
+  wide.b = panel;
+  wide.panel_stride = 0;
+
+  Index column = 0;
+  for (; column + kPanelWidth <= args.columns; column += kPanelWidth) {
+    Walk walk = start_walk<Type>(args, column, tiles);
+    walk.tiles = 1;
+    walk.widened = panel;
+    walk_tiles<Type, kTileRows, kPanelVectors, false, true>(args, walk);
+    walk_down<WeightType::Float32>(wide, kPanelWidth, tiles - 1, walk);
+    finish_in_cache(args.epilogue, args.c, 0, column, args.rows, kPanelWidth);
+  }
+  return column;
+}
+
 template <WeightType Type>
 void walk_panels(const Gemm& args, Index column) {
-  // Tiles are of even height, so 13 rows are 5 + 4 + 4, not 6 + 6 + 1.
   const Index tiles = (args.rows + kTileRows - 1) / kTileRows;
-  const Index height = args.rows / tiles;
-  const Index taller = args.rows % tiles;
-
-  const Index panel_bytes = args.panel_stride * weight_size(Type);
-  const Index prefetch_step = (kUnroll * Tile<Type, 1, 1>::kStepBytes + tiles - 1) / tiles;
+  if constexpr (Type != WeightType::Float32) {
+    // The first tile is of full height, which must leave enough rows for another.
+    if (column == 0 && 2 * args.rows >= Index{3} * kTileRows &&
+        args.taps * args.depth <= kWidenedDepth)
+      column = walk_widened_panels<Type>(args, tiles);
+  }
 
   for (; column < args.columns; column += kPanelWidth) {
     const Index width = smaller(kPanelWidth, args.columns - column);
-    const char* const b = static_cast<const char*>(args.b) + column / kPanelWidth * panel_bytes;
-    const void* const next = column + width < args.columns ? b + panel_bytes : args.next_b;
-
-    Walk walk{.column = column,
-              .tiles = taller,
-              .prefetch = reinterpret_cast<uintptr_t>(next != nullptr ? next : b),
-              .prefetch_step = prefetch_step};
-    if (walk.tiles > 0) walk_tiles_of<Type>(height + 1, width, args, walk);
-    walk.tiles = tiles - taller;
-    walk_tiles_of<Type>(height, width, args, walk);
+    Walk walk = start_walk<Type>(args, column, tiles);
+    walk_down<Type>(args, width, tiles, walk);
     finish_in_cache(args.epilogue, args.c, 0, column, args.rows, width);
   }
 }

@@ -68,6 +68,10 @@ struct Epilogue {
   Unary activation{};
 };
 
+/// Narrow weights up to this deep are widened once for all of a window's rows, into a panel on the
+/// stack: 64 KiB with the widest vectors.
+inline constexpr Index kWidenedDepth = 512;
+
 /// c = epilogue(a * b), each sum taken in order of depth.
 ///
 /// `b` is packed in panels of `panel_width` columns, the last one filled with zeros. Element (k, n)

@@ -106,7 +106,7 @@ TEST_P(Kernels, gemm_AppliesEachEpilogue) {
 TEST_P(Kernels, gemm_GivesTheSameBitsFromNarrowWeights) {
   const Matrix b =
       filled(13, 77, [&](Index, Index) { return static_cast<float>(generator_() % 255) / 64 - 2; });
-  for (const Index rows : {1, 2, 3, 8}) {
+  for (const Index rows : {1, 2, 3, 8, 9, 12, 16, 29}) {
     const Matrix a = random(rows, b.rows);
     const Matrix wide = blank(rows, b.columns);
     table().gemm(Panels(guard(), table().panel_width, b).in(product(a, wide)));
@@ -117,6 +117,26 @@ TEST_P(Kernels, gemm_GivesTheSameBitsFromNarrowWeights) {
       EXPECT_TRUE(same_bits(c, wide));
     }
   }
+}
+
+TEST_P(Kernels, gemm_WidensTheWeightsOfATapThatItsFirstRowsSkip) {
+  constexpr Index kRows = 24;
+  const Matrix zeros = filled(1, 5, [](Index, Index) { return 0.0F; });
+  const Matrix a =
+      filled(kRows, 5, [](Index r, Index k) { return r < 16 ? 0 : static_cast<float>(r + k); });
+  const Matrix b = filled(5, 64, [](Index k, Index n) { return static_cast<float>(n - k); });
+
+  std::vector<const float*> starts(kRows, zeros.data());
+  for (Index r = 16; r < kRows; ++r) starts[r] = &a(r, 0);
+  const Matrix c = blank(kRows, b.columns);
+  table().gemm(Panels(guard(), table().panel_width, b, WeightType::Float16)
+                   .in({.rows = kRows,
+                        .columns = c.columns,
+                        .depth = b.rows,
+                        .row_starts = starts.data(),
+                        .padding = zeros.data(),
+                        .c = c.out()}));
+  EXPECT_TRUE(is_product(c, a, b));
 }
 
 TEST_P(Kernels, gemm_GathersRowsFromRuns) {

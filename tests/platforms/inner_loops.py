@@ -12,7 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 LEAST_SHARE = 0.9
 
-FLOAT32 = "gemm", r"walk_tiles<\S*WeightType\)0, \d+, 2, false>"
+FLOAT32 = "gemm", r"walk_tiles<\S*WeightType\)0, \d+, 2, false, false>"
 INT8 = "integer_gemm", r"walk_tiles<"
 BFLOAT16 = "rounded", r"add_tile<"
 
