@@ -132,6 +132,7 @@ PackedMatrix Filter::matrix(Index index) const {
 
 void pack_filter(const Filter& filter, const FilterSource& source, const void* weights,
                  std::byte* packed, Crew& crew) {
+  if (filter.bytes() == 0) return;  // however long its other axes are
   const auto* const bytes = static_cast<const std::byte*>(weights);
   Filter placed = filter;
   placed.data = packed;

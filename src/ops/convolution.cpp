@@ -63,8 +63,8 @@ class Filtering : public Operator {
   /// Input 1, if it is a constant that can be packed ahead of the shape rule's checks.
   [[nodiscard]] Tensor take_weights(Preparation& preparation) const {
     const Tensor& weights = preparation.node.inputs[1]->constant;
-    const bool sound = weights && weights.shape().size() >= 3 && is_fast(weights.shape().size()) &&
-                       weights.shape()[0] % groups_ == 0;
+    const bool sound = weights && weights.size() > 0 && weights.shape().size() >= 3 &&
+                       is_fast(weights.shape().size()) && weights.shape()[0] % groups_ == 0;
     return sound ? preparation.take(1) : Tensor{};
   }
 

@@ -26,6 +26,18 @@ def test_the_highest_rank_runs():
     assert_same(run(nodes, {"x": x, "w": Weight(x.T)}), [2 * x.T])
 
 
+@pytest.mark.parametrize(
+    ("operator", "shape", "attributes"),
+    [("Conv", (2**42, 0, 3), {}), ("ConvTranspose", (0, 1, 2**40), {"strides": [2**40]})],
+)
+def test_empty_weights_load_at_once_however_long_their_other_axes(operator, shape, attributes):
+    inputs = {"x": floats(0, 0, 3), "w": Weight(np.empty(shape, np.float32))}
+
+    [y] = run([node(operator, "x w", "y", **attributes)], inputs)
+
+    assert y.size == 0
+
+
 def test_a_file_may_not_declare_or_hold_more_axes():
     declaring, holding = (make_model([node("Neg", "x", "y")], X) for _ in range(2))
     for _ in range(RANK):
