@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/require_memory.h"
 #include "compute/join.h"
 #include "ops/data_dependent.h"
 #include "ops/registry.h"
@@ -212,6 +213,8 @@ class SplitToSequence final : public DataDependentOperator {
     }
 
     if (given[0] < 1) refuse();
+    constexpr Index kViewBytes = 128;  // The parts of an empty tensor take no less.
+    require_memory(extent / given[0], kViewBytes);
     Extents lengths(extent / given[0], given[0]);
     if (extent % given[0] != 0) lengths.push_back(extent % given[0]);
     return lengths;

@@ -92,6 +92,14 @@ def test_a_run_over_the_limit_fails_and_leaves_nothing_on_the_count(nodes):
         assert session.run(None, asking(most))[0].flat[0] == pytest.approx(4 / most)
 
 
+def test_the_parts_of_an_empty_tensor_count():
+    feed = {"x": np.empty((2**29, 0), np.float32)}
+    session = capped(make_model([node("SplitToSequence", "x", "parts")], feed))
+
+    with pytest.raises(Fail, match=OVER):
+        session.run(None, feed)
+
+
 def test_what_one_run_needed_is_not_held_against_the_next():
     other = node("ConstantOfShape", "other", "wide")
     nodes = [ZEROS, SOFTMAX, PEAK, other]
