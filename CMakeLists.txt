@@ -22,6 +22,9 @@ find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(RE2 REQUIRED re2)
 
+# For ImageDecoder. It is a shared library for the same reason.
+find_package(JPEG REQUIRED)
+
 target_include_directories(redshank_settings SYSTEM INTERFACE
   ${FMT_INCLUDE_DIR} ${JSON_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR}
   ${UTF8PROC_INCLUDE_DIR})
@@ -30,6 +33,7 @@ if(REDSHANK_SANITIZE)
   include(cmake/sanitize.cmake)
 endif()
 include(cmake/kernels.cmake)
+include(cmake/gpu.cmake)
 
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB ort_sources CONFIGURE_DEPENDS src/ort/*.cpp)
@@ -46,7 +50,8 @@ file(GLOB system_sources CONFIGURE_DEPENDS ${system_folder}/*.cpp)
 add_library(redshank_engine OBJECT ${engine_sources} ${system_sources})
 target_sources(redshank_engine INTERFACE ${REDSHANK_KERNEL_OBJECTS})
 target_link_libraries(redshank_engine PUBLIC redshank_settings Threads::Threads)
-target_link_libraries(redshank_engine PRIVATE ${RE2_LINK_LIBRARIES} ${UTF8PROC_LIBRARY} ${CMAKE_DL_LIBS})
+target_link_libraries(redshank_engine PRIVATE ${RE2_LINK_LIBRARIES} ${UTF8PROC_LIBRARY} JPEG::JPEG
+  ${CMAKE_DL_LIBS})
 set_source_files_properties(src/compute/regex.cpp PROPERTIES COMPILE_OPTIONS "${RE2_CFLAGS}"
   SKIP_PRECOMPILE_HEADERS ON)
 target_compile_definitions(redshank_engine PRIVATE REDSHANK_VERSION="${PROJECT_VERSION}")

@@ -8,11 +8,15 @@
 #   make test-platforms test other processors, Windows and bare metal under emulators; the parts are
 #                       test-kernels-{x86,aarch64,armv7}, test-inner-loops, test-aarch64,
 #                       test-windows and test-bare-metal
+#   make test-gpu       run ONNX's cases and whole models on OpenCL and GLES, and the kernels under
+#                       oclgrind (installs software devices and PyTorch)
+#   make test-gpu-quick run a part of that, as CI does
 #   make test-trained   compare trained models with ONNX Runtime (installs PyTorch)
 #   make test-clients   run applications of ONNX Runtime on Redshank (installs PyTorch)
 #   make test-clients-quick
 #                       run only magika, as CI does
 #   make bench          time the suite beside the peers (installs PyTorch); ARGS=--help for options
+#   make bench-gpu      the same for GPUs (installs CLBlast and OpenCV 4)
 #   make bench-scaling  load graphs of 10,000 and 100,000 nodes
 #   make docs           rewrite docs/operators.md from the registry
 #   make lint           check formatting, types and layering
@@ -47,7 +51,7 @@ sanitized = cmake -S . -B build-$(1) -G Ninja -DCMAKE_CXX_COMPILER=clang++-19 -D
 .PHONY: demo build build-tests docs lint format clean system-packages clang-tools sanitizers
 .PHONY: test test-sanitize test-address test-thread fuzz test-trained test-clients test-clients-quick
 .PHONY: test-platforms $(KERNEL_TESTS) test-inner-loops test-aarch64 test-windows test-bare-metal
-.PHONY: bench bench-scaling
+.PHONY: test-gpu test-gpu-quick software-gpus bench bench-gpu bench-scaling
 .NOTPARALLEL: # Targets share one environment and one build, which is parallel within itself.
 
 demo: build $(call needs,demo)
@@ -65,6 +69,8 @@ test: build-tests $(call needs,test)
 
 test-sanitize: test-address test-thread
 
+# Some tests start threads in a forked child, which TSan otherwise refuses.
+test-thread: export TSAN_OPTIONS = die_after_fork=0
 test-address test-thread: test-%: sanitizers
 	$(call sanitized,$*,redshank_kernel_tests redshank_tests redshank_ort_tests)
 	build-$*/tests/kernels/redshank_kernel_tests --gtest_brief=1
@@ -95,6 +101,13 @@ test-aarch64 test-windows: test-%: $(call needs,test)
 test-bare-metal:
 	tests/platforms/bare_metal.sh $(CMAKE_OPTIONS)
 
+test-gpu test-gpu-quick: export TESTS_NEED_GPU = 1
+test-gpu: software-gpus build $(call needs,test export)
+	$(BIN)/pytest tests/python/gpu tests/devices
+
+test-gpu-quick: software-gpus build $(call needs,test)
+	$(BIN)/pytest tests/devices -m quick
+
 test-trained: build $(call needs,test export classical)
 	$(BIN)/pytest tests/trained
 
@@ -106,6 +119,10 @@ test-clients-quick: build $(call needs,test clients)
 
 bench: build $(call needs,bench export classical)
 	$(BIN)/python -m bench $(ARGS)
+
+bench-gpu: build $(call needs,bench export opencv4)
+	@tools/install_packages.sh libclblast1
+	$(BIN)/python -m bench gpu $(ARGS)
 
 bench-scaling: build $(call needs,test)
 	$(BIN)/python -m bench.scaling $(ARGS)
@@ -143,6 +160,9 @@ system-packages:
 sanitizers: system-packages
 	@tools/install_packages.sh clang-19 libclang-rt-19-dev llvm-19
 
+software-gpus:
+	@tools/install_packages.sh pocl-opencl-icd libegl-mesa0 libgl1-mesa-dri oclgrind
+
 clang-tools:
 	@tools/install_packages.sh clang-format-19 clang-tidy-19 libclang-19-dev llvm-19 llvm-19-dev
 
@@ -151,4 +171,9 @@ $(BIN)/pip: | system-packages
 
 .venv/%.installed: requirements/%.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --requirement $<
+	@touch $@
+
+# It cannot share an environment with the OpenCV that the tests use.
+.venv/opencv4.installed: requirements/opencv4.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-deps --upgrade --target .venv/opencv4 --requirement $<
 	@touch $@

@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from bench import cache, fidelity, float16, report, suites, vision
+from bench import cache, fidelity, float16, gpu, report, suites, vision
 from bench.results import Result
 from redshank._bench.machine import Machine, measure_machine
 from redshank._bench.method import Trial, measure, measure_warm_startup
@@ -24,8 +24,7 @@ Names = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="[SUITE|WORKLOAD]...",
-        help=f"Suites are {', '.join(suites.NAMES)}. "
-        f"[default: {' '.join(suites.DEFAULT_SUITES)}]",
+        help=f"Suites are {', '.join(suites.NAMES)}. [default: {' '.join(suites.DEFAULT_SUITES)}]",
     ),
 ]
 
@@ -79,7 +78,11 @@ def bench(
             if not result.is_accurate:
                 failures[workload] = f"outputs are off by over {result.error_limit:.2g}."
 
-    own_methods = {suites.FLOAT16: float16.run_suite, suites.VISION: vision.run_suite}
+    own_methods = {
+        suites.FLOAT16: float16.run_suite,
+        suites.VISION: vision.run_suite,
+        suites.GPU: gpu.run_suite,
+    }
     documents = {
         suite: run_suite(machine.threads, runs)
         for suite, run_suite in own_methods.items()

@@ -61,7 +61,10 @@ FLOAT16_ORIGINALS = {
     for original in ("resnet50", "mobilenetv2", "minilm-1x16", "minilm-8x128", "gpt2-decode")
 }
 
-NAMES = (*SUITES, FLOAT16, VISION)
+# The GPU providers, with the method of `bench.gpu`. It takes minutes on a software device.
+GPU = "gpu"
+
+NAMES = (*SUITES, FLOAT16, VISION, GPU)
 DEFAULT_SUITES = ("float32", "trees", "quantized", FLOAT16, VISION)
 
 # Where activations are quantised, one different rounding grows until two correct engines differ as

@@ -22,17 +22,22 @@ rm -rf "$prefix"
 mkdir -p "$prefix/include"
 
 # These are only headers. /usr/include itself cannot be searched, since it has this machine's libc.
-for headers in fmt nlohmann protozero stb xxhash.h; do
+for headers in CL EGL GLES3 KHR fmt nlohmann protozero stb xxhash.h; do
     ln -s "/usr/include/$headers" "$prefix/include/"
 done
 
 # Debian 12's sources, whatever the machine runs: later releases of RE2 need Abseil.
-tools/fetch_debian.sh "$prefix/sources" bookworm source re2 utf8proc
+tools/fetch_debian.sh "$prefix/sources" bookworm source libjpeg-turbo re2 utf8proc
 cd "$prefix/sources"
 
 cmake -S utf8proc -B build -G Ninja --toolchain "$toolchain" --install-prefix "$prefix" \
     -DCMAKE_BUILD_TYPE=Release -DCMAKE_POSITION_INDEPENDENT_CODE=ON
 cmake --build build --target install
+
+cmake -S libjpeg-turbo -B build-jpeg -G Ninja --toolchain "$toolchain" --install-prefix "$prefix" \
+    -DCMAKE_BUILD_TYPE=Release -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_INSTALL_LIBDIR=lib \
+    -DENABLE_SHARED=OFF -DWITH_SIMD=OFF -DWITH_TURBOJPEG=OFF
+cmake --build build-jpeg --target install
 
 # Debian leaves out RE2's tables of Unicode, which only its Makefile can write.
 make --silent --jobs "${JOBS:-$(nproc)}" --directory re2 static-install REBUILD_TABLES=1 \

@@ -31,8 +31,8 @@ SYSTEMS = ("base/linux/", "base/windows/")
 
 # What the rest may include besides C++'s own headers, whose names have no extension.
 _PORTABLE = re.compile(
-    r"\w+|(fmt|nlohmann|protozero|re2|sanitizer|stb)/.+"
-    r"|(\w+intrin|arm_\w+|cpuid|float|limits|stddef|stdint|utf8proc|xxhash)\.h"
+    r"\w+|(CL|EGL|GLES3|fmt|nlohmann|protozero|re2|sanitizer|stb)/.+"
+    r"|(\w+intrin|arm_\w+|cpuid|float|jpeglib|limits|stddef|stdint|utf8proc|xxhash)\.h"
 )
 
 _INCLUDE = re.compile(r'\s*#\s*include\s*(?P<delimiter>["<])(?P<header>[^">]+)[">]')

@@ -5,11 +5,14 @@
 #include <cstddef>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "redshank/description.h"
+#include "redshank/device.h"
 #include "redshank/error.h"
 #include "redshank/export.h"
 #include "redshank/function.h"
@@ -47,6 +50,13 @@ struct SessionOptions {
   std::size_t memory_limit = 0;
 
   Precision precision = Precision::Full;
+
+  /// The first of these that is there runs the model, and otherwise the CPU does. Each that is
+  /// passed over leaves a warning on the session.
+  std::vector<Provider> providers{};
+
+  /// Whether the CPU runs what a GPU cannot. Without that, such a model fails to load.
+  bool cpu_fallback = true;
 };
 
 struct RunOptions {
@@ -57,6 +67,10 @@ struct RunOptions {
 struct NamedValue {
   std::string_view name;
   Value value{};
+
+  /// For an output without a value: it is made on the session's device, if there is one. The run
+  /// may then return before the device has finished.
+  bool on_device = false;
 };
 
 struct SessionState;
@@ -81,6 +95,12 @@ class Session {
   [[nodiscard]] REDSHANK_API std::span<const ValueInfo> inputs() const noexcept;
   [[nodiscard]] REDSHANK_API std::span<const ValueInfo> outputs() const noexcept;
   [[nodiscard]] REDSHANK_API const ModelMetadata& metadata() const noexcept;
+
+  /// The GPU that it runs on, if any.
+  [[nodiscard]] REDSHANK_API std::optional<Device> device() const;
+
+  /// Why each provider before that one was passed over.
+  [[nodiscard]] REDSHANK_API std::span<const std::string> warnings() const noexcept;
 
   /// The weights that a run may replace, by naming them among its inputs. The first run that does
   /// so compiles the model a second time.

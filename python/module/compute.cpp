@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -47,12 +48,12 @@ void set_tensor(OperatorSpec& spec, const std::string& name, nb::handle array) {
 }
 
 Function configure(const OperatorSpec& spec, const std::map<std::size_t, nb::object>& constants,
-                   int threads, bool optimize, const Entries& entries) {
+                   int threads, bool optimize, const Entries& entries, const Providers& providers) {
   Keepalive keepalive;
   std::map<std::size_t, Tensor> tensors;
   for (const auto& [position, object] : constants)
     tensors[position] = to_constant(object, position, keepalive);
-  return configure_operator(spec, tensors, options_of(threads, optimize, entries));
+  return configure_operator(spec, tensors, options_of(threads, optimize, entries, providers));
 }
 
 nb::object call_function(const Function& function, const nb::tuple& objects) {
@@ -114,7 +115,7 @@ void bind_compute(nb::module_& module) {
 
   nb::class_<Function>(module, "Function").def("call", &call_function);
   module.def("configure", &configure, "spec"_a, "constants"_a, nb::kw_only(), "threads"_a,
-             "optimize"_a, "entries"_a);
+             "optimize"_a, "entries"_a, "providers"_a);
 
   nb::class_<GraphValue>(module, "GraphValue").def(nb::init<>());
   nb::class_<GraphBuilder>(module, "GraphBuilder")

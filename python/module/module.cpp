@@ -15,6 +15,7 @@
 #include "arrays.h"
 #include "base/out_of_memory.h"
 #include "compute.h"
+#include "devices.h"
 #include "gil.h"
 #include "names.h"
 #include "operators.h"
@@ -63,6 +64,7 @@ nb::object unwrap(nb::handle object) {
 /// The value of an input that borrow_array() does not take. The session refuses an unknown name.
 Value convert_input(const Session& session, std::string_view name, nb::handle object,
                     Keepalive& keepalive) {
+  if (Tensor tensor = device_tensor_of(object)) return tensor;
   for (const std::span<const ValueInfo> infos :
        {session.inputs(), session.overridable_initializers()}) {
     const auto declared = std::ranges::find(infos, name, &ValueInfo::name);
@@ -127,8 +129,8 @@ nb::list run(const Session& session, nb::handle output_names, const nb::dict& fe
   return results;
 }
 
-/// `destinations` has an array to write, or None, for each output's name. Returns those arrays, and
-/// a new object for each None.
+/// `destinations` has a tensor to write for each output's name, or else whether a new one is wanted
+/// on the device. Returns those tensors and the new objects.
 nb::list run_into(const Session& session, const nb::dict& destinations, const nb::dict& feed,
                   const RunOptions* options, tooling::Trace* trace) {
   Keepalive keepalive;
@@ -138,8 +140,9 @@ nb::list run_into(const Session& session, const nb::dict& destinations, const nb
   std::vector<NamedValue> outputs;
   outputs.reserve(destinations.size());
   for (const auto [name, array] : destinations) {
-    outputs.push_back({from_name(name, keepalive), borrow_destination(array)});
-    if (!array.is_none() && !outputs.back().value) {
+    outputs.push_back({from_name(name, keepalive), borrow_destination(array), array.is(Py_True)});
+    if (!outputs.back().value) outputs.back().value = device_tensor_of(array);
+    if (!nb::isinstance<nb::bool_>(array) && !outputs.back().value) {
       throw Error(ErrorCode::InvalidArgument,
                   "Output '" + std::string(outputs.back().name) +
                       "' is bound to a value that is not a writable tensor of numbers.");
@@ -148,7 +151,10 @@ nb::list run_into(const Session& session, const nb::dict& destinations, const nb
   execute(session, inputs, outputs, options, trace);
 
   for (std::size_t index = 0; index < outputs.size(); ++index) {
-    if (results[index].is_none()) results[index] = to_object(outputs[index].value);
+    if (!nb::isinstance<nb::bool_>(results[index])) continue;
+    const Value& value = outputs[index].value;
+    results[index] =
+        value.is_tensor() ? to_array_or_device_tensor(value.tensor()) : to_object(value);
   }
   return results;
 }
@@ -159,6 +165,18 @@ runtime::Profile profile(const Session& session, const nb::dict& feed, int runs)
   const SignalWatch watch(session, inputs);
   const WithoutGil unlocked;
   return tooling::profile(session, inputs, runs);
+}
+
+std::filesystem::path tune(const Session& session, const nb::dict& feed,
+                           const nb::callable& listener) {
+  Keepalive keepalive;
+  const std::vector<NamedValue> inputs = borrow_inputs(session, feed, keepalive);
+  const WithoutGil unlocked;
+  return tooling::tune(session, inputs, [&](const gpu::TuningResult& result) {
+    const WithGil locked;
+    listener(result.problem, result.candidates, result.rejected, result.untuned_seconds,
+             result.seconds);
+  });
 }
 
 /// A tuple of name, type and shape for each. A dimension is its size, its name or None.
@@ -232,24 +250,25 @@ void with_origin(nb::handle model, const Action& action) {
 }
 
 void load(Session* session, nb::handle model, int threads, bool optimize, const Entries& entries,
-          const formats::Amendments& amendments) {
-  const SessionOptions options = options_of(threads, optimize, entries);
+          const Providers& providers, const formats::Amendments& amendments) {
+  const SessionOptions options = options_of(threads, optimize, entries, providers);
   with_origin(model, [&](const auto& origin) {
     new (session) Session(tooling::load(origin, options, amendments));
   });
 }
 
 void build(Session* session, const GraphBuilder& graph, int threads, bool optimize,
-           const Entries& entries) {
-  const SessionOptions options = options_of(threads, optimize, entries);
+           const Entries& entries, const Providers& providers) {
+  const SessionOptions options = options_of(threads, optimize, entries, providers);
   const WithoutGil unlocked;
   new (session) Session(graph.build(options));
 }
 
 void save_optimized(nb::handle model, int threads, bool optimize, const Entries& entries,
-                    const formats::Amendments& amendments, const std::filesystem::path& path,
-                    const std::filesystem::path& external_data, std::size_t least_external_bytes) {
-  const SessionOptions options = options_of(threads, optimize, entries);
+                    const Providers& providers, const formats::Amendments& amendments,
+                    const std::filesystem::path& path, const std::filesystem::path& external_data,
+                    std::size_t least_external_bytes) {
+  const SessionOptions options = options_of(threads, optimize, entries, providers);
   with_origin(model, [&](const auto& origin) {
     tooling::save_optimized(origin, options, amendments,
                             {path, external_data, least_external_bytes});
@@ -337,8 +356,9 @@ void bind_session(nb::module_& module) {
 
   nb::class_<Session>(module, "Session")
       .def("__init__", &load, "model"_a, nb::kw_only(), "threads"_a, "optimize"_a, "entries"_a,
-           "amendments"_a)
-      .def("__init__", &build, "graph"_a, nb::kw_only(), "threads"_a, "optimize"_a, "entries"_a)
+           "providers"_a, "amendments"_a)
+      .def("__init__", &build, "graph"_a, nb::kw_only(), "threads"_a, "optimize"_a, "entries"_a,
+           "providers"_a)
       .def("inputs", [](const Session& session) { return describe(session.inputs()); })
       .def("outputs", [](const Session& session) { return describe(session.outputs()); })
       .def("overridable_initializers",
@@ -346,11 +366,21 @@ void bind_session(nb::module_& module) {
       .def("metadata", [](const Session& session) { return describe(session.metadata()); })
       .def("run", &run, "output_names"_a.none(), "feed"_a, "options"_a.none(), "trace"_a.none())
       .def("run_into", &run_into, "destinations"_a, "feed"_a, "options"_a.none(), "trace"_a.none())
+      .def("device", &Session::device)
+      .def("warnings",
+           [](const Session& session) {
+             nb::list warnings;
+             for (const std::string& warning : session.warnings())
+               warnings.append(to_text(warning));
+             return warnings;
+           })
+      .def("tune", &tune, "feed"_a, "listener"_a)
       .def("rewrites", &tooling::rewrites)
       .def("profile", &profile, "feed"_a, "runs"_a);
 
   module.def("save_optimized", &save_optimized, "model"_a, nb::kw_only(), "threads"_a, "optimize"_a,
-             "entries"_a, "amendments"_a, "path"_a, "external_data"_a, "least_external_bytes"_a);
+             "entries"_a, "providers"_a, "amendments"_a, "path"_a, "external_data"_a,
+             "least_external_bytes"_a);
   module.def("check_config_entry", [](std::string_view key, std::string_view value) {
     SessionOptions options;
     tooling::apply_config_entry(options, key, value);
@@ -367,6 +397,7 @@ void bind_tooling(nb::module_& module) {
       .def_prop_ro("name", [](const StepProfile& step) { return to_text(step.name); })
       .def_ro("op_type", &StepProfile::op_type)
       .def_ro("algorithm", &StepProfile::algorithm)
+      .def_ro("device", &StepProfile::device)
       .def_ro("input_shapes", &StepProfile::input_shapes)
       .def_ro("output_shapes", &StepProfile::output_shapes)
       .def_ro("start_seconds", &StepProfile::start_seconds)
@@ -409,6 +440,7 @@ NB_MODULE(_core, module) {
   bind_amendments(module);
   bind_trace(module);
   bind_compute(module);
+  bind_devices(module);
   bind_session(module);
   bind_tooling(module);
   bind_vision(module);

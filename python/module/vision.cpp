@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "arrays.h"
+#include "devices.h"
 #include "gil.h"
 #include "vision_arguments.h"
 
@@ -19,12 +20,17 @@ using namespace vision;
 enum class Writes { Nothing, Second, Last };
 
 nb::object to_python(int number) { return nb::int_(number); }
-nb::object to_python(const Tensor& tensor) { return to_array(tensor); }
 nb::object to_python(Point point) { return nb::make_tuple(point.x, point.y); }
+
+nb::object to_python(const Tensor& tensor) {
+  nb::object object = to_array_or_device_tensor(tensor);
+  if (!nb::isinstance<Tensor>(object)) return object;
+  return nb::module_::import_("redshank._ort_value").attr("OrtValue")(object);
+}
 
 nb::object to_python(const std::vector<Tensor>& tensors) {
   nb::list arrays;
-  for (const Tensor& tensor : tensors) arrays.append(to_array(tensor));
+  for (const Tensor& tensor : tensors) arrays.append(to_python(tensor));
   return arrays;
 }
 
@@ -55,7 +61,7 @@ nb::object with_valid(nb::object result, const std::optional<Rect>& valid) {
 nb::object destination_in(const nb::args& objects, Writes writes) {
   if (writes == Writes::Nothing) return nb::none();
   nb::object array = objects[writes == Writes::Second ? 1 : objects.size() - 1];
-  if (!array.is_none() && !borrow_destination(array))
+  if (!array.is_none() && !borrow_destination(array) && !device_tensor_of(array))
     throw nb::value_error("the result needs a writable NumPy array, in the machine's byte order.");
   return array;
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "arrays.h"
+#include "devices.h"
 
 namespace redshank::python {
 namespace {
@@ -96,6 +97,7 @@ void VisionArguments::read(nb::handle object, ElementType& to) {
 
 void VisionArguments::read(nb::handle object, Tensor& to) {
   to = borrow_array(object);
+  if (!to && !object.is_none()) to = device_tensor_of(object);
   if (to || object.is_none()) return;
 
   // Such as a list, an image of Pillow's, or an array in the other byte order.
@@ -151,7 +153,8 @@ void VisionArguments::read(nb::handle object, Scalar& to) {
 
 void VisionArguments::read(nb::handle object, Operand& to) {
   const Tensor array = borrow_array(object);
-  const bool is_image = array ? array.shape().size() > 1 : !is_numbers(object);
+  const bool is_image =
+      array ? array.shape().size() > 1 : device_tensor_of(object) || !is_numbers(object);
   is_image ? read(object, to.emplace<Tensor>()) : read(object, to.emplace<Scalar>());
 }
 

@@ -52,8 +52,8 @@ __version__ = get_version_string()
 
 
 def __getattr__(name: str) -> object:
-    """These two are imported when they are first used."""
-    if name in ("compute", "vision"):
+    """These are imported when they are first used."""
+    if name in ("compute", "gpu", "vision"):
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
 

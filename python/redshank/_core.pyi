@@ -1,12 +1,14 @@
 """The extension module. It is private: the package builds ONNX Runtime's API on it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, final, overload
 
 from numpy.typing import NDArray
 
 from redshank._operators import Operator
+from redshank._providers import Request
 from redshank._sparse_tensor import SparseTensor
 from redshank._value_types import ValueType
 
@@ -79,10 +81,42 @@ class GraphBuilder:
     def output(self, name: str, value: GraphValue, /) -> None: ...
 
 @final
+class DeviceTensor:
+    shape: list[int]
+    element_type: int
+    address: int
+    device: Device
+    def download(self) -> NDArray[Any]: ...
+    def overwrite(self, source: NDArray[Any] | DeviceTensor, /) -> None: ...
+
+@final
+class Device:
+    kind: str
+    name: str
+    is_software: bool
+    def __init__(self, provider: str, options: dict[str, str], /) -> None: ...
+    def upload(self, source: NDArray[Any] | DeviceTensor, /) -> DeviceTensor: ...
+    def wait(self) -> None: ...
+    def tensor_at(
+        self, address: int, element_type: int, shape: list[int], offset: int, /
+    ) -> DeviceTensor: ...
+    def queue(self) -> int: ...
+    def event(self) -> int: ...
+    def wait_for(self, event: int, /) -> None: ...
+    def place_of(self, tensor: DeviceTensor, /) -> tuple[int, int]: ...
+    def map(self, tensor: DeviceTensor, /) -> NDArray[Any]: ...
+
+@final
 class Session:
     @overload
     def __init__(
-        self, graph: GraphBuilder, *, threads: int, optimize: bool, entries: dict[str, str]
+        self,
+        graph: GraphBuilder,
+        *,
+        threads: int,
+        optimize: bool,
+        entries: dict[str, str],
+        providers: Request,
     ) -> None: ...
     @overload
     def __init__(
@@ -92,6 +126,7 @@ class Session:
         threads: int,
         optimize: bool,
         entries: dict[str, str],
+        providers: Request,
         amendments: Amendments,
     ) -> None: ...
     def inputs(self) -> list[_Declaration]: ...
@@ -112,6 +147,11 @@ class Session:
         options: RunOptions | None,
         trace: Trace | None,
     ) -> list[Any]: ...
+    def device(self) -> Device | None: ...
+    def warnings(self) -> list[str]: ...
+    def tune(
+        self, feed: dict[str, Any], listener: Callable[[str, int, int, float, float], object]
+    ) -> Path: ...
     def rewrites(self) -> dict[str, int]: ...
     def profile(self, feed: dict[str, Any], runs: int) -> Profile: ...
 
@@ -120,6 +160,7 @@ class StepProfile:
     name: str
     op_type: str
     algorithm: str
+    device: str
     input_shapes: list[list[int]]
     output_shapes: list[list[int]]
     start_seconds: float
@@ -141,6 +182,7 @@ def configure(
     threads: int,
     optimize: bool,
     entries: dict[str, str],
+    providers: Request,
 ) -> Function: ...
 def save_optimized(
     model: str | bytes,
@@ -148,6 +190,7 @@ def save_optimized(
     threads: int,
     optimize: bool,
     entries: dict[str, str],
+    providers: Request,
     amendments: Amendments,
     path: str,
     external_data: str,

@@ -1,13 +1,31 @@
-"""Where values lie, and how they are allocated. The only device is the CPU."""
+"""Where values lie, and how they are allocated."""
 
 from collections.abc import Mapping
 from enum import IntEnum
 from typing import Any, Self
 
+from redshank import _core
+from redshank._environment import PROVIDERS
 
-def check_device(name: str) -> None:
-    if name.lower() != "cpu":
-        raise RuntimeError(f"Redshank has no device called '{name}'. Use 'cpu'.")
+
+def device_kind(name: str) -> str:
+    if name.lower() not in PROVIDERS:
+        raise RuntimeError(
+            f"Redshank has no device called '{name}'. Use 'cpu', 'opencl' or 'gles'."
+        )
+    return name.lower()
+
+
+def find_device(
+    name: str, number: int, session: _core.Session | None = None
+) -> _core.Device | None:
+    """None is the CPU. A session's own device stands for any of its kind."""
+    if (kind := device_kind(name)) == "cpu":
+        return None
+    own = session.device() if session else None
+    if own and own.kind == kind:
+        return own
+    return _core.Device(PROVIDERS[kind], {"device_id": str(number)})
 
 
 class OrtMemoryInfoDeviceType(IntEnum):
@@ -36,11 +54,12 @@ class OrtDeviceVendorId(IntEnum):
 
 
 def _check_device_type(device_type: int) -> None:
-    check_device(OrtMemoryInfoDeviceType(device_type).name)
+    if (kind := OrtMemoryInfoDeviceType(device_type)) != OrtMemoryInfoDeviceType.CPU:
+        raise RuntimeError(f"Redshank has no device called '{kind.name}'. Name a GPU by its API.")
 
 
 class OrtDevice:
-    """The CPU, whose type, vendor and kind of memory ONNX Runtime all numbers 0.
+    """The CPU, whose type, vendor and kind of memory ONNX Runtime all numbers 0, or a GPU.
 
     It serves as both of ONNX Runtime's classes of this name: the native one and its wrapper.
     """
@@ -49,11 +68,14 @@ class OrtDevice:
         """`ids` are the device's, or the vendor's and then the device's."""
         _check_device_type(device_type)
         self._id = ids[-1] if ids else 0
+        self._type = OrtMemoryInfoDeviceType.CPU
 
     @staticmethod
     def make(ort_device_name: str, device_id: int, vendor_id: int = -1) -> "OrtDevice":
-        check_device(ort_device_name)
-        return OrtDevice(OrtDevice.cpu(), OrtDevice.default_memory(), device_id)
+        device = OrtDevice(OrtDevice.cpu(), OrtDevice.default_memory(), device_id)
+        if device_kind(ort_device_name) != "cpu":
+            device._type = OrtMemoryInfoDeviceType.GPU
+        return device
 
     @staticmethod
     def cpu() -> int:
@@ -67,7 +89,7 @@ class OrtDevice:
         return self._id
 
     def device_type(self) -> int:
-        return 0
+        return int(self._type)
 
     def device_vendor_id(self) -> int:
         return 0
@@ -102,7 +124,7 @@ class OrtMemoryInfo:
     def __init__(
         self, name: str, allocator_type: OrtAllocatorType, device_id: int, mem_type: OrtMemType, /
     ) -> None:
-        check_device(name)
+        device_kind(name)
         self.name = name
         self.allocator_type = allocator_type
         self.device_id = device_id

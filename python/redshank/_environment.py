@@ -6,6 +6,13 @@ from redshank import _core
 
 CPU_PROVIDER = "CPUExecutionProvider"
 
+# By the kind of their devices.
+PROVIDERS = {
+    "cpu": CPU_PROVIDER,
+    "opencl": "OpenCLExecutionProvider",
+    "gles": "GLESExecutionProvider",
+}
+
 
 def get_version_string() -> str:
     return _core.version
@@ -29,11 +36,12 @@ def get_device() -> str:
 
 
 def get_available_providers() -> list[str]:
-    return [CPU_PROVIDER]
+    """Those of this build, with the CPU's first. No driver is loaded to see if it has a device."""
+    return list(PROVIDERS.values())
 
 
 def get_all_providers() -> list[str]:
-    return [CPU_PROVIDER]
+    return list(PROVIDERS.values())
 
 
 def has_collective_ops() -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from redshank._core import Device
 from redshank._element_types import element_type_of
 
 _DLPACK_CPU = (1, 0)
@@ -38,6 +39,16 @@ def array_at(address: int, element_type: Any, shape: Sequence[int]) -> NDArray[A
     # The array interface has no spelling for the types of ml_dtypes.
     interface = {"data": (address, False), "shape": sizes, "typestr": f"|V{dtype.itemsize}"}
     return np.asarray(SimpleNamespace(__array_interface__=interface | {"version": 3})).view(dtype)
+
+
+def tensor_at(
+    device: Device | None, address: int, element_type: Any, shape: Sequence[int], offset: int = 0
+) -> Any:
+    """The same, or a tensor in a device's memory."""
+    if device is None:
+        return array_at(address + offset, element_type, shape)
+    number = element_type_of(plain_dtype(element_type)).number
+    return device.tensor_at(address, number, list(shape), offset)
 
 
 def array_from_dlpack(data: Any) -> NDArray[Any]:

@@ -10,7 +10,7 @@ from redshank import _core
 from redshank._amendments import Amendments
 from redshank._errors import invalid_argument
 from redshank._ort_value import OrtValue
-from redshank._providers import check_providers
+from redshank._providers import Request, read_providers
 
 _FOLDER_KEY = "session.model_external_initializers_file_folder_path"
 
@@ -64,6 +64,7 @@ class SessionOptions:
         "_config",
         "_has_providers",
         "_is_load_cancelled",
+        "_providers",
         "enable_cpu_mem_arena",
         "enable_mem_pattern",
         "enable_mem_reuse",
@@ -92,6 +93,7 @@ class SessionOptions:
         self._config: dict[str, str] = {}
         self._has_providers = False
         self._is_load_cancelled = False
+        self._providers: Request = []
 
         self.enable_cpu_mem_arena = True
         self.enable_mem_pattern = True
@@ -145,8 +147,8 @@ class SessionOptions:
         self._is_load_cancelled = value
 
     def add_provider(self, name: str, options: Mapping[str, str]) -> None:
-        """Any provider but the CPU's gives a warning."""
-        check_providers([name], [options])
+        """It serves a session that is given no providers of its own."""
+        self._providers += read_providers([name], [options])
         self._has_providers = True
 
     def set_provider_selection_policy(self, policy: OrtExecutionProviderDevicePolicy) -> None:

@@ -1,39 +1,51 @@
-"""Checks a request for execution providers. The answer is always the CPU."""
+"""Reads a request for execution providers."""
 
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from redshank._environment import CPU_PROVIDER
+from redshank._environment import PROVIDERS
 
 Providers = Sequence[str | tuple[str, Mapping[Any, Any]]]
 ProviderOptions = Sequence[Mapping[Any, Any]]
 
+# Names with their options, in order of preference.
+Request = list[tuple[str, dict[str, str]]]
 
-def check_providers(providers: Providers | None, options: ProviderOptions | None) -> None:
+
+def read_providers(providers: Providers | None, options: ProviderOptions | None) -> Request:
     """Raises and warns as ONNX Runtime does. The warnings point at the caller's caller."""
     if providers is None:
-        return
+        return []
     if not isinstance(providers, Sequence):
         raise ValueError("'providers' should be a sequence.")
     if isinstance(providers, str):
         providers = [providers]
     if options is not None:
         _check_options(providers, options)
+        providers = [(str(name), entry) for name, entry in zip(providers, options, strict=True)]
 
-    for name in dict.fromkeys(map(_name_of, providers)):
-        if name != CPU_PROVIDER:
+    request: dict[str, dict[str, str]] = {}
+    for name, entry in map(_with_options, providers):
+        request.setdefault(name, {str(key): str(value) for key, value in entry.items()})
+
+    known = PROVIDERS.values()
+    for name in request:
+        if name not in known:
             warnings.warn(
                 f"Specified provider '{name}' is not in available provider names. "
-                f"Available providers: '{CPU_PROVIDER}'",
+                f"Available providers: '{', '.join(known)}'",
                 stacklevel=3,
             )
+    return [(name, entry) for name, entry in request.items() if name in known]
 
 
-def _name_of(provider: object) -> str:
+def _with_options(provider: object) -> tuple[str, Mapping[Any, Any]]:
     match provider:
-        case str(name) | (str(name), Mapping()):
-            return name
+        case str(name):
+            return name, {}
+        case (str(name), Mapping() as options):
+            return name, options
     raise ValueError("'providers' values must be either strings or (string, dict) tuples.")
 
 

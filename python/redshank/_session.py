@@ -2,20 +2,21 @@
 
 import operator
 import os
+import warnings
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from redshank import _background, _core, _operators, _trace
 from redshank._descriptions import ModelMetadata, NodeArg
-from redshank._devices import OrtMemoryInfo, cpu_memory_info
-from redshank._environment import CPU_PROVIDER
+from redshank._devices import OrtMemoryInfo, cpu_memory_info, find_device
+from redshank._environment import CPU_PROVIDER, PROVIDERS
 from redshank._errors import ENGINE_ERRORS, InvalidArgument, load_cancelled, text_of
 from redshank._io_binding import IOBinding
 from redshank._optimized_model import destination_of
 from redshank._options import GraphOptimizationLevel, RunOptions, SessionOptions
-from redshank._ort_value import OrtValue, content_of
-from redshank._providers import ProviderOptions, Providers, check_providers
+from redshank._ort_value import OrtValue, content_of, zeros_on
+from redshank._providers import ProviderOptions, Providers, Request, read_providers
 
 _Model = str | bytes | _core.GraphBuilder
 
@@ -35,28 +36,29 @@ class InferenceSession:
         provider_options: ProviderOptions | None = None,
         **kwargs: Any,
     ) -> None:
-        """Loads an ONNX file or its contents. Any provider but the CPU's gives a warning."""
+        """Loads an ONNX file or its contents, for the first of the providers that is there."""
         if not isinstance(path_or_bytes, str | bytes | os.PathLike):
             raise TypeError(f"Unable to load from type '{type(path_or_bytes)}'")
         model = path_or_bytes if isinstance(path_or_bytes, bytes) else os.fsdecode(path_or_bytes)
 
         options = checked_options(sess_options)
         destination = destination_of(options)
-        check_providers(providers, provider_options)
-        self._open(model, options, destination)
+        self._open(model, options, destination, read_providers(providers, provider_options))
 
     def _open(
-        self, model: _Model, options: SessionOptions, destination: dict[str, Any] | None = None
+        self,
+        model: _Model,
+        options: SessionOptions,
+        destination: dict[str, Any] | None = None,
+        request: Request | None = None,
     ) -> None:
         # Subclasses in other packages read these, by ONNX Runtime's names for them.
         self._model_path = model if isinstance(model, str) else None
         self._model_bytes = model if isinstance(model, bytes) else None
-        self._providers = [CPU_PROVIDER]
-        self._provider_options: dict[str, dict[str, str]] = {CPU_PROVIDER: {}}
         self._sess_options = options
 
         # The options and the working directory may have changed by the time of a pickle.
-        self._engine_options = engine_options(options)
+        self._engine_options = engine_options(options, request)
         self._amendments = options._amendments.snapshot()
         self._profile_prefix = (
             os.fsdecode(options.profile_file_prefix) if options.enable_profiling else None
@@ -71,6 +73,8 @@ class InferenceSession:
     def __getstate__(self) -> dict[str, Any]:
         if self._origin is None:
             raise TypeError("A session from a GraphBuilder cannot be pickled. Build another.")
+        if any("user_compute_stream" in entry for _, entry in self._engine_options["providers"]):
+            raise TypeError("A session on an application's own queue cannot be pickled.")
         return vars(self) | {"_sess": None, "_profiler": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -179,7 +183,7 @@ class InferenceSession:
         device_id: int = 0,
         vendor_id: int = -1,
     ) -> OrtValue:
-        return OrtValue.ortvalue_from_shape_and_type(shape, element_type, device_type, device_id)
+        return zeros_on(find_device(device_type, device_id, self._sess), shape, element_type)
 
     def get_modelmeta(self) -> ModelMetadata:
         return ModelMetadata(**self._sess.metadata())
@@ -196,23 +200,35 @@ class InferenceSession:
     def set_providers(
         self, providers: Providers | None = None, provider_options: ProviderOptions | None = None
     ) -> None:
-        """Checks the request. The session stays on the CPU."""
-        check_providers(providers, provider_options)
+        """Loads the model again, unless it is on the CPU and is to stay there."""
+        request = read_providers(providers, provider_options)
+        if self._providers == [CPU_PROVIDER] and (not request or request[0][0] == CPU_PROVIDER):
+            return
+        if self._origin is None:
+            raise TypeError("A session from a GraphBuilder keeps the providers of its options.")
+
+        before = self._engine_options
+        self._engine_options = before | {"providers": request}
+        try:
+            self._load_engine(self._origin)
+        except BaseException:
+            self._engine_options = before
+            raise
 
     def enable_fallback(self) -> None:
-        """Has no effect: there is no provider to fall back from."""
+        """Has no effect: a run that fails is never tried again on another provider."""
 
     def disable_fallback(self) -> None:
-        """Has no effect: there is no provider to fall back from."""
+        """Has no effect: a run that fails is never tried again on another provider."""
 
     def set_ep_dynamic_options(self, options: Mapping[str, str]) -> None:
-        """Has no effect: the CPU has none."""
+        """Has no effect: no provider has any."""
 
     def get_tuning_results(self) -> list[Any]:
         return []
 
     def set_tuning_results(self, results: Sequence[Any], *, error_on_invalid: bool = False) -> None:
-        """Has no effect: nothing is tuned on the CPU."""
+        """Has no effect: `redshank tune` keeps its results in a file."""
 
     def _load_engine(self, model: _Model, destination: dict[str, Any] | None = None) -> None:
         prefix, amendments = self._profile_prefix, self._amendments.for_engine()
@@ -228,10 +244,20 @@ class InferenceSession:
                 self._sess = _core.Session(model, **settings)
                 if destination:
                     _core.save_optimized(model, **settings, **destination)
+        self._note_providers()
         _trace.record_session()
         if self._profiler:
             self._profiler.note_load()
             weakref.finalize(self, self._profiler.finish)  # As in ONNX Runtime, none is lost.
+
+    def _note_providers(self) -> None:
+        device = self._sess.device()
+        gpus = [PROVIDERS[device.kind]] if device else []
+        given = dict(self._engine_options["providers"])
+        self._providers = [*gpus, CPU_PROVIDER]
+        self._provider_options = {name: given[name] for name in gpus} | {CPU_PROVIDER: {}}
+        for warning in self._sess.warnings():
+            warnings.warn(warning, stacklevel=5)
 
     def _profile(self, input_feed: Mapping[str, Any], runs: int) -> _core.Profile:
         """Warms up, runs `runs` times, and returns the median run step by step."""
@@ -258,12 +284,13 @@ def checked_options(options: object) -> SessionOptions:
     return options
 
 
-def engine_options(options: SessionOptions) -> dict[str, Any]:
+def engine_options(options: SessionOptions, request: Request | None = None) -> dict[str, Any]:
     level = GraphOptimizationLevel(options.graph_optimization_level)
     return {
         "threads": max(operator.index(options.intra_op_num_threads), 0),
         "optimize": level != GraphOptimizationLevel.ORT_DISABLE_ALL,
         "entries": dict(options._config),
+        "providers": list(request or options._providers),
     }
 
 

@@ -5,7 +5,7 @@
 
 #include "base/cpu.h"
 #include "kernels/quantize.h"
-#include "value/tensor.h"
+#include "value/device_tensor.h"
 
 namespace redshank::compute {
 namespace {
@@ -75,6 +75,13 @@ Copy::Copy(const Extents& shape, const Extents& from, const Extents& to, std::si
       element_size_(element_size) {}
 
 void Copy::operator()(const void* from, void* to, Crew& crew) const {
+  if (is_on_device(from) || is_on_device(to)) [[unlikely]] {
+    const Layout target = loop_.layout(0);
+    device_at(is_on_device(to) ? to : from)
+        ->copy({target.shape, from, loop_.layout(1).strides, to, target.strides, element_size_});
+    return;
+  }
+
   visit_size(element_size_, [&]<typename T>(std::type_identity<T>) {
     loop_.run(crew, [&](const StridedLoop::Block& block, int) {
       copy_block<T>(loop_, block, static_cast<const std::byte*>(from), static_cast<std::byte*>(to));
@@ -110,6 +117,21 @@ Tensor dense_copy(const Tensor& tensor, Crew& crew) {
   copy_dense(tensor, copy.data(), crew);
   own_characters(copy);
   return copy;
+}
+
+Tensor dense_copy(const Tensor& tensor, Accelerator& device) {
+  Tensor copy = allocate_on(device, tensor.type(), Layout::dense(tensor.shape()));
+  Crew alone;
+  copy_elements(tensor, copy, alone);
+  return copy;
+}
+
+Tensor compact_copy(const Tensor& tensor, Accelerator& device) {
+  const Compact compact(layout_of(tensor));
+  const Tensor copy = allocate_on(device, tensor.type(), compact.distinct);
+  Crew alone;
+  copy_elements(view_of(tensor, {compact.distinct.shape, Extents(tensor.strides())}), copy, alone);
+  return view_of(copy, compact.whole);
 }
 
 }  // namespace redshank::compute

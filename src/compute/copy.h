@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/accelerator.h"
 #include "base/crew.h"
 #include "base/layout.h"
 #include "compute/strided_loop.h"
@@ -8,7 +9,7 @@
 namespace redshank::compute {
 
 /// Copies elements between any two layouts of one shape. Neither side need be aligned, and source
-/// strides of zero make it a fill. The two must not overlap.
+/// strides of zero make it a fill. The two must not overlap. Either may be on a device.
 class Copy {
  public:
   Copy(const Extents& shape, const Extents& from, const Extents& to, std::size_t element_size);
@@ -27,7 +28,11 @@ void copy_elements(const Tensor& from, const Tensor& to, Crew& crew);
 /// read.
 void copy_dense(const Tensor& tensor, void* to, Crew& crew);
 
-/// The same, into new memory. Strings get their own characters.
+/// The same, into new memory of the host's. Strings get their own characters.
 Tensor dense_copy(const Tensor& tensor, Crew& crew);
+Tensor dense_copy(const Tensor& tensor, Accelerator& device);
+
+/// A copy on a device that keeps the tensor's order, and in which a broadcast stays one.
+Tensor compact_copy(const Tensor& tensor, Accelerator& device);
 
 }  // namespace redshank::compute

@@ -3,18 +3,10 @@
 #include <algorithm>
 
 namespace redshank::compute {
-namespace {
 
-/// A run of merged axes. It has the strides of `axis`, the innermost of them.
-struct Run {
-  Index extent;
-  std::size_t axis;
-};
-
-/// The runs of a shape, innermost first.
-SmallVector<Run> merge_axes(const Extents& shape, std::span<const Extents> strides) {
+SmallVector<AxisRun> merge_axes(const Extents& shape, std::span<const Extents> strides) {
   const AxisOrder order = Layout{shape, strides[0]}.order();
-  SmallVector<Run> runs;
+  SmallVector<AxisRun> runs;
   for (std::size_t i = order.size(); i-- > 0;) {
     const std::size_t axis = order[i];
     if (shape[axis] == 1) continue;
@@ -31,10 +23,8 @@ SmallVector<Run> merge_axes(const Extents& shape, std::span<const Extents> strid
   return runs;
 }
 
-}  // namespace
-
 StridedLoop::StridedLoop(const Extents& shape, std::span<const Extents> strides, Options options) {
-  SmallVector<Run> runs = merge_axes(shape, strides);
+  SmallVector<AxisRun> runs = merge_axes(shape, strides);
   const auto extent = [&](std::size_t run) { return run < runs.size() ? runs[run].extent : 1; };
   const auto stride = [&](std::size_t run, const Extents& operand) {
     return run < runs.size() ? operand[runs[run].axis] : 0;
@@ -67,6 +57,15 @@ StridedLoop::StridedLoop(const Extents& shape, std::span<const Extents> strides,
     for (const Extents& operand : strides) steps_.push_back(stride(run, operand) * block);
   }
   blocks_ = checked_product(grid_);
+}
+
+Layout StridedLoop::layout(std::size_t operand) const {
+  Layout layout{{columns_, rows_}, {column_strides_[operand], row_strides_[operand]}};
+  for (std::size_t axis = 2; axis < grid_.size(); ++axis) {
+    layout.shape.push_back(grid_[axis]);
+    layout.strides.push_back(steps_[axis * row_strides_.size() + operand]);
+  }
+  return layout;
 }
 
 void StridedLoop::run(Crew& crew, const void* body, Visitor visit) const {

@@ -11,6 +11,15 @@
 
 namespace redshank::compute {
 
+/// A run of merged axes. It has the strides of `axis`, the innermost of them.
+struct AxisRun {
+  Index extent;
+  std::size_t axis;
+};
+
+/// The runs of a shape, innermost first in the memory of the first operand.
+SmallVector<AxisRun> merge_axes(const Extents& shape, std::span<const Extents> strides);
+
 class StridedLoop {
  public:
   /// A matrix within each operand. Its element (r, c) in operand i is at
@@ -39,6 +48,9 @@ class StridedLoop {
 
   [[nodiscard]] Index row_stride(std::size_t operand) const { return row_strides_[operand]; }
   [[nodiscard]] Index column_stride(std::size_t operand) const { return column_strides_[operand]; }
+
+  /// An operand over the merged axes.
+  [[nodiscard]] Layout layout(std::size_t operand) const;
 
   /// Calls body(block, seat) for every block.
   template <typename Body>

@@ -22,7 +22,7 @@ struct Walk {
   Index tiles = 0;
   Index last_lanes = kLanes;  // in each tile's last vector
   uintptr_t prefetch = 0;
-  Index prefetch_step = 0;  // bytes for every kUnroll steps of depth
+  Index prefetch_step = 0;   // bytes for every kUnroll steps of depth
   float* widened = nullptr;  // where a tile that keeps its panel writes it
 };
 

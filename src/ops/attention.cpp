@@ -1,4 +1,4 @@
-#include "compute/attention.h"
+#include "ops/attention.h"
 
 #include <algorithm>
 #include <cmath>
@@ -94,6 +94,24 @@ class Attend final : public Operator {
   }
 
   Step bind(Binding& binding) const override {
+    const bool joins_first = cached_ && !can_join_while_reading(binding);
+    return bind_with(
+        binding, joins_first, [&](Attention::Layouts layouts, Attention::Options options) {
+          Attention attention(std::move(layouts), options, binding.threads());
+          binding.scratch(attention.scratch_bytes());
+          binding.describe(cached_ && !joins_first ? "tiled, writing its cache" : "tiled",
+                           attention.flops());
+          return [attention = std::move(attention)](const Attention::Operands& operands,
+                                                    const Call& call) {
+            attention(operands, call.scratch, call.crew);
+          };
+        });
+  }
+
+  /// make(layouts, options) gives the function that the step calls with the operands.
+  template <typename Make>
+  Step bind_with(Binding& binding, bool joins_first, const Make& make) const {
+    joins_first &= cached_;
     const std::size_t rank = binding.output_shape(0).size();
 
     // Models go on to join each query's heads. Laying them side by side makes that a view.
@@ -113,7 +131,6 @@ class Attend final : public Operator {
     };
 
     Attention::Layouts layouts;
-    const bool joins_first = cached_ && !can_join_while_reading(binding);
     if (cached_) {
       const Memory present =
           stack.memory(binding.dense_output(kKeys), binding.dense_output(kValues), true);
@@ -136,16 +153,11 @@ class Attend final : public Operator {
     layouts.keep = stack.mask(binding, kKeep, options.band.end);
     if (binding.has_input(kLengths)) binding.dense_input(kLengths);
 
-    Attention attention(std::move(layouts), options, binding.threads());
-    binding.scratch(attention.scratch_bytes());
-    binding.describe(cached_ && !joins_first ? "tiled, writing its cache" : "tiled",
-                     attention.flops());
-
-    return [=, this, attention = std::move(attention), batch = output.shape[0],
+    return [=, this, attend = make(std::move(layouts), options), batch = output.shape[0],
             joins = joins_first ? plan_joins(binding) : std::vector<Join>{}](const Call& call) {
       check_key_lengths(call.input<Index>(kLengths), batch, positions);
       run_joins(joins, call);
-      attention(operands(call, cached_, joins_first), call.scratch, call.crew);
+      attend(operands(call, cached_, joins_first), call);
     };
   }
 
@@ -158,7 +170,7 @@ class Attend final : public Operator {
     kKeep,
     kPastKeys,
     kPastValues,
-    kLengths
+    kLengths = kAttendLengths
   };
 
   static std::size_t past_of(std::size_t i) { return i == kKeys ? kPastKeys : kPastValues; }
@@ -317,6 +329,16 @@ constexpr Definition kOperators[] = {
 };
 
 }  // namespace
+
+Step bind_attend(const Operator& op, Binding& binding, const AttentionFunction& attend) {
+  return dynamic_cast<const Attend&>(op).bind_with(
+      binding, true, [&](const Attention::Layouts& layouts, const Attention::Options& options) {
+        binding.describe("products and softmax", Attention(layouts, options, 1).flops());
+        return [layouts, options, attend](const Attention::Operands& operands, const Call&) {
+          attend(layouts, options, operands);
+        };
+      });
+}
 
 std::span<const Definition> attention_operators() { return kOperators; }
 

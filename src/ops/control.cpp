@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "base/budget.h"
+#include "base/require_memory.h"
 #include "compute/copy.h"
 #include "compute/join.h"
 #include "ops/data_dependent.h"
@@ -268,6 +269,7 @@ class Scan final : public DataDependentOperator {
         require_same_length(first.shape()[axis], input.shape()[axis]);
     }
 
+    require_memory(first.shape()[0], sizeof(Index) + sizeof(Value));  // if the members are empty
     if (!call.inputs[0]) return {Extents(first.shape()[0], first.shape()[1])};
     Extents lengths = read_integers(call.inputs[0].tensor());
     const auto fits = [&](Index length) { return length >= 0 && length <= first.shape()[1]; };

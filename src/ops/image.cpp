@@ -45,7 +45,7 @@ constexpr Definition kOperators[] = {
      .note =
          "It decodes JPEG, PNG, BMP, and 8-bit binary PGM and PPM, of up to 16,384 pixels a side. "
          "JPEG 2000, TIFF, WebP, and the other kinds of PNM give an empty image, as a corrupt file "
-         "does. JPEG samples may differ from libjpeg's by a few levels."},
+         "does."},
 };
 
 }  // namespace

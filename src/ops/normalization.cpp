@@ -1,10 +1,11 @@
 // Operators that rescale elements by statistics, their own or stored ones.
 
+#include "ops/normalization.h"
+
 #include <algorithm>
 #include <array>
 
 #include "base/buffer.h"
-#include "compute/local_response.h"
 #include "compute/normalize.h"
 #include "compute/softmax.h"
 #include "ops/lines.h"
@@ -26,8 +27,6 @@ ElementType uniform_type(const Setup& setup) {
   }
   return setup.common_type(0, setup.input_count());
 }
-
-float read_epsilon(const Setup& setup) { return setup.attributes().get<float>("epsilon", 1e-5F); }
 
 /// Gives input 0 and output 0 one order, with contiguous rows: channels-last if the input is so
 /// already, and otherwise row-major. Returns the output's layout.
@@ -74,15 +73,8 @@ class Softmax final : public Operator {
 
 class LocalResponseNormalization final : public Operator {
  public:
-  explicit LocalResponseNormalization(Setup& setup)
-      : form_{.type = setup.type(0, kFloats),
-              .size = setup.attributes().get<Index>("size"),
-              .alpha = setup.attributes().get<float>("alpha", 1e-4F),
-              .beta = setup.attributes().get<float>("beta", 0.75F),
-              .bias = setup.attributes().get<float>("bias", 1)} {
-    if (form_.size < 1)
-      fail(ErrorCode::InvalidGraph, "has size {}, but needs at least 1.", form_.size);
-    setup.output(0, form_.type);
+  explicit LocalResponseNormalization(Setup& setup) : form_(read_local_response(setup.node())) {
+    setup.output(0, setup.type(0, kFloats));
   }
 
   void infer(Inference& in) const override {
@@ -113,7 +105,7 @@ class LayerNormalization final : public Operator {
       : centre_(centre),
         type_(uniform_type(setup)),
         axis_(setup.attributes().get<Index>("axis", -1)),
-        epsilon_(read_epsilon(setup)) {
+        epsilon_(read_epsilon(setup.node())) {
     setup.output(0, type_);
     setup.output(1, ElementType::Float32);
     setup.output(2, ElementType::Float32);
@@ -230,7 +222,7 @@ class BatchNormalization final : public Operator {
  public:
   explicit BatchNormalization(Setup& setup)
       : type_(uniform_type(setup)),
-        epsilon_(read_epsilon(setup)),
+        epsilon_(read_epsilon(setup.node())),
         per_channel_(setup.attributes().flag("spatial", true)) {
     setup.output(0, type_);
   }
@@ -285,7 +277,7 @@ class GroupNormalization final : public Operator {
  public:
   GroupNormalization(Setup& setup, bool grouped)
       : type_(setup.common_type(0, 3, kFloats)),
-        epsilon_(read_epsilon(setup)),
+        epsilon_(read_epsilon(setup.node())),
         shared_parameters_(grouped && setup.attributes().flag("shared_parameters")) {
     if (grouped) {
       groups_ = setup.attributes().get<Index>("num_groups");
@@ -454,6 +446,16 @@ constexpr Definition kOperators[] = {
 };
 
 }  // namespace
+
+compute::LocalResponse read_local_response(const Node& node) {
+  const auto size = node.attributes.get<Index>("size");
+  if (size < 1) fail(ErrorCode::InvalidGraph, "has size {}, but needs at least 1.", size);
+  return {.type = node.inputs[0]->type,
+          .size = size,
+          .alpha = node.attributes.get<float>("alpha", 1e-4F),
+          .beta = node.attributes.get<float>("beta", 0.75F),
+          .bias = node.attributes.get<float>("bias", 1)};
+}
 
 std::span<const Definition> normalization_operators() { return kOperators; }
 

@@ -1,10 +1,11 @@
 // Operators that reduce each channel of an image, over a sliding window or as a whole, and one
 // that undoes that.
 
+#include "ops/pooling.h"
+
 #include <cmath>
 
 #include "compute/copy.h"
-#include "compute/pool.h"
 #include "ops/lines.h"
 #include "ops/quantize.h"
 #include "ops/registry.h"
@@ -15,16 +16,6 @@ namespace {
 
 using compute::PoolKind;
 using compute::ReduceKind;
-
-/// The order of a norm. It was a float in opset 1.
-double read_power(const Setup& setup) {
-  const Attributes& attributes = setup.attributes();
-  const double power = setup.opset() < 2 ? attributes.get<float>("p", 2)
-                                         : static_cast<double>(attributes.get<Index>("p", 2));
-  if (power <= 0 || !std::isfinite(power))
-    fail(ErrorCode::InvalidGraph, "has p {}, but needs a positive number.", power);
-  return power;
-}
 
 Shape read_taps(const Setup& setup) {
   Shape taps = to_shape(setup.attributes().get<Integers>("kernel_shape"));
@@ -53,7 +44,7 @@ compute::Pool read_form(Setup& setup, PoolKind kind) {
   compute::Pool form{.kind = kind, .column_major = setup.attributes().flag("storage_order")};
   if (kind == PoolKind::Average && setup.attributes().flag("count_include_pad"))
     form.kind = PoolKind::AverageWithPadding;
-  if (kind == PoolKind::Norm) form.power = read_power(setup);
+  if (kind == PoolKind::Norm) form.power = read_power(setup.node());
 
   if (setup.node().domain == kInternalDomain) {
     form.type = setup.type(0, kByteCodes);
@@ -82,10 +73,12 @@ class Pool final : public Operator {
     in.output(1, shape);
   }
 
-  Step bind(Binding& binding) const override {
+  Step bind(Binding& binding) const override { return bind_pool(binding, geometry(binding)); }
+
+  [[nodiscard]] compute::Pool geometry(const Binding& binding) const {
     compute::Pool pool = form_;
     pool.axes = window_.axes(binding.input_shape(0).slice(2), window_.kernel_shape());
-    return bind_pool(binding, std::move(pool));
+    return pool;
   }
 
  private:
@@ -125,11 +118,13 @@ class GlobalWindow final : public GlobalPool {
  public:
   GlobalWindow(Setup& setup, PoolKind kind) : form_(read_form(setup, kind)) {}
 
-  Step bind(Binding& binding) const override {
+  Step bind(Binding& binding) const override { return bind_pool(binding, geometry(binding)); }
+
+  [[nodiscard]] compute::Pool geometry(const Binding& binding) const {
     const Index pixels = checked_product(binding.input_shape(0).slice(2));
     compute::Pool pool = form_;
     pool.axes = {{.input = pixels, .taps = pixels}};
-    return bind_pool(binding, std::move(pool));
+    return pool;
   }
 
  private:
@@ -137,7 +132,7 @@ class GlobalWindow final : public GlobalPool {
 };
 
 std::unique_ptr<Operator> make_global_norm(Setup& setup) {
-  const double power = read_power(setup);
+  const double power = read_power(setup.node());
   if (power == 1) return make<GlobalReduction, ReduceKind::L1>(setup);
   if (power == 2) return make<GlobalReduction, ReduceKind::L2>(setup);
   return make<GlobalWindow, PoolKind::Norm>(setup);
@@ -226,6 +221,21 @@ constexpr Definition kOperators[] = {
 };
 
 }  // namespace
+
+/// It was a float in opset 1.
+double read_power(const Node& node) {
+  const double power = node.opset < 2 ? node.attributes.get<float>("p", 2)
+                                      : static_cast<double>(node.attributes.get<Index>("p", 2));
+  if (power <= 0 || !std::isfinite(power))
+    fail(ErrorCode::InvalidGraph, "has p {}, but needs a positive number.", power);
+  return power;
+}
+
+compute::Pool pool_geometry(const Operator& pool, const Binding& binding) {
+  const auto* const global = dynamic_cast<const GlobalWindow*>(&pool);
+  return global != nullptr ? global->geometry(binding)
+                           : dynamic_cast<const Pool&>(pool).geometry(binding);
+}
 
 std::span<const Definition> pooling_operators() { return kOperators; }
 

@@ -1,6 +1,6 @@
 // Resize, and Upsample, which is its older name.
 
-#include "compute/resize.h"
+#include "ops/resize.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,6 +8,7 @@
 
 #include "base/require_memory.h"
 #include "compute/convert.h"
+#include "compute/resize.h"
 #include "ops/registry.h"
 #include "value/tensor.h"
 
@@ -130,6 +131,10 @@ class Resize final : public Operator {
     return [resize = std::move(resize)](const Call& call) {
       resize(call.inputs[0], call.outputs[0], call.scratch, call.crew);
     };
+  }
+
+  [[nodiscard]] ResizeGeometry whole_geometry(const Binding& binding) const {
+    return {sampling_, geometry_of(binding), extrapolation_};
   }
 
  private:
@@ -283,6 +288,10 @@ constexpr Definition kOperators[] = {
 };
 
 }  // namespace
+
+ResizeGeometry resize_geometry(const Operator& resize, const Binding& binding) {
+  return dynamic_cast<const Resize&>(resize).whole_geometry(binding);
+}
 
 std::span<const Definition> resize_operators() { return kOperators; }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "ort/device_memory.h"
 #include "ort/served.h"
 #include "ort/session.h"
 
@@ -14,15 +15,26 @@ struct Bound {
   std::string name;
   OrtValue value;  // holds nothing for an output that each run allocates
   mutable OrtValue result{};
+  bool on_device = false;
 };
 
 /// Binding a name again replaces its value, and keeps its place.
-void bind(std::vector<Bound>& list, std::string_view name, const OrtValue& value) {
-  Bound bound{std::string(name), value, value};
+void bind(std::vector<Bound>& list, std::string_view name, const OrtValue& value,
+          bool on_device = false) {
+  Bound bound{std::string(name), value, value, on_device};
   if (const auto found = std::ranges::find(list, name, &Bound::name); found != list.end()) {
     *found = std::move(bound);
   } else {
     list.push_back(std::move(bound));
+  }
+}
+
+void wait_for_devices(const std::vector<Bound>& list) {
+  for (const Bound& bound : list) {
+    const Value& value = bound.result.held;
+    if (const std::optional<Device> device =
+            value.is_tensor() ? Device::of(value.tensor()) : std::nullopt)
+      device->wait();
   }
 }
 
@@ -45,9 +57,12 @@ void BindOutput(OrtIoBinding& binding, std::string_view name, const OrtValue& va
 }
 
 void BindOutputToDevice(OrtIoBinding& binding, std::string_view name, const OrtMemoryInfo& memory) {
-  check_is_on_cpu(memory);
-  bind(binding.outputs, name, {});
+  if (!is_gpu_memory(memory)) check_is_on_cpu(memory);
+  bind(binding.outputs, name, {}, is_gpu_memory(memory));
 }
+
+void SynchronizeBoundInputs(OrtIoBinding& binding) { wait_for_devices(binding.inputs); }
+void SynchronizeBoundOutputs(OrtIoBinding& binding) { wait_for_devices(binding.outputs); }
 
 void ClearBoundInputs(OrtIoBinding& binding) { binding.inputs.clear(); }
 void ClearBoundOutputs(OrtIoBinding& binding) { binding.outputs.clear(); }
@@ -61,7 +76,8 @@ void RunWithBinding(OrtSession& session, const OrtRunOptions* options,
 
   std::vector<Request> requests;
   requests.reserve(binding.outputs.size());
-  for (const Bound& output : binding.outputs) requests.push_back({output.name, output.value});
+  for (const Bound& output : binding.outputs)
+    requests.push_back({output.name, output.value, output.on_device});
 
   session.model->run(options, inputs, requests);
   for (std::size_t i = 0; i < requests.size(); ++i)

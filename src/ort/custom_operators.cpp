@@ -46,7 +46,7 @@ struct Overloads {
 bool is_for_cpu(const OrtCustomOp& op) {
   const char* const provider =
       op.GetExecutionProviderType != nullptr ? op.GetExecutionProviderType(&op) : nullptr;
-  return provider == nullptr || std::string_view(provider) == kProvider;
+  return provider == nullptr || std::string_view(provider) == kCpuProvider;
 }
 
 std::string name_of(const OrtCustomOp& op, const Domain& domain) {

@@ -50,6 +50,7 @@ void KernelInfoGetAttribute_string(const OrtKernelInfo& info, std::string_view n
 void KernelInfoGetAttribute_tensor(const OrtKernelInfo& info, std::string_view name,
                                    OrtAllocator& allocator, OrtValue*& out) {
   const auto& tensor = attribute<Tensor>(info, name);
+  check_is_on_cpu(memory_of(allocator));
   OrtValue* made = nullptr;
   CreateTensorAsOrtValue(allocator, tensor.shape().data(), tensor.shape().size(),
                          to_number(tensor.type()), made);

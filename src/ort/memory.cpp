@@ -4,8 +4,10 @@
 #include <new>
 
 #include "base/made_once.h"
+#include "ort/device_memory.h"
 #include "ort/key_values.h"
 #include "ort/served.h"
+#include "ort/session.h"
 #include "ort/status.h"
 
 namespace redshank::ort {
@@ -58,8 +60,8 @@ const OrtMemoryInfo& memory_of(const OrtAllocator& allocator) {
 void check_is_on_cpu(const OrtMemoryInfo& memory) {
   if (memory.device_type != OrtMemoryInfoDeviceType_CPU &&
       memory.device_memory_type != OrtDeviceMemoryType_HOST_ACCESSIBLE) {
-    fail(ErrorCode::InvalidArgument, "Redshank runs on the CPU, and cannot use '{}' memory.",
-         memory.name);
+    fail(ErrorCode::InvalidArgument,
+         "Redshank needs the CPU's memory for this, and cannot use '{}' memory.", memory.name);
   }
 }
 
@@ -142,8 +144,15 @@ std::uint32_t MemoryInfoGetVendorId(const OrtMemoryInfo& info) { return info.ven
 
 void GetAllocatorWithDefaultOptions(OrtAllocator*& out) { out = &default_allocator(); }
 
-void CreateAllocator(const OrtSession& /*session*/, const OrtMemoryInfo& info, OrtAllocator*& out) {
-  out = make_allocator(info);
+/// The session's own device serves if it is of that kind, since it may be on the client's queue.
+void CreateAllocator(const OrtSession& session, const OrtMemoryInfo& info, OrtAllocator*& out) {
+  if (!is_gpu_memory(info)) {
+    out = make_allocator(info);
+    return;
+  }
+  const std::optional<Device> own = session.model->engine.device();
+  out = make_device_allocator(info,
+                              own && memory_of(*own).name == info.name ? *own : device_for(info));
 }
 
 void CreateSharedAllocator(OrtEnv& /*environment*/, const OrtEpDevice& /*device*/,
@@ -157,7 +166,10 @@ void GetSharedAllocator(OrtEnv& /*environment*/, const OrtMemoryInfo& info, OrtA
 }
 
 void ReleaseAllocator(OrtAllocator* allocator) {
-  if (allocator != nullptr && is_ours(*allocator) && allocator != &default_allocator()) {
+  if (allocator == nullptr) return;
+  if (device_of(*allocator)) {
+    release_device_allocator(allocator);
+  } else if (is_ours(*allocator) && allocator != &default_allocator()) {
     delete static_cast<CpuAllocator*>(allocator);
   }
 }

@@ -12,7 +12,7 @@
 
 namespace redshank::ort {
 
-/// Any device's memory can be described, since clients do so just in case. Only the CPU's is used.
+/// Any device's memory can be described, since clients do so just in case.
 struct OrtMemoryInfo {
   std::string name = "Cpu";
   OrtAllocatorType allocator_type = OrtDeviceAllocator;

@@ -13,9 +13,6 @@
 
 namespace redshank::ort {
 
-/// The one execution provider.
-inline constexpr const char* kProvider = "CPUExecutionProvider";
-
 struct OrtSessionOptions {
   /// Throws if the optimised model is wanted in ONNX Runtime's own format.
   void check_optimized_format() const;

@@ -1,4 +1,4 @@
-// Execution providers and their devices. There is one of each, and it is always in use.
+// Execution providers. Only the CPU is listed as a device, since finding a GPU loads its driver.
 
 #include <algorithm>
 #include <array>
@@ -8,6 +8,7 @@
 #include "ort/memory.h"
 #include "ort/served.h"
 #include "ort/session.h"
+#include "session/provider_names.h"
 
 namespace redshank::ort {
 
@@ -16,7 +17,7 @@ struct OrtEpDevice {};
 
 namespace {
 
-constexpr std::array kProviders{kProvider};
+constexpr std::array kProviders{kCpuProvider, kOpenClProvider, kGlesProvider};
 
 constexpr OrtHardwareDevice kCpu;
 constexpr OrtEpDevice kDevice;
@@ -43,14 +44,22 @@ void GetAvailableProviders(char**& names, int& count) {
 
 void ReleaseAvailableProviders(char** /*names*/, int /*count*/) {}
 
-void SessionOptionsAppendExecutionProvider(OrtSessionOptions& /*options*/, std::string_view name,
-                                           const char* const* /*keys*/,
-                                           const char* const* /*values*/, std::size_t /*count*/) {
-  if (name != "CPU" && name != kProvider) {
+void SessionOptionsAppendExecutionProvider(OrtSessionOptions& options, std::string_view name,
+                                           const char* const* keys, const char* const* values,
+                                           std::size_t count) {
+  const auto* const names = std::ranges::find_if(kProviderNames, [&](const ProviderNames& known) {
+    return name == known.provider || name == known.brief;
+  });
+  if (names == kProviderNames.end()) {
     fail(ErrorCode::InvalidArgument,
-         "SessionOptionsAppendExecutionProvider cannot add '{}': Redshank has only {}.", name,
-         kProvider);
+         "SessionOptionsAppendExecutionProvider cannot add '{}': Redshank has only {}, {} and {}.",
+         name, kCpuProvider, kOpenClProvider, kGlesProvider);
   }
+
+  Provider provider{names->provider};
+  for (std::size_t i = 0; i < count; ++i)
+    provider.options[entry_of("keys", keys, i)] = entry_of("values", values, i);
+  options.engine.providers.push_back(std::move(provider));
 }
 
 void GetEpDevices(const OrtEnv& /*environment*/, const OrtEpDevice* const*& devices,
@@ -92,7 +101,7 @@ const OrtMemoryInfo* EpDevice_MemoryInfo(const OrtEpDevice&, OrtDeviceMemoryType
   return nullptr;
 }
 
-const char* EpDevice_EpName(const OrtEpDevice&) { return kProvider; }
+const char* EpDevice_EpName(const OrtEpDevice&) { return kCpuProvider; }
 const char* EpDevice_EpVendor(const OrtEpDevice&) { return "Redshank"; }
 const OrtKeyValuePairs* EpDevice_EpMetadata(const OrtEpDevice&) { return no_entries(); }
 const OrtKeyValuePairs* EpDevice_EpOptions(const OrtEpDevice&) { return no_entries(); }

@@ -98,7 +98,7 @@ void LoadedModel::run(const OrtRunOptions* options, std::span<const NamedValue> 
   std::vector<NamedValue> outputs;
   outputs.reserve(requests.size());
   for (const Request& request : requests)
-    outputs.push_back({request.name, destination_of(request)});
+    outputs.push_back({request.name, destination_of(request), request.on_device});
 
   try {
     run_engine(*this, chosen, inputs, outputs);

@@ -62,6 +62,8 @@ OrtSession* create(const OrtEnv& environment, const Origin& origin,
     tooling::save_optimized(origin, engine, amendments, options.optimized);
 
   announce(logger);
+  for (const std::string& warning : session.warnings())
+    logger.write(ORT_LOGGING_LEVEL_WARNING, warning);
   logger.write(ORT_LOGGING_LEVEL_INFO,
                text("Session successfully initialized by Redshank {}.", version()));
   return new OrtSession{options.libraries,

@@ -15,6 +15,7 @@ namespace redshank::ort {
 struct Request {
   std::string_view name;
   OrtValue value{};  // the tensor to write into, if the client supplies one; afterwards, the result
+  bool on_device = false;
 };
 
 /// A session, with its log and its profile. It needs neither its environment nor its options.

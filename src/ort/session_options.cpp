@@ -44,7 +44,7 @@ std::int64_t checked_size(std::string_view axis, std::int64_t size) {
 
 void replace_initializer(OrtSessionOptions& options, std::string_view name, const OrtValue& value,
                          bool must_be_used) {
-  const Tensor tensor = value.tensor();
+  const Tensor tensor = Device::of(value.tensor()) ? download(value.tensor()) : value.tensor();
   if (tensor.type() == ElementType::String) {
     fail(ErrorCode::InvalidArgument, "The initializer '{}' cannot be replaced by strings.", name);
   }

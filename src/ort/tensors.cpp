@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/accelerator.h"
+#include "ort/device_memory.h"
 #include "ort/elements.h"
 #include "ort/served.h"
 #include "ort/value.h"
@@ -22,6 +24,21 @@ Tensor borrow(void* data, std::size_t size, Tensor::Sizes shape, ElementType typ
   return Tensor::borrow(type, shape, data);
 }
 
+/// A device holds elements only as the engine lays them.
+ElementType checked_for_device(ElementType type) {
+  if (!is_plain(type))
+    fail(ErrorCode::InvalidArgument, "A device's tensor cannot hold {}.", to_string(type));
+  return type;
+}
+
+/// `data` is an address in a device's memory, or else a cl_mem.
+Tensor borrow_from_gpu(const OrtMemoryInfo& memory, const Tensor& described) {
+  const ElementType type = checked_for_device(described.type());
+  return Device::of(described)
+             ? described
+             : device_for(memory).borrow(described.data(), type, described.shape());
+}
+
 SparseTensor with_values(const SparseTensor& tensor, const Tensor& values) {
   if (tensor.format() == SparseTensor::Format::Coordinates)
     return SparseTensor::of_coordinates(tensor.shape(), values, tensor.indices());
@@ -33,7 +50,8 @@ SparseTensor with_values(const SparseTensor& tensor, const Tensor& values) {
 
 /// The value, with `copy` applied to any elements that the client and the engine lay differently.
 Value converted(Value value, Tensor (*copy)(const Tensor&)) {
-  if (value.is_tensor() && !is_plain(value.tensor().type())) return copy(value.tensor());
+  if (value.is_tensor() && !is_plain(value.tensor().type()))
+    return copy(is_on_device(value.tensor().data()) ? download(value.tensor()) : value.tensor());
   if (value.is_sparse_tensor() && !is_plain(value.sparse_tensor().values().type()))
     return with_values(value.sparse_tensor(), copy(value.sparse_tensor().values()));
   return value;
@@ -60,6 +78,10 @@ void CreateTensorAsOrtValue(OrtAllocator& allocator, const std::int64_t* extents
   const Tensor::Sizes shape = array_of("sizes", extents, rank);
   const ElementType type = to_element_type(number);
   const OrtMemoryInfo& memory = memory_of(allocator);
+  if (const std::optional<Device> device = device_of(allocator)) {
+    out = new OrtValue{device->allocate(checked_for_device(type), shape), memory};
+    return;
+  }
   check_is_on_cpu(memory);
 
   // The engine's memory serves as well as our allocators', and lets the tensor outlive them.
@@ -74,9 +96,10 @@ void CreateTensorAsOrtValue(OrtAllocator& allocator, const std::int64_t* extents
 void CreateTensorWithDataAsOrtValue(const OrtMemoryInfo& memory, void* data, std::size_t size,
                                     const std::int64_t* extents, std::size_t rank,
                                     ONNXTensorElementDataType number, OrtValue*& out) {
-  check_is_on_cpu(memory);
-  out = new OrtValue{borrow(data, size, array_of("sizes", extents, rank), to_element_type(number)),
-                     memory};
+  if (!is_gpu_memory(memory)) check_is_on_cpu(memory);
+  const Tensor tensor =
+      borrow(data, size, array_of("sizes", extents, rank), to_element_type(number));
+  out = new OrtValue{is_gpu_memory(memory) ? borrow_from_gpu(memory, tensor) : tensor, memory};
 }
 
 void CreateTensorWithDataAndDeleterAsOrtValue(OrtAllocator& deleter, void* data, std::size_t size,
@@ -116,7 +139,10 @@ void GetTensorElementTypeAndShapeDataReference(const OrtValue& value,
 }
 
 void GetTensorMemoryInfo(const OrtValue& value, const OrtMemoryInfo*& out) {
-  out = value.memory ? &*value.memory : &cpu_memory();
+  const std::optional<Device> device =
+      value.held.is_tensor() ? Device::of(value.tensor()) : std::nullopt;
+  out = device ? &memory_of(*device) : &cpu_memory();
+  if (value.memory) out = &*value.memory;
 }
 
 void TensorAt(OrtValue& value, const std::int64_t* indices, std::size_t count, void*& out) {

@@ -7,7 +7,7 @@ namespace redshank::passes {
 namespace {
 
 /// Takes an analysed graph, and each of its bodies, to the form that runs.
-void rewrite(Graph& graph, Compilation& compilation) {
+void rewrite(Graph& graph, Compilation& compilation, Target target) {
   Rewriter rewriter(graph, compilation);
   rewriter.for_each_node([&](Node& node) { rewriter.remove_if_unused(node); });
 
@@ -31,23 +31,23 @@ void rewrite(Graph& graph, Compilation& compilation) {
 
   if (compilation.optimize) {
     fuse_products(rewriter);
-    fuse_blocks(rewriter);
+    if (target == Target::Cpu) fuse_blocks(rewriter);  // for the sake of its caches
     fuse_formulas(rewriter);
   }
 
   for (const Node& node : graph.nodes()) {
-    for (const Body& body : node.bodies()) rewrite(*body, compilation);
+    for (const Body& body : node.bodies()) rewrite(*body, compilation, target);
   }
 }
 
 }  // namespace
 
-Rewrites compile(Graph& graph, bool optimize, Crew& crew) {
+Rewrites compile(Graph& graph, bool optimize, Crew& crew, Target target) {
   Compilation compilation{crew, optimize, FoldingAllowance(graph)};
   Analysis analysis(graph, compilation);
   analysis.rewriter.for_each_node([&](Node& node) { analysis.visit(node); });
   compilation.gaps.report();
-  rewrite(graph, compilation);
+  rewrite(graph, compilation, target);
   return std::move(compilation.rewrites);
 }
 

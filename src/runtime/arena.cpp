@@ -86,4 +86,18 @@ void Arena::age() {
   if (high_water_.has_receded()) free();
 }
 
+std::byte* DeviceArena::reserve(Accelerator& device, Index bytes, FloatStorage floats) {
+  high_water_.note(static_cast<std::size_t>(bytes));
+  if (!memory_ || bytes > size_) {
+    memory_.reset();
+    memory_ = device.allocate(bytes, floats);
+    size_ = bytes;
+  }
+  return memory_.get();
+}
+
+void DeviceArena::age() {
+  if (high_water_.has_receded()) memory_.reset();
+}
+
 }  // namespace redshank::runtime

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/accelerator.h"
 #include "base/budget.h"
 #include "base/buffer.h"
 #include "base/index.h"
@@ -60,6 +61,18 @@ class Arena {
   Buffer buffer_;
   Charge charge_;
   std::size_t touched_ = 0;  // the most of the buffer that has been reserved
+  HighWater high_water_{Buffer::kLarge, 8};
+};
+
+/// The same in a device's memory.
+class DeviceArena {
+ public:
+  std::byte* reserve(Accelerator& device, Index bytes, FloatStorage floats);
+  void age();
+
+ private:
+  std::shared_ptr<std::byte> memory_;
+  Index size_ = 0;
   HighWater high_water_{Buffer::kLarge, 8};
 };
 

@@ -7,7 +7,7 @@
 #include "base/made_once.h"
 #include "base/poison.h"
 #include "compute/copy.h"
-#include "value/tensor.h"
+#include "value/device_tensor.h"
 
 namespace redshank::runtime {
 namespace {
@@ -39,7 +39,7 @@ Binder::Binder(const Plan& plan, int threads)
   for (ValueId id = 0; id < states_.size(); ++id) {
     const PlannedValue& value = plan.values[id];
     if (value.is_constant)
-      states_[id] = {*value.edge, value.layout, Place{0, address_of(value.edge->constant)}};
+      states_[id] = {*value.edge, value.layout, Place{kOnHost, address_of(value.edge->constant)}};
   }
 
   for (const Operation& operation : plan.operations) {
@@ -55,12 +55,14 @@ Index Binder::element_size(ValueId id) const {
 void Binder::bind(const Segment& segment, std::span<const Value> held, Schedule& schedule,
                   std::vector<StepProfile>* profiles) {
   ++serial_;
+  segment_ = &segment;
   schedule_ = &schedule;
   profiles_ = profiles;
   schedule.tasks.clear();
   schedule.exports.clear();
   schedule.computed.clear();
-  blocks_.assign(1, Block{});
+  blocks_ = {Block{}, Block{.address = {}, .on_device = true}};
+  mirrors_.clear();
   places_.clear();
 
   import_values(segment, held);
@@ -77,7 +79,7 @@ void Binder::bind(const Segment& segment, std::span<const Value> held, Schedule&
 }
 
 bool Binder::amend(const Segment& segment, std::span<const Value> held, Schedule& schedule) {
-  if (schedule.serial != serial_++) return false;
+  if (schedule.serial != serial_++ || plan_.backend != nullptr) return false;
 
   changed_.assign(states_.size(), false);
   for (const Segment::Import& import : segment.imports) {
@@ -131,7 +133,7 @@ ops::Step Binder::bind_again(const Operation& operation) {
   for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
     const ValueId id = operation.inputs[i];
     if (id != kNone && changed_[id] && operation.instance.uses[i].by_step &&
-        place_of(id).block == 0)
+        place_of(id).block == kOnHost)
       return {};
   }
 
@@ -161,7 +163,8 @@ void Binder::import_values(const Segment& segment, std::span<const Value> held) 
     const Segment::Import& import = segment.imports[i];
     import_value(import, held[import.value].tensor());
     states_[import.value].place = Place{blocks_.size()};
-    blocks_.push_back({.address = {Address::kFirstImport + i}});
+    blocks_.push_back(
+        {.address = {Address::kFirstImport + i}, .on_device = is_on_device(held[import.value])});
   }
 }
 
@@ -250,7 +253,7 @@ void Binder::infer(const Operation& operation) {
     state.fact.elements.reset();
     if (operation.at_bind) {
       state.layout = redshank::layout_of(state.fact.constant);
-      state.place = {0, address_of(state.fact.constant)};
+      state.place = {kOnHost, address_of(state.fact.constant)};
     } else {
       state.layout.shape = ops::extents_of(state.fact);
       checked_product(state.layout.shape);
@@ -299,16 +302,23 @@ ops::Binding Binder::binding_for(const Operation& operation) {
 void Binder::lay_out(const Operation& operation) {
   ops::Binding binding = binding_for(operation);
   const bool has_work = present_operands(operation);
-  ops::Step step = has_work ? operation.instance.op().bind(binding) : ops::Step{};
-
   input_places_.clear();
+  for (std::size_t i = 0; i < binding.inputs.size(); ++i) {
+    const bool passed = operation.inputs[i] != kNone && operation.instance.uses[i].by_step;
+    input_places_.push_back(passed ? place_of(operation.inputs[i]) : Place{});
+  }
+  if (has_work && plan_.backend != nullptr) present_mirrors(operation);
+
+  ops::Step step;
+  if (has_work)
+    step = operation.form ? operation.form->bind(binding) : operation.instance.op().bind(binding);
+
   for (std::size_t i = 0; i < binding.inputs.size(); ++i) {
     const ValueId id = operation.inputs[i];
     const bool passed = id != kNone && operation.instance.uses[i].by_step;
-    input_places_.push_back(passed ? place_of(id) : Place{});
     if (const std::optional<Extents>& strides = inputs_[i].copied_from; passed && strides) {
-      const Place copy = new_block(checked_multiply(inputs_[i].layout.size(), element_size(id)));
-      add_copy(id, std::exchange(input_places_.back(), copy), *strides, copy, inputs_[i].layout);
+      const Place copy = new_block(id, inputs_[i].layout.size(), operation.reads_on_device(i));
+      add_copy(id, std::exchange(input_places_[i], copy), *strides, copy, inputs_[i].layout);
     }
   }
 
@@ -326,9 +336,44 @@ void Binder::lay_out(const Operation& operation) {
                   binding.scratch_bytes};
   if (!step) return;
   const Node& node = operation.instance.node();
+  const std::size_t arena = operation.form ? Address::kDeviceArena : Address::kArena;
   add_task(std::move(step), node, input_places_, output_places,
-           binding.scratch_bytes > 0 ? new_block(binding.scratch_bytes) : Place{});
+           binding.scratch_bytes > 0 ? new_block(binding.scratch_bytes, arena) : Place{},
+           static_cast<bool>(operation.form));
   if (profiles_ != nullptr) describe(node, binding);
+}
+
+void Binder::present_mirrors(const Operation& operation) {
+  for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
+    const ValueId id = operation.inputs[i];
+    if (id == kNone || !operation.instance.uses[i].by_step) continue;
+    const bool on_device = operation.reads_on_device(i);
+    if (blocks_[place_of(id).block].on_device == on_device) continue;
+
+    if (!mirrors_.contains(id)) mirrors_.emplace(id, make_mirror(id, on_device));
+    inputs_[i].layout = mirrors_[id].layout;
+    input_places_[i] = mirrors_[id].place;
+  }
+}
+
+Binder::Mirror Binder::make_mirror(ValueId id, bool on_device) {
+  // A constant was uploaded at load. What bind computes is uploaded now, for every run.
+  const PlannedValue& value = plan_.values[id];
+  if (value.is_constant || (value.producer >= segment_->first && value.producer != kNone &&
+                            plan_.operations[value.producer].at_bind)) {
+    const Tensor& uploaded = value.is_constant
+                                 ? value.uploaded
+                                 : schedule_->computed.emplace_back(compute::compact_copy(
+                                       fact_of(id).constant, *plan_.backend->device));
+    return {redshank::layout_of(uploaded), {kOnDevice, address_of(uploaded)}};
+  }
+
+  const Compact compact(layout_of(id));
+  const Place place = new_block(checked_multiply(compact.distinct.size(), element_size(id)),
+                                on_device ? Address::kDeviceArena : Address::kArena);
+  blocks_.back().last = value.last_read;
+  add_copy(id, place_of(id), layout_of(id).strides, place, compact.distinct);
+  return {compact.whole, place};
 }
 
 /// The last join comes first, so that each finds the place of its own output known.
@@ -377,7 +422,7 @@ Binder::Place Binder::place_output(const Operation& operation, const ops::Bindin
   if (const std::optional<Place> spent =
           i == 0 ? find_spent_input(operation, binding) : std::nullopt)
     return *spent;
-  return new_block(checked_multiply(output.layout.size(), element_size(id)));
+  return new_block(id, output.layout.size(), plan_.values[id].on_device);
 }
 
 Binder::Place Binder::place_in_root(ValueId id, const Layout& layout) {
@@ -386,7 +431,7 @@ Binder::Place Binder::place_in_root(ValueId id, const Layout& layout) {
   State& root = states_[joining.root];
   if (!root.place) {
     root.layout.strides = layout.strides;
-    root.place = new_block(checked_multiply(root.layout.size(), element_size(id)));
+    root.place = new_block(id, root.layout.size(), plan_.values[id].on_device);
     blocks_.back().last = plan_.values[joining.root].last_read;
   }
 
@@ -413,7 +458,7 @@ std::optional<Binder::Place> Binder::find_spent_input(const Operation& operation
   for (const std::size_t candidate : binding.in_place) {
     const Place place = input_places_[candidate];
     const Block& block = blocks_[place.block];
-    bool spent = block.address.base == Address::kArena && block.last == now_;
+    bool spent = block.address.is_in_arena() && block.last == now_;
     for (std::size_t i = 0; spent && i < binding.inputs.size(); ++i) {
       spent = input_places_[i].block != place.block ||
               (binding.in_place.contains(i) && matches(i, place));
@@ -433,30 +478,34 @@ void Binder::export_values(const Segment& segment) {
 
     // A value that fills a block of its own is computed straight into the exported tensor.
     Block& block = blocks_[place.block];
-    if (block.address.base == Address::kArena && layout.is_dense() &&
+    if (block.address.is_in_arena() && layout.is_dense() &&
         block.bytes == dense.size() * element_size(id)) {
       block.address = exported;
     } else if (dense.size() > 0) {
       block.last = kNone;
-      blocks_.push_back({.address = exported});
+      blocks_.push_back({.address = exported, .on_device = plan_.values[id].on_device});
       add_copy(id, place, layout.strides, {blocks_.size() - 1}, dense);
     }
   }
 }
 
 void Binder::assign_addresses() {
-  planner_.reset();
-  for (Block& block : blocks_) {
-    if (block.address.base != Address::kArena) continue;
-    const Index bytes = checked_add(block.bytes, kRedZone);
-    block.address.offset = planner_.place(bytes, block.first, block.last);
+  const std::size_t last_arena =
+      plan_.backend != nullptr ? Address::kFloat16Arena : Address::kArena;
+  for (std::size_t arena = Address::kArena; arena <= last_arena; ++arena) {
+    planner_.reset();
+    for (Block& block : blocks_) {
+      if (block.address.base != arena) continue;
+      const Index bytes = checked_add(block.bytes, kRedZone);
+      block.address.offset = planner_.place(bytes, block.first, block.last);
+    }
+    schedule_->arena_bytes[arena] = planner_.size();
   }
-  schedule_->arena_bytes = planner_.size();
 
   schedule_->addresses.clear();
   schedule_->bounds.clear();
   for (const Place& place : places_) {
-    const auto& [start, bytes, first, last] = blocks_[place.block];
+    const auto& [start, bytes, first, last, on_device] = blocks_[place.block];
     schedule_->addresses.push_back({start.base, start.offset + place.offset});
     if constexpr (kRedZone > 0) {
       const bool in_arena = start.base == Address::kArena;
@@ -465,31 +514,42 @@ void Binder::assign_addresses() {
   }
 }
 
-Binder::Place Binder::new_block(Index bytes) {
-  blocks_.push_back({{Address::kArena}, bytes, now_, now_});
+Binder::Place Binder::new_block(ValueId id, Index count, bool on_device) {
+  const Index bytes = checked_multiply(count, element_size(id));
+  if (!on_device) return new_block(bytes, Address::kArena);
+  const bool is_narrow = plan_.backend->options.floats == FloatStorage::Float16 &&
+                         fact_of(id).type == ElementType::Float32;
+  return new_block(bytes, is_narrow ? Address::kFloat16Arena : Address::kDeviceArena);
+}
+
+Binder::Place Binder::new_block(Index bytes, std::size_t arena) {
+  blocks_.push_back({{arena}, bytes, now_, now_, arena != Address::kArena});
   return {blocks_.size() - 1};
 }
 
 void Binder::add_copy(ValueId id, Place from, const Extents& from_strides, Place to,
                       const Layout& layout) {
   const Node& copying = made_once([] { return Node{.op_type = "Copy"}; });
+  const bool from_device = blocks_[from.block].on_device;
+  const bool to_device = blocks_[to.block].on_device;
   add_task([copy = compute::Copy(layout.shape, from_strides, layout.strides, element_size(id))](
                const ops::Call& call) { copy(call.inputs[0], call.outputs[0], call.crew); },
-           copying, {&from, 1}, {&to, 1}, {});
+           copying, {&from, 1}, {&to, 1}, {}, from_device || to_device);
 
   if (profiles_ == nullptr) return;
+  const char* const transfer = to_device ? "upload" : "download";
   profiles_->push_back({.name = plan_.values[id].edge->name,
                         .op_type = copying.op_type,
-                        .algorithm = "change of layout",
+                        .algorithm = from_device == to_device ? "change of layout" : transfer,
                         .input_shapes = {to_vector(layout.shape)},
                         .output_shapes = {to_vector(layout.shape)},
                         .bytes = 2 * layout.size() * element_size(id)});
 }
 
 void Binder::add_task(ops::Step step, const Node& node, std::span<const Place> inputs,
-                      std::span<const Place> outputs, Place scratch) {
+                      std::span<const Place> outputs, Place scratch, bool on_device) {
   schedule_->tasks.push_back(
-      {std::move(step), &node, places_.size(), inputs.size(), outputs.size()});
+      {std::move(step), &node, places_.size(), inputs.size(), outputs.size(), on_device});
   for (const Place place : inputs) places_.push_back(place);
   for (const Place place : outputs) places_.push_back(place);
   places_.push_back(scratch);

@@ -5,6 +5,9 @@
 // window of the block that a later Concat would have copied it to. Blocks then get their places in
 // the arena.
 //
+// With a device, each memory has an arena. A step that wants a value in the other memory is given a
+// mirror of it, which one transfer fills for all its readers.
+//
 // A decoder whose cache is updated in place has new shapes at every token, but only its mask's, and
 // nearly all of its last schedule still holds. That one is amended, if it can be.
 #pragma once
@@ -12,6 +15,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "runtime/arena.h"
@@ -42,11 +46,22 @@ class Binder {
     Index bytes = 0;
     std::size_t first = 0;  // the operations between which it is in use
     std::size_t last = 0;
+    bool on_device = false;
   };
 
+  /// The first two blocks are at address zero, and hold what has addresses of its own.
+  static constexpr std::size_t kOnHost = 0;
+  static constexpr std::size_t kOnDevice = 1;
+
   struct Place {
-    std::size_t block = 0;  // block 0 is at address zero
+    std::size_t block = kOnHost;
     Index offset = 0;
+  };
+
+  /// A value in the memory that it was not made in.
+  struct Mirror {
+    Layout layout;
+    Place place;
   };
 
   struct State {
@@ -95,17 +110,23 @@ class Binder {
   [[nodiscard]] std::optional<Place> find_spent_input(const Operation& operation,
                                                       const ops::Binding& binding) const;
 
-  Place new_block(Index bytes);
+  void present_mirrors(const Operation& operation);
+  Mirror make_mirror(ValueId id, bool on_device);
+
+  /// Room for `count` elements of a value's type.
+  Place new_block(ValueId id, Index count, bool on_device);
+  Place new_block(Index bytes, std::size_t arena);
   void add_copy(ValueId id, Place from, const Extents& from_strides, Place to,
                 const Layout& layout);
   void add_task(ops::Step step, const Node& node, std::span<const Place> inputs,
-                std::span<const Place> outputs, Place scratch);
+                std::span<const Place> outputs, Place scratch, bool on_device);
   void describe(const Node& node, const ops::Binding& binding);
 
   const Plan& plan_;
   int threads_;
   std::vector<State> states_;
   std::vector<Joining> joinings_;  // by value, once any is joined
+  std::unordered_map<ValueId, Mirror> mirrors_;
   std::vector<Block> blocks_;
   std::vector<Place> places_;  // one for each of the schedule's addresses
   ArenaPlanner planner_;
@@ -115,6 +136,7 @@ class Binder {
   std::vector<bool> changed_;  // of each value, in an amendment
 
   // Of the bind and the operation in hand.
+  const Segment* segment_ = nullptr;
   Schedule* schedule_ = nullptr;
   std::vector<StepProfile>* profiles_ = nullptr;
   std::size_t now_ = 0;

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "base/poison.h"
 #include "compute/copy.h"
 #include "runtime/interrupt.h"
 #include "runtime/stopwatch.h"
-#include "value/tensor.h"
+#include "value/device_tensor.h"
 #include "value/tuple.h"
 
 namespace redshank::runtime {
@@ -58,12 +59,12 @@ void check_shapes(const Plan& plan, const Operation& operation, std::span<const 
 }
 
 /// Leaves a task only its own blocks of the arena.
-void fence(const std::byte* arena, const Schedule& schedule, const Task& task) {
+void fence(const void* arena, const Schedule& schedule, const Task& task) {
   if constexpr (kRedZone > 0) {
-    poison(arena, schedule.arena_bytes);
+    poison(arena, schedule.arena_bytes[Address::kArena]);
     for (const auto& [offset, bytes] :
          std::span(schedule.bounds).subspan(task.first_address, task.inputs + task.outputs + 1))
-      unpoison(arena + offset, bytes);
+      unpoison(static_cast<const std::byte*>(arena) + offset, bytes);
   }
 }
 
@@ -115,6 +116,8 @@ void Executor::finish() {
 
 void Executor::age() {
   arena_.age();
+  device_arena_.age();
+  float16_arena_.age();
   for (const std::vector<std::unique_ptr<Executor>>& bodies : bodies_) {
     for (const std::unique_ptr<Executor>& body : bodies) body->age();
   }
@@ -152,16 +155,19 @@ void Executor::poll() const {
   if (context_.interrupt != nullptr) context_.interrupt->poll();
 }
 
-const Value& Executor::value_of(ValueId id) const {
-  return plan_.values[id].is_constant ? plan_.values[id].edge->constant : held_[id];
+Value Executor::value_of(ValueId id) const {
+  if (plan_.values[id].is_constant) return plan_.values[id].edge->constant;
+  return is_on_device(held_[id]) ? compute::dense_copy(held_[id].tensor(), context_.crew)
+                                 : held_[id];
 }
 
 Schedule& Executor::schedule_for(std::size_t index) {
   const Segment& segment = plan_.segments[index];
   key_.assign(1, 0);  // never empty, as the key of a failed bind is
   for (const auto& [id, by_rule] : segment.imports) {
+    if (by_rule) held_[id] = value_of(id);
     const TensorObject& tensor = peek(held_[id]);
-    key_.push_back(std::ssize(tensor.shape()));
+    key_.push_back(2 * std::ssize(tensor.shape()) + (is_on_device(tensor.data) ? 1 : 0));
     key_.insert(key_.end(), tensor.shape().begin(), tensor.shape().end());
     key_.insert(key_.end(), tensor.strides().begin(), tensor.strides().end());
     if (by_rule) append_elements(held_[id].tensor(), key_);
@@ -191,34 +197,23 @@ void Executor::run_planned(std::size_t index) {
   std::vector<StepProfile> descriptions;
   if (stopwatch != nullptr) {
     // The first of these finds the caches as a new shape would.
-    stopwatch->time_bind(schedule.arena_bytes, [&] { binder_.bind(segment, held_, schedule); });
+    stopwatch->time_bind(std::reduce(schedule.arena_bytes.begin(), schedule.arena_bytes.end()),
+                         [&] { binder_.bind(segment, held_, schedule); });
     binder_.bind(segment, held_, schedule, &descriptions);
   }
 
-  const auto add_base = [&](const void* data) {
-    bases_.push_back(reinterpret_cast<std::intptr_t>(data));
-  };
-  context_.turnover += schedule.arena_bytes;
-  bases_.assign(1, 0);
-  const std::byte* const arena = arena_.reserve(schedule.arena_bytes);
-  add_base(arena);
-  for (const Segment::Import& import : segment.imports) add_base(peek(held_[import.value]).data);
-  for (std::size_t i = 0; i < segment.exports.size(); ++i) {
-    Value& value = held_[segment.exports[i]];
-    const Layout& layout = schedule.exports[i];
-    if (!value || !std::ranges::equal(peek(value).shape(), layout.shape))
-      value = allocate_tensor(plan_.values[segment.exports[i]].edge->type, layout, context_.pool);
-    add_base(peek(value).data);
-  }
-
+  find_bases(segment, schedule);
   for (std::size_t i = 0; i < schedule.tasks.size(); ++i) {
+    const Task& task = schedule.tasks[i];
+    const auto run = [&] { run_task(schedule, task); };
     poll();
-    fence(arena, schedule, schedule.tasks[i]);
-    if (stopwatch != nullptr) {
-      stopwatch->time_step(std::move(descriptions[i]),
-                           [&] { run_task(schedule, schedule.tasks[i]); });
+    fence(bases_[Address::kArena], schedule, task);
+    if (stopwatch == nullptr) {
+      run();
+    } else if (task.on_device) {
+      stopwatch->time_step(std::move(descriptions[i]), *plan_.backend->device, run);
     } else {
-      run_task(schedule, schedule.tasks[i]);
+      stopwatch->time_step(std::move(descriptions[i]), run);
     }
   }
 
@@ -228,12 +223,41 @@ void Executor::run_planned(std::size_t index) {
   }
 }
 
+/// Finds the memory of the arenas and of the exports.
+void Executor::find_bases(const Segment& segment, const Schedule& schedule) {
+  const auto& bytes = schedule.arena_bytes;
+  Accelerator* const device = plan_.backend != nullptr ? plan_.backend->device.get() : nullptr;
+  context_.turnover += bytes[Address::kArena];
+  bases_.assign(Address::kFirstImport, nullptr);
+  bases_[Address::kArena] = arena_.reserve(bytes[Address::kArena]);
+  if (device != nullptr) {
+    bases_[Address::kDeviceArena] =
+        device_arena_.reserve(*device, bytes[Address::kDeviceArena], FloatStorage::Float32);
+    bases_[Address::kFloat16Arena] =
+        float16_arena_.reserve(*device, bytes[Address::kFloat16Arena], FloatStorage::Float16);
+  }
+
+  for (const Segment::Import& import : segment.imports)
+    bases_.push_back(peek(held_[import.value]).data);
+  for (std::size_t i = 0; i < segment.exports.size(); ++i) {
+    const PlannedValue& planned = plan_.values[segment.exports[i]];
+    Value& value = held_[segment.exports[i]];
+    const Layout& layout = schedule.exports[i];
+    if (!value || !std::ranges::equal(peek(value).shape(), layout.shape) ||
+        is_on_device(value) != planned.on_device) {
+      value = planned.on_device ? allocate_on(*device, planned.edge->type, layout)
+                                : allocate_tensor(planned.edge->type, layout, context_.pool);
+    }
+    bases_.push_back(peek(value).data);
+  }
+}
+
 void Executor::run_task(const Schedule& schedule, const Task& task) {
   pointers_.clear();
   for (const Address& address :
        std::span(schedule.addresses).subspan(task.first_address, task.inputs + task.outputs + 1)) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    pointers_.push_back(reinterpret_cast<void*>(bases_[address.base] + address.offset));
+    const auto base = reinterpret_cast<std::intptr_t>(bases_[address.base]);
+    pointers_.push_back(reinterpret_cast<void*>(base + address.offset));  // NOLINT(*-int-to-ptr)
   }
 
   const std::span<void* const> pointers = pointers_;

@@ -59,17 +59,22 @@ class Executor final : public ops::Subgraph {
   void accept_outputs(std::span<const Value> outputs);
   void poll() const;
   void run_planned(std::size_t index);
+  void find_bases(const Segment& segment, const Schedule& schedule);
   Schedule& schedule_for(std::size_t index);
   void run_task(const Schedule& schedule, const Task& task);
 
   void run_data_dependent(std::size_t index);
   void keep_result(ValueId id, Value result);
-  [[nodiscard]] const Value& value_of(ValueId id) const;
+
+  /// A value in the host's memory.
+  [[nodiscard]] Value value_of(ValueId id) const;
 
   const Plan& plan_;
   RunContext& context_;
   Binder binder_;
   Arena arena_;
+  DeviceArena device_arena_;
+  DeviceArena float16_arena_;
 
   // Of each segment.
   std::vector<std::vector<Schedule>> schedules_;  // most recent first
@@ -81,7 +86,7 @@ class Executor final : public ops::Subgraph {
 
   std::vector<Value> held_;
   std::vector<Index> key_;
-  std::vector<std::intptr_t> bases_;
+  std::vector<void*> bases_;
   std::vector<void*> pointers_;
 };
 

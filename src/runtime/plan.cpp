@@ -6,7 +6,8 @@
 
 namespace redshank::runtime {
 
-Plan::Plan(Body compiled, std::string path) : graph(std::move(compiled)), scope(std::move(path)) {
+Plan::Plan(Body compiled, Backend* device, std::string path)
+    : graph(std::move(compiled)), backend(device), scope(std::move(path)) {
   number_values();
   cut_segments();
 
@@ -26,6 +27,7 @@ Plan::Plan(Body compiled, std::string path) : graph(std::move(compiled)), scope(
     if (last_segment[id] != kNone && value.last_read != kNone)
       segments[last_segment[id]].finished.push_back(id);
   }
+  if (backend != nullptr) place_operations();
   for (Segment& segment : segments) find_joins(segment);
   find_updates();
 }
@@ -55,8 +57,8 @@ void Plan::number_values() {
       if (id != kNone) values[id].producer = values[id].last_read = index;
     }
     for (const Body& body : node.bodies()) {
-      operation.bodies.push_back(
-          std::make_unique<Plan>(body, text("{}{}.{}/", scope, index, operation.bodies.size())));
+      operation.bodies.push_back(std::make_unique<Plan>(
+          body, backend, text("{}{}.{}/", scope, index, operation.bodies.size())));
     }
   }
 
@@ -78,7 +80,7 @@ void Plan::cut_segments() {
   };
 
   for (std::size_t index = 0; index < operations.size(); ++index) {
-    const Operation& operation = operations[index];
+    Operation& operation = operations[index];
     if (operation.instance.data_dependent() != nullptr) {
       cut(index, false);
       cut(index + 1, true);
@@ -100,6 +102,7 @@ void Plan::cut_segments() {
     for (const ValueId id : operation.outputs) {
       if (id != kNone) derived[id] = from_shapes;
     }
+    operation.at_bind = from_shapes && backend != nullptr && !operation.instance.node().custom;
   }
   cut(operations.size(), false);
 }
@@ -137,7 +140,9 @@ void Plan::find_joins(Segment& segment) {
     for (const ValueId id : operation.inputs) {
       PlannedValue& value = values[id];
       const bool local = value.producer != kNone && value.producer >= segment.first;
-      if (local && !value.exported && value.joined_by == kNone) value.joined_by = index;
+      const bool same_memory = value.on_device == static_cast<bool>(operation.form);
+      if (local && same_memory && !value.exported && value.joined_by == kNone)
+        value.joined_by = index;
     }
   }
 }

@@ -14,6 +14,7 @@
 #include "compute/weight_store.h"
 #include "graph/graph.h"
 #include "ops/instance.h"
+#include "runtime/backend.h"
 
 namespace redshank::runtime {
 
@@ -26,11 +27,18 @@ struct Operation {
   ops::Instance instance;
   SmallVector<ValueId> inputs{};  // kNone where one is left out
   SmallVector<ValueId> outputs{};
-  bool at_bind = false;  // a shape rule needs its result, so bind computes it
+
+  /// Whether bind computes it. That is so if a shape rule needs its result and, beside a device,
+  /// for all that follows from shapes alone, which then need not be uploaded at every run.
+  bool at_bind = false;
   std::vector<std::unique_ptr<Plan>> bodies{};
+  std::unique_ptr<DeviceForm> form{};  // set if it runs on the device
 
   [[nodiscard]] bool reads(std::size_t i) const {
     return inputs[i] != kNone && (instance.uses[i].by_rule || instance.uses[i].by_step);
+  }
+  [[nodiscard]] bool reads_on_device(std::size_t i) const {
+    return form && inputs[i] != kNone && instance.uses[i].by_step && !form->reads_on_host(i);
   }
 };
 
@@ -43,6 +51,8 @@ struct PlannedValue {
   std::size_t joined_by =
       kNone;  // the operation that would like it written straight into its output
   bool exported = false;
+  bool on_device = false;  // as its producer is
+  Tensor uploaded{};       // of a constant that the device reads
 
   /// An input of the graph whose memory this may be: nothing but the producer reads its elements.
   ValueId may_update = kNone;
@@ -65,12 +75,13 @@ struct Segment {
 
 struct Plan {
   /// `path` tells a body from every other graph of the model.
-  explicit Plan(Body compiled, std::string path = {});
+  explicit Plan(Body compiled, Backend* device = nullptr, std::string path = {});
 
   /// Packs weights, and moves every other constant that is read into memory of the plan's own.
   void prepare(compute::WeightStore& store, ops::Liberties liberties, Crew& crew);
 
   Body graph;
+  Backend* backend;  // null if all runs on the CPU
   std::string scope;
   std::vector<PlannedValue> values;
   std::vector<Operation> operations;
@@ -82,6 +93,7 @@ struct Plan {
   void number_values();
   void cut_segments();
   void link_segment(Segment& segment);
+  void place_operations();
   void find_joins(Segment& segment);
   void find_updates();
 };

@@ -56,11 +56,12 @@ class Preparer {
 
   void run(Crew& crew) {
     std::vector<Operation*> small;
-    std::vector<Operation*> on_this_thread;  // the large ones, and the host's
+    std::vector<Operation*> on_this_thread;  // the large ones, the host's, and all beside a device
     std::size_t small_bytes = 0;
     for (Operation& operation : plan_.operations) {
       const std::size_t bytes = constant_bytes(operation);
-      const bool here = bytes >= kLargeWeights || operation.instance.node().custom;
+      const bool here =
+          bytes >= kLargeWeights || operation.instance.node().custom || plan_.backend != nullptr;
       (here ? on_this_thread : small).push_back(&operation);
       if (!here) small_bytes += bytes;
     }
@@ -82,6 +83,7 @@ class Preparer {
   struct Uses {
     std::atomic<std::size_t> waiting = 0;  // consumers that are not yet prepared
     std::atomic<bool> read = false;        // by any of them, as it is
+    bool read_on_device = false;
   };
 
   [[nodiscard]] std::size_t constant_bytes(const Operation& operation) const {
@@ -97,12 +99,18 @@ class Preparer {
     ops::Instance& instance = operation.instance;
     const auto key = [&](std::size_t i) { return key_of(plan_, operation.inputs[i]); };
     ops::Preparation preparation{instance.node(), instance.uses, store_, crew, liberties_, key};
-    ops::on_behalf_of(instance.node(), [&] { instance.op().prepare(preparation); });
+    ops::on_behalf_of(instance.node(), [&] {
+      operation.form ? operation.form->prepare(preparation) : instance.op().prepare(preparation);
+    });
 
     for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
       const ValueId id = operation.inputs[i];
       if (id == kNone || !plan_.values[id].is_constant) continue;
-      if (operation.reads(i)) uses_[id].read = true;
+      if (operation.reads_on_device(i)) {
+        uses_[id].read_on_device = true;
+      } else if (operation.reads(i)) {
+        uses_[id].read = true;
+      }
       if (--uses_[id].waiting == 0) settle(id, crew);
     }
   }
@@ -111,6 +119,8 @@ class Preparer {
   void settle(ValueId id, Crew& crew) {
     PlannedValue& value = plan_.values[id];
     Tensor& constant = value.edge->constant;
+    if (uses_[id].read_on_device)
+      value.uploaded = compute::compact_copy(constant, *plan_.backend->device);
     if (uses_[id].read) {
       constant = make_resident(constant, key_of(plan_, id), store_, crew);
       value.layout = layout_of(constant);

@@ -11,6 +11,7 @@ struct StepProfile {
   std::string name;
   std::string op_type;
   std::string algorithm{};
+  std::string device = "cpu";
   std::vector<std::vector<std::int64_t>> input_shapes{};
   std::vector<std::vector<std::int64_t>> output_shapes{};
   double start_seconds = 0;

@@ -10,6 +10,7 @@
 #include "graph/graph.h"
 #include "ops/liberties.h"
 #include "redshank/value.h"
+#include "runtime/backend.h"
 #include "runtime/profile.h"
 
 namespace redshank::runtime {
@@ -19,6 +20,7 @@ struct ProgramOptions {
   ops::Liberties liberties{};
   std::shared_ptr<ThreadPool> pool{};  // null for the process's
   std::shared_ptr<Budget> budget{};
+  std::shared_ptr<Backend> backend{};  // null if all runs on the CPU
 };
 
 struct RunControl {
@@ -26,6 +28,8 @@ struct RunControl {
   const std::atomic<bool>* terminate = nullptr;
   /// If set, the run binds afresh and is timed step by step.
   Profile* profile = nullptr;
+  /// The positions of the outputs that are to be given in the device's memory, if there is one.
+  std::span<const std::size_t> device_outputs{};
 };
 
 /// A graph, ready to run. Any number of threads may run it at once.
@@ -39,7 +43,8 @@ class Program {
   ~Program();
 
   /// `inputs` are the graph's, in order, and already checked against their edges' types and shapes.
-  /// They may have any strides and alignment. An optional that holds nothing is empty.
+  /// They may have any strides and alignment, and be on any device. An optional that holds nothing
+  /// is empty.
   ///
   /// `outputs` has an entry for each of the graph's. An empty one is filled with a new dense
   /// value. Any other is a tensor that is written to, and may be strided or overlap an input; if
@@ -47,6 +52,9 @@ class Program {
   /// `output_names`.
   void run(std::span<const Value> inputs, std::span<Value> outputs,
            std::span<const std::string> output_names, const RunControl& control) const;
+
+  /// Null if all runs on the CPU.
+  [[nodiscard]] Accelerator* device() const;
 
   /// Counts a run that another program has made in this one's place. Idle memory ages by runs.
   void age() const;

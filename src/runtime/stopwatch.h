@@ -3,6 +3,7 @@
 #include <chrono>
 #include <utility>
 
+#include "base/accelerator.h"
 #include "base/counters.h"
 #include "runtime/profile.h"
 
@@ -24,11 +25,21 @@ class Stopwatch {
     counters_.start();
     step.seconds = seconds_of(run);
     step.counters = counters_.since_start();
+    add(std::move(step));
+  }
+
+  void time_step(StepProfile step, Accelerator& device, const std::function<void()>& enqueue) {
+    step.device = device.kind();
+    step.seconds = device.time(enqueue);
+    add(std::move(step));
+  }
+
+ private:
+  void add(StepProfile step) {
     step.start_seconds = std::exchange(elapsed_, elapsed_ + step.seconds);
     profile_.steps.push_back(std::move(step));
   }
 
- private:
   template <typename Action>
   static double seconds_of(const Action& action) {
     const auto start = std::chrono::steady_clock::now();

@@ -5,7 +5,7 @@
 #include "compute/copy.h"
 #include "runtime/interrupt.h"
 #include "runtime/stopwatch.h"
-#include "value/tensor.h"
+#include "value/device_tensor.h"
 #include "value/tuple.h"
 
 namespace redshank::runtime {
@@ -100,7 +100,8 @@ void Workspace::run(std::span<const Value> inputs, std::span<Value> outputs,
   accept_inputs(inputs);
   accept_outputs(inputs, outputs);
   executor->execute();
-  deliver(outputs, output_names);
+  deliver(outputs, output_names, control.device_outputs);
+  if (plan_.backend != nullptr) plan_.backend->device->submit();
 }
 
 std::size_t Workspace::age() {
@@ -133,7 +134,7 @@ void Workspace::accept_outputs(std::span<const Value> inputs, std::span<const Va
     if (!outputs[i] || !value.exported) return;
     const Tensor tensor = outputs[i].tensor();
     if (tensor.type() == value.edge->type && tensor.type() != ElementType::String &&
-        tensor.is_dense() && is_aligned(tensor) &&
+        tensor.is_dense() && is_aligned(tensor) && is_on_device(tensor) == value.on_device &&
         (!input || (plan_.inputs[*input] == value.may_update &&
                     is_same_view(tensor, inputs[*input].tensor())))) {
       executor_.held(plan_.outputs[i]) = outputs[i];
@@ -150,7 +151,8 @@ void Workspace::accept_outputs(std::span<const Value> inputs, std::span<const Va
   }
 }
 
-void Workspace::deliver(std::span<Value> outputs, std::span<const std::string> output_names) {
+void Workspace::deliver(std::span<Value> outputs, std::span<const std::string> output_names,
+                        std::span<const std::size_t> device_outputs) {
   Crew& crew = context_.crew;
 
   // Whatever may share memory is copied first, as writing the caller's outputs may change an input.
@@ -172,13 +174,24 @@ void Workspace::deliver(std::span<Value> outputs, std::span<const std::string> o
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Value& result = executor_.held(plan_.outputs[i]);
     if (!outputs[i]) {
-      const bool repeated = plan_.values[plan_.outputs[i]].edge->output_uses > 1;
-      outputs[i] = repeated ? detach(result, true, crew) : result;
+      outputs[i] = hand_over(plan_.outputs[i], std::ranges::count(device_outputs, i) > 0);
       if (Budget::current() != nullptr) discharge(outputs[i]);
     } else if (outputs[i].tensor().data() != result.tensor().data()) {
       compute::copy_elements(result.tensor(), outputs[i].tensor(), crew);
     }
   }
+}
+
+/// A result as the caller's own, in the memory that the caller wants.
+Value Workspace::hand_over(ValueId id, bool on_device) {
+  const Value& result = executor_.held(id);
+  const bool repeated = plan_.values[id].edge->output_uses > 1;
+  if (on_device && plan_.backend != nullptr && result.is_tensor() &&
+      result.tensor().type() != ElementType::String) {
+    if (is_on_device(result) && !repeated) return result;
+    return compute::dense_copy(result.tensor(), *plan_.backend->device);
+  }
+  return repeated || is_on_device(result) ? detach(result, true, context_.crew) : result;
 }
 
 }  // namespace redshank::runtime

@@ -40,7 +40,9 @@ class Workspace {
  private:
   void accept_inputs(std::span<const Value> inputs);
   void accept_outputs(std::span<const Value> inputs, std::span<const Value> outputs);
-  void deliver(std::span<Value> outputs, std::span<const std::string> output_names);
+  void deliver(std::span<Value> outputs, std::span<const std::string> output_names,
+               std::span<const std::size_t> device_outputs);
+  Value hand_over(ValueId id, bool on_device);
 
   const Plan& plan_;
   RunContext context_;

@@ -38,7 +38,8 @@ const runtime::Program& Overrides::program() {
   const Budget::Scope within(options_.budget.get());
   Crew crew(options_.threads, options_.pool);
   Graph graph = copy_of(*graph_);
-  passes::compile(graph, optimize_, crew);
+  passes::compile(graph, optimize_, crew,
+                  options_.backend ? passes::Target::Gpu : passes::Target::Cpu);
   auto program = std::make_unique<runtime::Program>(
       std::move(graph), std::make_shared<compute::WeightStore>(constant_bytes_), options_);
 

@@ -69,7 +69,7 @@ void check_is_foreign(std::string_view key) {
 
 void warn_of_misspelt_variables() {
   constexpr std::string_view kStart = "REDSHANK_";
-  const std::array<std::string, 3> names{"CACHE_DIR", "ISA", "TRACE"};
+  const std::array<std::string, 4> names{"CACHE_DIR", "GPU_LIMITS", "ISA", "TRACE"};
   for (const std::string_view variable : system::environment_names()) {
     if (!variable.starts_with(kStart)) continue;
 
@@ -92,6 +92,8 @@ void tooling::apply_config_entry(SessionOptions& options, std::string_view key,
     options.precision = parse_precision(key, value);
   } else if (key == "redshank.winograd") {
     options.winograd = parse_switch(key, value);
+  } else if (key == "session.disable_cpu_ep_fallback") {
+    options.cpu_fallback = value != "1";
   } else {
     check_is_foreign(key);
   }

@@ -8,6 +8,7 @@
 #include "formats/onnx_reader.h"
 #include "passes/compile.h"
 #include "session/own_options.h"
+#include "session/providers.h"
 #include "session/state.h"
 #include "session/weight_cache.h"
 
@@ -67,15 +68,19 @@ std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOpti
   const Budget::Scope within(budget.get());
 
   formats::Model model = model_from(origin, amendments);
-  passes::Rewrites rewrites = passes::compile(model.graph, options.optimize, crew);
+  std::vector<std::string> warnings;
+  const std::shared_ptr<runtime::Backend> backend = choose_backend(options, warnings);
+  passes::Rewrites rewrites = passes::compile(model.graph, options.optimize, crew,
+                                              backend ? passes::Target::Gpu : passes::Target::Cpu);
   for (std::size_t i = 0; i < model.outputs.size(); ++i) {
     refine(model.outputs[i], *model.graph.outputs()[i]);
   }
 
-  const auto store = std::make_shared<compute::WeightStore>(model.constant_bytes);
-  // The cache knows a model by its files, which do not tell what an amended one holds.
+  const auto store = std::make_shared<compute::WeightStore>(backend ? 0 : model.constant_bytes);
+  // The cache knows a model by its files, which do not tell what an amended one holds. Nor
+  // does it know which of the weights a device has.
   const std::optional<WeightCache> cache =
-      !amendments.empty() ? std::nullopt : cache_for(origin, model, options, crew);
+      !amendments.empty() || backend ? std::nullopt : cache_for(origin, model, options, crew);
   if (cache) cache->load(*store, crew);
 
   auto state = std::make_unique<SessionState>(
@@ -83,7 +88,9 @@ std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOpti
       runtime::ProgramOptions{.threads = threads,
                               .liberties = {options.winograd, options.precision == Precision::Fast},
                               .pool = pool,
-                              .budget = budget});
+                              .budget = budget,
+                              .backend = backend});
+  state->warnings = std::move(warnings);
   state->rewrites = std::move(rewrites);
   if (cache) cache->save(*store, crew);
   return state;
@@ -134,13 +141,23 @@ void SessionState::run(std::span<const NamedValue> given, std::span<Value> resul
 }
 
 void SessionState::run_into(std::span<const NamedValue> given, std::span<NamedValue> wanted,
-                            const runtime::RunControl& control) const {
+                            runtime::RunControl control) const {
   std::vector<Value> results = arrange_outputs(outputs, wanted);
+  SmallVector<std::size_t> on_device;
+  for (const NamedValue& output : wanted) {
+    if (output.on_device) on_device.push_back(outputs.find(output.name));
+  }
+  control.device_outputs = on_device;
   run(given, results, control);
 
-  for (auto& [name, value] : wanted) {
-    if (!value) value = results[outputs.find(name)];
+  for (NamedValue& output : wanted) {
+    if (!output.value) output.value = results[outputs.find(output.name)];
   }
+}
+
+std::optional<Device> SessionState::device() const {
+  Accelerator* const own = program.device();
+  return own != nullptr ? std::optional(Device(own->shared_from_this())) : std::nullopt;
 }
 
 Session SessionState::open(const std::filesystem::path& path, const SessionOptions& options,
@@ -178,6 +195,8 @@ Session::~Session() = default;
 std::span<const ValueInfo> Session::inputs() const noexcept { return state_->inputs.infos(); }
 std::span<const ValueInfo> Session::outputs() const noexcept { return state_->outputs.infos(); }
 const ModelMetadata& Session::metadata() const noexcept { return state_->metadata; }
+std::optional<Device> Session::device() const { return state_->device(); }
+std::span<const std::string> Session::warnings() const noexcept { return state_->warnings; }
 
 std::span<const ValueInfo> Session::overridable_initializers() const noexcept {
   return state_->overrides ? state_->overrides->initializers() : std::span<const ValueInfo>();

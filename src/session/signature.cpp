@@ -127,7 +127,7 @@ void Ports::fail_to_find(std::string_view name) const {
 std::vector<Value> arrange_inputs(const Ports& inputs, std::span<const NamedValue> given,
                                   std::span<const Value> defaults) {
   std::vector<Value> values(inputs.infos().size());
-  for (const auto& [name, value] : given) {
+  for (const auto& [name, value, on_device] : given) {
     const std::size_t position = inputs.find(name);
     if (values[position]) fail(ErrorCode::InvalidArgument, "Input '{}' is given twice.", name);
     check_input(inputs.infos()[position], value);
@@ -152,7 +152,7 @@ std::vector<Value> arrange_inputs(const Ports& inputs, std::span<const NamedValu
 
 std::vector<Value> arrange_outputs(const Ports& outputs, std::span<const NamedValue> given) {
   std::vector<Value> tensors(outputs.infos().size());
-  for (const auto& [name, value] : given) {
+  for (const auto& [name, value, on_device] : given) {
     Value& supplied = tensors[outputs.find(name)];
     if (!value) continue;
     if (supplied) fail(ErrorCode::InvalidArgument, "Output '{}' is supplied twice.", name);

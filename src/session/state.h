@@ -43,13 +43,16 @@ struct SessionState {
 
   /// As Session::run_into().
   void run_into(std::span<const NamedValue> given, std::span<NamedValue> wanted,
-                const runtime::RunControl& control) const;
+                runtime::RunControl control) const;
+
+  [[nodiscard]] std::optional<Device> device() const;
 
   Ports inputs;
   Ports outputs;
   ModelMetadata metadata;
   formats::Denotations denotations;
   passes::Rewrites rewrites;
+  std::vector<std::string> warnings;
   std::size_t constant_bytes;
   bool has_loop;
   runtime::Program program;

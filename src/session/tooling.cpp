@@ -8,6 +8,7 @@
 #include "base/system.h"
 #include "compute/peaks.h"
 #include "formats/onnx_reader.h"
+#include "gpu/tuner.h"
 #include "ops/custom.h"
 #include "ops/seeds.h"
 #include "runtime/workspace.h"
@@ -86,6 +87,19 @@ runtime::Profile profile(const Session& session, std::span<const NamedValue> inp
   const auto median = profiles.begin() + runs / 2;
   std::ranges::nth_element(profiles, median, {}, total_seconds);
   return std::move(*median);
+}
+
+std::filesystem::path tune(const Session& session, std::span<const NamedValue> inputs,
+                           const std::function<void(const gpu::TuningResult&)>& listener) {
+  const SessionState& state = SessionState::of(session);
+  auto* const context = dynamic_cast<gpu::Context*>(state.program.device());
+  if (context == nullptr)
+    fail(ErrorCode::InvalidArgument, "Only a session on a GPU has anything to tune.");
+
+  gpu::Tuner tuner(*context, listener);
+  std::vector<Value> results(state.outputs.names().size());
+  state.run(inputs, results, {});
+  return tuner.save();
 }
 
 std::map<std::string_view, int> rewrites(const Session& session) {

@@ -14,6 +14,7 @@
 
 #include "base/host_threads.h"
 #include "formats/amendments.h"
+#include "gpu/tuning_result.h"
 #include "redshank/session.h"
 #include "runtime/profile.h"
 
@@ -52,6 +53,12 @@ REDSHANK_API bool may_take_long(const Session& session, std::span<const NamedVal
 /// Runs once to warm up and then `runs` times, and returns the profile of the median run.
 REDSHANK_API runtime::Profile profile(const Session& session, std::span<const NamedValue> inputs,
                                       int runs);
+
+/// Runs once on the session's device, and searches the sizes of each kernel that it meets. Gives
+/// the file that the winners are stored in.
+REDSHANK_API std::filesystem::path tune(
+    const Session& session, std::span<const NamedValue> inputs,
+    const std::function<void(const gpu::TuningResult&)>& listener);
 
 /// How often each of the optimiser's patterns was rewritten, by its name.
 REDSHANK_API std::map<std::string_view, int> rewrites(const Session& session);

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "base/utf8_path.h"
+#include "session/provider_names.h"
 #include "session/state.h"
 
 namespace redshank::tooling {
@@ -54,7 +55,7 @@ std::string event(const runtime::StepProfile& step, std::size_t position, double
   const std::string name = step.name.empty() ? text("{}_{}", step.op_type, position) : step.name;
   Json arguments;
   arguments["op_name"] = step.op_type;
-  arguments["provider"] = "CPUExecutionProvider";
+  arguments["provider"] = names_of_kind(step.device).provider;
   arguments["algorithm"] = step.algorithm;
   arguments["input_shapes"] = step.input_shapes;
   arguments["output_shapes"] = step.output_shapes;

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "redshank/function.h"
-#include "value/tensor.h"
+#include "value/device_tensor.h"
 #include "value/tuple.h"
 
 namespace redshank {
@@ -53,6 +53,7 @@ std::span<const Value> Tuple::fields() const noexcept {
 }
 
 Sequence Sequence::of(std::span<const Value> items) {
+  for (const Value& item : items) require_on_host(item, "An item of a sequence");
   return Handles::make<Sequence>(tuple_of(items, TupleObject::Tag::Sequence));
 }
 
@@ -61,6 +62,7 @@ std::span<const Value> Sequence::items() const noexcept {
 }
 
 Map Map::of(Tensor keys, Tensor values) {
+  for (const Tensor* const part : {&keys, &values}) require_on_host(*part, "A part of a map");
   if (!is_plain_vector(keys) || !is_plain_vector(values) || keys.size() != values.size()) {
     fail(ErrorCode::InvalidArgument,
          "A map's keys and values must be dense, aligned vectors of one length.");

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "value/tensor.h"
+#include "value/device_tensor.h"
 #include "value/tuple.h"
 
 namespace redshank {
@@ -15,6 +15,7 @@ using Tag = TupleObject::Tag;
 enum Field : std::uint8_t { kShape, kValues, kIndexList, kRowStarts, kFields };
 
 void check_part(std::string_view what, const Tensor& part, TypeSet types = kAllTypes) {
+  require_on_host(part, "A part of a sparse tensor");
   if (!part || !part.is_dense() || !is_aligned(part)) {
     fail(ErrorCode::InvalidArgument, "A sparse tensor's {} must be dense and aligned.", what);
   }

@@ -5,6 +5,7 @@
 
 #include "base/element_count.h"
 #include "base/require_memory.h"
+#include "value/device_tensor.h"
 
 namespace redshank {
 namespace {
@@ -156,6 +157,7 @@ std::int64_t Tensor::size() const noexcept {
 }
 
 void* Tensor::checked_data(ElementType wanted) const {
+  require_on_host(*this, "The tensor");
   if (type() != wanted) {
     fail(ErrorCode::InvalidArgument, "The tensor holds {}, not {}.", to_string(type()),
          to_string(wanted));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "vision/offload.h"
 #include "vision/pieces.h"
 
 namespace redshank::vision {
@@ -29,7 +30,7 @@ class Second {
       return;
     }
 
-    const auto& scalar = std::get<Scalar>(operand);
+    const Scalar& scalar = scalar_ = std::get<Scalar>(operand);
     call.require_channels(scalar, first.channels, "the second operand");
     const Scalar held = from_pixel(to_pixel(scalar, first.type), first.type);
     const bool fits = std::equal(held.values.begin(), held.values.begin() + first.channels,
@@ -44,12 +45,17 @@ class Second {
 
   [[nodiscard]] const Image& image() const { return image_; }
   [[nodiscard]] bool is_uniform() const { return piece_.has_value(); }
+  [[nodiscard]] std::variant<Image, Scalar> operand() const {
+    if (is_uniform()) return scalar_;
+    return image_;
+  }
   [[nodiscard]] const void* at(Piece piece) const {
     return is_uniform() ? image_.data : piece.in(image_);
   }
 
  private:
   Image image_;
+  Scalar scalar_;
   std::optional<Scratch> piece_;
 };
 
@@ -97,6 +103,13 @@ Tensor pair_images(Call& call, const Pairing& pairing, const Image& a, const Sec
   const Image result = call.output(out, a.with_type(type), InPlace::Yes);
 
   const std::optional<PairKind> kind = integer_kind(pairing, a.type, b.image().type, type);
+  if (Offload* const device = call.device()) {
+    device->pair(
+        {.kind = kind.value_or(pairing.kind), .alpha = pairing.alpha, .beta = pairing.beta},
+        pairing.overflow, a, b.operand(), result);
+    return call.finish();
+  }
+
   const Depth depth = kind ? result.depth() : Depth::Float32;
   const bool is_direct = !b.is_uniform() && a.depth() == depth && b.image().depth() == depth &&
                          result.depth() == depth;
@@ -124,7 +137,7 @@ ElementType common_type(ElementType a, ElementType b) {
 
 Tensor calculate(const char* function, Pairing pairing, const Tensor& a, const Operand& b,
                  const Arithmetic& arithmetic, const Tensor& out) {
-  Call call(function);
+  Call call(function, Runs::Anywhere);
   const Image first = call.input(a);
   const Second second(call, b, first);
   pairing.overflow = arithmetic.overflow;
@@ -143,13 +156,13 @@ Tensor combine_bits(Call& call, PairKind kind, const Image& a, const Operand& b,
 
 Tensor combine_bits(const char* function, PairKind kind, const Tensor& a, const Operand& b,
                     const Tensor& out) {
-  Call call(function);
+  Call call(function, Runs::Anywhere);
   return combine_bits(call, kind, call.input(a, kIntegerPixels), b, out);
 }
 
 void add_to_sum(const char* function, const Pairing& pairing, const Tensor& image,
                 const Tensor& sum) {
-  Call call(function);
+  Call call(function, Runs::Anywhere);
   const Image added = call.input(image);
   call.require_alike(added, call.shape_of(sum, "the sum"), "the image and the sum");
   pair_images(call, pairing, added, Second(call, sum, added), sum.type(), sum);
@@ -189,7 +202,7 @@ Tensor bitwise_xor(const Tensor& a, const Operand& b, const Tensor& out) {
 }
 
 Tensor bitwise_not(const Tensor& image, const Tensor& out) {
-  Call call("bitwise_not");
+  Call call("bitwise_not", Runs::Anywhere);
   const Image in = call.input(image, kIntegerPixels);
   PixelValue ones;
   ones.fill(~std::byte{});

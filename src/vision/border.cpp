@@ -19,6 +19,8 @@ std::optional<Index> Surround::fold(Index place, Index size) const {
 }
 
 Surround surround_of(const Call& call, const Border& border, const ImageShape& image) {
+  call.require(border.valid == nullptr || call.device() == nullptr,
+               "a device does not report where its result is valid. Choose a border.");
   switch (border.mode) {
     case BorderMode::Constant:
       call.require_channels(border.value, image.channels, "the border's value");

@@ -11,7 +11,8 @@
 #include "base/system.h"
 #include "compute/convert.h"
 #include "compute/copy.h"
-#include "value/tensor.h"
+#include "value/device_tensor.h"
+#include "vision/offload.h"
 
 namespace redshank::vision {
 namespace {
@@ -111,8 +112,9 @@ Tensor allocate(ElementType type, Tensor::Sizes shape) {
   return allocate_tensor(type, Layout::dense(shape), buffer_pool());
 }
 
-Call::Call(const char* function)
+Call::Call(const char* function, Runs runs)
     : function_(function),
+      runs_(runs),
       own_crew_(crew_in_use == nullptr ? take_crew() : nullptr),
       crew_(own_crew_ ? own_crew_.get() : crew_in_use) {
   count_call();
@@ -178,11 +180,36 @@ ImageShape Call::shape_of(const Tensor& tensor, std::string_view role, TypeSet t
   return {shape[1], shape[0], shape.size() == 3 ? shape[2] : 1, tensor.type(), shape.size() == 3};
 }
 
+/// The first input decides.
+void Call::require_same_memory(const Tensor& tensor, std::string_view role) {
+  Accelerator* const device = device_of(tensor);
+  require(device == nullptr || runs_ == Runs::Anywhere,
+          "{} is on a device, but this function runs only on the CPU. Download it first.", role);
+  if (device != nullptr && inputs_.empty()) {
+    device_ = device->shared_from_this();
+    lock_ = std::unique_lock(*device);
+    offload_ = &dynamic_cast<Offload&>(*device);
+  }
+  require(device == device_.get(), "{} must be {}, as the first image is.", role,
+          device_ ? "on the same device" : "on the host");
+}
+
+Tensor Call::allocate_beside(ElementType type, Tensor::Sizes shape) const {
+  return device_ ? allocate_on(*device_, type, Layout::dense(shape)) : allocate(type, shape);
+}
+
 Image Call::input(const Tensor& tensor, TypeSet types, std::string_view role) {
   // A kernel that skips a margin, as FAST's does, needs a little more than a run.
   constexpr Index kLeastRow = kernels::kLeastRun + 8;
 
   const ImageShape shape = shape_of(tensor, role, types);
+  require_same_memory(tensor, role);
+  if (device_) {
+    const bool is_packed = has_packed_rows(tensor, shape);
+    return image_in(
+        inputs_.emplace_back(is_packed ? tensor : compute::dense_copy(tensor, *device_)), shape);
+  }
+
   const bool serves = has_packed_rows(tensor, shape) && shape.row_elements() >= kLeastRow;
   return image_in(inputs_.emplace_back(serves ? tensor : copy_with_slack(tensor, *crew_)), shape);
 }
@@ -226,29 +253,31 @@ bool Call::overlaps_input(const Tensor& out, InPlace in_place) const {
 }
 
 Image Call::output(const Tensor& out, const ImageShape& shape, InPlace in_place) {
-  if (!out) return image_in(draft_ = allocate(shape.type, extents_of(shape)), shape);
+  if (!out) return image_in(draft_ = allocate_beside(shape.type, extents_of(shape)), shape);
 
   require_alike(shape_of(out, "out", shape.type), shape, "out and the result");
+  require_same_memory(out, "out");
   out_ = out;
   if (has_packed_rows(out, shape) && !overlaps_input(out, in_place)) return image_in(out, shape);
-  return image_in(draft_ = allocate(shape.type, out.shape()), shape);
+  return image_in(draft_ = allocate_beside(shape.type, out.shape()), shape);
 }
 
 Tensor Call::output(const Tensor& out, ElementType type, Tensor::Sizes shape) {
-  if (!out) return draft_ = allocate(type, shape);
+  if (!out) return draft_ = allocate_beside(type, shape);
 
   require_type(out.type(), type, "out");
   if (!std::ranges::equal(out.shape(), shape))
     require(false, "out has shape {}, but must have {}.", to_string(out.shape()), to_string(shape));
+  require_same_memory(out, "out");
   out_ = out;
   if (is_aligned(out) && !overlaps_input(out, InPlace::No)) return out;
-  return draft_ = allocate(type, shape);
+  return draft_ = allocate_beside(type, shape);
 }
 
 Tensor Call::finish() {
-  if (!out_) return std::move(draft_);
-  if (draft_) compute::copy_elements(draft_, out_, *crew_);
-  return std::move(out_);
+  if (out_ && draft_) compute::copy_elements(draft_, out_, *crew_);
+  if (device_) device_->submit();
+  return std::move(out_ ? out_ : draft_);
 }
 
 }  // namespace redshank::vision

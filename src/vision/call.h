@@ -3,11 +3,13 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "base/accelerator.h"
 #include "base/crew.h"
 #include "vision/image.h"
 
@@ -16,9 +18,14 @@ namespace redshank::vision {
 /// Whether a function can write each pixel over the one that it has just read.
 enum class InPlace { No, Yes };
 
+/// Where a function's images may be.
+enum class Runs { OnHost, Anywhere };
+
+class Offload;
+
 class Call {
  public:
-  explicit Call(const char* function);
+  explicit Call(const char* function, Runs runs = Runs::OnHost);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call();
@@ -60,6 +67,12 @@ class Call {
   /// The result, in `out` if that was given.
   Tensor finish();
 
+  /// The device that the inputs are on, which must then do the work. Null for the host.
+  [[nodiscard]] Offload* device() const { return offload_; }
+
+  /// New memory, where the inputs are.
+  [[nodiscard]] Tensor allocate_beside(ElementType type, Tensor::Sizes shape) const;
+
   /// The calling thread's, which functions that call each other share.
   [[nodiscard]] Crew& crew() { return *crew_; }
 
@@ -94,8 +107,13 @@ class Call {
 
   [[noreturn]] void refuse(fmt::string_view format, fmt::format_args arguments) const;
   [[nodiscard]] bool overlaps_input(const Tensor& out, InPlace in_place) const;
+  void require_same_memory(const Tensor& tensor, std::string_view role);
 
   const char* function_;
+  Runs runs_;
+  std::shared_ptr<Accelerator> device_;
+  std::unique_lock<Accelerator> lock_;
+  Offload* offload_ = nullptr;
   StandardFloatMode mode_;
   std::unique_ptr<Crew> own_crew_;  // unless this is within another call
   Crew* crew_;

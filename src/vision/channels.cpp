@@ -1,5 +1,7 @@
 #include <vector>
 
+#include "compute/copy.h"
+#include "value/tensor.h"
 #include "vision/pieces.h"
 
 namespace redshank::vision {
@@ -26,28 +28,46 @@ void copy_channel(Piece piece, const Image& from, Index from_channel, const Imag
   });
 }
 
+/// The same for whole images that are on a device.
+void copy_channel(Call& call, const Image& from, Index from_channel, const Image& to,
+                  Index to_channel) {
+  const auto plane = [](const Image& image, Index channel) {
+    const Tensor whole = as_tensor(image);
+    return view_of(whole, {{image.height, image.width}, Extents(whole.strides().first(2))},
+                   channel);
+  };
+  compute::copy_elements(plane(from, from_channel), plane(to, to_channel), call.crew());
+}
+
 }  // namespace
 
 Tensor extract_channel(const Tensor& image, int channel, const Tensor& out) {
-  Call call("extract_channel");
+  Call call("extract_channel", Runs::Anywhere);
   const Image in = call.input(image);
   call.require(channel >= 0 && channel < in.channels, "the channel must be from 0 to {}, not {}.",
                in.channels - 1, channel);
 
   const Image result = call.output(out, in.with_channels(1));
-  for_pieces(call, {in, result}, [&](Piece piece) { copy_channel(piece, in, channel, result, 0); });
+  if (call.device() != nullptr) {
+    copy_channel(call, in, channel, result, 0);
+  } else {
+    for_pieces(call, {in, result},
+               [&](Piece piece) { copy_channel(piece, in, channel, result, 0); });
+  }
   return call.finish();
 }
 
 std::vector<Tensor> split(const Tensor& image) {
-  Call call("split");
+  Call call("split", Runs::Anywhere);
   const Image in = call.input(image);
   std::vector<Image> planes;
   std::vector<Tensor> results;
   for (Index c = 0; c < in.channels; ++c) {
     planes.push_back(call.output({}, in.with_channels(1)));
+    if (call.device() != nullptr) copy_channel(call, in, c, planes[c], 0);
     results.push_back(call.finish());
   }
+  if (call.device() != nullptr) return results;
 
   for_pieces(call, {in}, [&](Piece piece) {
     for (Index c = 0; c < in.channels; ++c) copy_channel(piece, in, c, planes[c], 0);
@@ -56,7 +76,7 @@ std::vector<Tensor> split(const Tensor& image) {
 }
 
 Tensor merge(std::span<const Tensor> planes, const Tensor& out) {
-  Call call("merge");
+  Call call("merge", Runs::Anywhere);
   const Index channels = std::ssize(planes);
   call.require(channels >= 1 && channels <= kMostChannels, "there must be 1 to 4 planes, not {}.",
                channels);
@@ -69,6 +89,10 @@ Tensor merge(std::span<const Tensor> planes, const Tensor& out) {
   }
   const Image result = images.emplace_back(call.output(out, images[0].with_channels(channels)));
 
+  if (call.device() != nullptr) {
+    for (Index c = 0; c < channels; ++c) copy_channel(call, images[c], 0, result, c);
+    return call.finish();
+  }
   for_pieces(call, images, [&](Piece piece) {
     if (result.type != ElementType::UInt8) {
       for (Index c = 0; c < channels; ++c) copy_channel(piece, images[c], 0, result, c);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "vision/decoder.h"
+#include "vision/offload.h"
 
 namespace redshank::vision {
 namespace {
@@ -105,12 +106,14 @@ class Encoder {
 }  // namespace
 
 Tensor cvt_color(const Frame& frame, Format format, const Tensor& out) {
-  Call call("cvt_color");
+  Call call("cvt_color", Runs::Anywhere);
   const Planes from = planes_of(call, frame);
   const Planes to = planes_for(call, out, format, frame.matrix, from.size);
   const Size size = from.size;
 
-  if (info_of(format).is_yuv()) {
+  if (Offload* const device = call.device()) {
+    convert_frame(*device, from, {}, to);
+  } else if (info_of(format).is_yuv()) {
     call.for_rows(size.height, 4 * size.width, [&] { return Encoder(from, to); });
   } else {
     const Decoder decode(from, format);

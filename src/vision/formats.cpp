@@ -156,8 +156,11 @@ Planes planes_of(Call& call, const Frame& frame) {
     find_separate_chroma(call, frame, planes);
     return planes;
   }
-  if (frame.format == Format::I420 && !planes.pixels.is_dense())
-    planes.pixels = call.input(compute::dense_copy(frame.pixels, call.crew()));
+  if (frame.format == Format::I420 && !planes.pixels.is_dense()) {
+    const Tensor dense = call.allocate_beside(frame.pixels.type(), frame.pixels.shape());
+    compute::copy_elements(frame.pixels, dense, call.crew());
+    planes.pixels = call.input(dense);
+  }
   find_samples(planes);
   return planes;
 }

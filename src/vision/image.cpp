@@ -8,6 +8,12 @@
 
 namespace redshank::vision {
 
+Tensor as_tensor(const Image& image) {
+  return Tensor::borrow(
+      image.type, std::array{image.height, image.width, image.channels}, image.data,
+      std::array<Index, 3>{image.stride / image.element_bytes(), image.channels, 1});
+}
+
 PixelValue to_pixel(const Scalar& scalar, ElementType type) {
   std::array<float, kMostChannels> values{};
   std::ranges::copy(scalar.values, values.begin());

@@ -72,6 +72,9 @@ struct Image : ImageShape {
   [[nodiscard]] bool is_dense() const { return height == 1 || stride == row_bytes(); }
 };
 
+/// A view of an image as (height, width, channels), which does not keep its memory.
+Tensor as_tensor(const Image& image);
+
 /// The bytes of one pixel.
 using PixelValue = std::array<std::byte, kMostChannels * sizeof(float)>;
 

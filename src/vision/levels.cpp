@@ -5,6 +5,8 @@
 #include <limits>
 
 #include "kernels/quantize.h"
+#include "value/tensor.h"
+#include "vision/offload.h"
 #include "vision/pieces.h"
 
 namespace redshank::vision {
@@ -33,11 +35,15 @@ void look_up(Call& call, const Image& in, const Out* table, Index columns, const
 Tensor convert_to(const Tensor& image, ElementType type, const Conversion& conversion,
                   const Tensor& out) {
   constexpr TypeSet kTypes{kPixels, ElementType::Int32};
-  Call call("convert_to");
+  Call call("convert_to", Runs::Anywhere);
   const Image in = call.input(image, kTypes);
   call.require_type(type, kTypes, "the result's type");
 
   const Image result = call.output(out, in.with_type(type), InPlace::Yes);
+  if (Offload* const device = call.device()) {
+    device->convert(in, conversion, result);
+    return call.finish();
+  }
   for_pieces(call, {in, result}, [&](Piece piece) {
     image_kernels().convert_pixels({piece.in(in), in.depth(), piece.in(result), result.depth(),
                                     piece.count * in.channels, static_cast<float>(conversion.scale),
@@ -49,7 +55,7 @@ Tensor convert_to(const Tensor& image, ElementType type, const Conversion& conve
 
 Tensor lut(const Tensor& image, const Tensor& table, const Tensor& out) {
   constexpr TypeSet kIndexTypes{ElementType::UInt8, ElementType::Int16};
-  Call call("lut");
+  Call call("lut", Runs::Anywhere);
   const Image in = call.input(image, kIndexTypes);
   call.require(table.is_tensor(), "the table is missing.");
   call.require_type(table.type(), {kPixels, ElementType::Int32}, "the table");
@@ -59,6 +65,13 @@ Tensor lut(const Tensor& image, const Tensor& table, const Tensor& out) {
                              ? call.numbers(table, {size, in.channels}, "the table", table.type())
                              : call.numbers(table, {size}, "the table", table.type());
   const Image result = call.output(out, in.with_type(table.type()), InPlace::Yes);
+  if (Offload* const device = call.device()) {
+    const Index columns = entries.size() / size;
+    device->look_up(as_tensor(in),
+                    view_of(entries, {{size, in.channels}, {columns, columns > 1 ? 1 : 0}}),
+                    as_tensor(result));
+    return call.finish();
+  }
   visit_type<kIndexTypes>(in.type, [&]<typename In>(std::type_identity<In>) {
     visit_unsigned(result.element_bytes(), [&]<typename Out>(std::type_identity<Out>) {
       look_up<In>(call, in, static_cast<const Out*>(entries.data()), entries.size() / size, result);
@@ -69,7 +82,7 @@ Tensor lut(const Tensor& image, const Tensor& table, const Tensor& out) {
 
 Tensor threshold(const Tensor& image, double level, double value, Threshold kind,
                  const Tensor& out) {
-  Call call("threshold");
+  Call call("threshold", Runs::Anywhere);
   const Image in = call.input(image);
   call.require(!std::isnan(level), "the level is NaN.");
 
@@ -91,6 +104,10 @@ Tensor threshold(const Tensor& image, double level, double value, Threshold kind
   if (in.type != ElementType::Float32 && level < limit) below = above;
 
   const Image result = call.output(out, in, InPlace::Yes);
+  if (Offload* const device = call.device()) {
+    device->threshold({.threshold = limit, .above = above, .below = below}, in, result);
+    return call.finish();
+  }
   for_pieces(call, {in, result}, [&](Piece piece) {
     image_kernels().threshold_pixels({in.depth(), piece.in(in), piece.in(result),
                                       piece.count * in.channels, limit, above, below});
@@ -99,7 +116,7 @@ Tensor threshold(const Tensor& image, double level, double value, Threshold kind
 }
 
 Tensor in_range(const Tensor& image, Scalar low, Scalar high, const Tensor& out) {
-  Call call("in_range");
+  Call call("in_range", Runs::Anywhere);
   const Image in = call.input(image, ElementType::UInt8);
   call.require_channels(low, in.channels, "the lower bound");
   call.require_channels(high, in.channels, "the upper bound");
@@ -114,6 +131,10 @@ Tensor in_range(const Tensor& image, Scalar low, Scalar high, const Tensor& out)
   }
 
   const Image result = call.output(out, in.with_channels(1), InPlace::Yes);
+  if (Offload* const device = call.device()) {
+    device->bound(bounds, in, result);
+    return call.finish();
+  }
   for_pieces(call, {in, result}, [&](Piece piece) {
     kernels::BoundPixels task = bounds;
     task.in = piece.in<std::uint8_t>(in);

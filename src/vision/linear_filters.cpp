@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "vision/offload.h"
 #include "vision/separable.h"
 #include "vision/stencil.h"
 
@@ -16,12 +17,27 @@ ElementType result_type(const Call& call, const Filtering& filtering, ElementTyp
   return type;
 }
 
+/// The same weights around every pixel.
+Taps taps_along(Index count, std::span<const float> weights) {
+  Taps taps(count, std::ssize(weights));
+  std::iota(taps.first.begin(), taps.first.end(), -Reach::of(taps.width()).before);
+  for (Index i = 0; i < count; ++i) std::ranges::copy(weights, taps.weights(i).begin());
+  return taps;
+}
+
 Tensor filter_separably(Call& call, const Image& in, SeparableWeights weights,
                         const Filtering& filtering, ElementType by_default, const Tensor& out) {
   weights.finish.scale = static_cast<float>(weights.finish.scale * filtering.scale);
   weights.finish.offset = static_cast<float>(filtering.offset);
   const Surround surround = surround_of(call, filtering.border, in);
   const Image result = call.output(out, in.with_type(result_type(call, filtering, by_default)));
+
+  if (Offload* const device = call.device()) {
+    device->resample(in,
+                     {taps_along(in.width, weights.across), taps_along(in.height, weights.down)},
+                     surround, weights.finish, result);
+    return call.finish();
+  }
 
   const Size size = weights.size();
   call.for_rows(in.height, in.row_elements() * (size.width + size.height), [&] {
@@ -85,7 +101,7 @@ Tensor differentiate(Call& call, const Tensor& image, const SeparableWeights& we
 
 Tensor box_filter(const Tensor& image, Size size, bool normalize, const Filtering& filtering,
                   const Tensor& out) {
-  Call call("box_filter");
+  Call call("box_filter", Runs::Anywhere);
   const Image in = call.input(image);
   call.require_size(size, "the window", kMostWindow);
 
@@ -99,7 +115,7 @@ Tensor box_filter(const Tensor& image, Size size, bool normalize, const Filterin
 
 Tensor gaussian_blur(const Tensor& image, Size size, std::array<double, 2> sigma,
                      const Border& border, const Tensor& out) {
-  Call call("gaussian_blur");
+  Call call("gaussian_blur", Runs::Anywhere);
   const Image in = call.input(image);
   const bool is_bytes = in.type == ElementType::UInt8;
 
@@ -127,7 +143,7 @@ Tensor gaussian_blur(const Tensor& image, Size size, std::array<double, 2> sigma
 Tensor sep_filter_2d(const Tensor& image, std::span<const float> kernel_x,
                      std::span<const float> kernel_y, const Filtering& filtering,
                      const Tensor& out) {
-  Call call("sep_filter_2d");
+  Call call("sep_filter_2d", Runs::Anywhere);
   const Image in = call.input(image);
   call.require_size({std::ssize(kernel_x), std::ssize(kernel_y)}, "the kernel", kMostWindow);
   return filter_separably(call, in,
@@ -137,7 +153,7 @@ Tensor sep_filter_2d(const Tensor& image, std::span<const float> kernel_x,
 
 Tensor sobel(const Tensor& image, int dx, int dy, int size, const Filtering& filtering,
              const Tensor& out) {
-  Call call("sobel");
+  Call call("sobel", Runs::Anywhere);
   call.require(size % 2 == 1 && size <= 31, "the size must be odd, and from 1 to 31, not {}.",
                size);
   const int most = std::max(size - 1, 2);
@@ -147,7 +163,7 @@ Tensor sobel(const Tensor& image, int dx, int dy, int size, const Filtering& fil
 }
 
 Tensor scharr(const Tensor& image, int dx, int dy, const Filtering& filtering, const Tensor& out) {
-  Call call("scharr");
+  Call call("scharr", Runs::Anywhere);
   call.require(std::min(dx, dy) == 0 && std::max(dx, dy) == 1,
                "one order must be 1 and the other 0, but they are {} and {}.", dx, dy);
   return differentiate(call, image, scharr_weights(dx, dy), filtering, out);
@@ -155,7 +171,7 @@ Tensor scharr(const Tensor& image, int dx, int dy, const Filtering& filtering, c
 
 Tensor filter_2d(const Tensor& image, const Tensor& kernel, const Filtering& filtering,
                  const Tensor& out) {
-  Call call("filter_2d");
+  Call call("filter_2d", Runs::Anywhere);
   const Image in = call.input(image);
   const Tensor matrix = call.numbers(kernel, {-1, -1}, "the kernel");
   const Size size{matrix.shape()[1], matrix.shape()[0]};
@@ -163,8 +179,16 @@ Tensor filter_2d(const Tensor& image, const Tensor& kernel, const Filtering& fil
   const Surround surround = surround_of(call, filtering.border, in);
   const Image result = call.output(out, in.with_type(result_type(call, filtering, in.type)));
 
-  const WeighedRuns weights(matrix.elements<float>());
   const Finish finish{static_cast<float>(filtering.scale), static_cast<float>(filtering.offset)};
+  if (Offload* const device = call.device()) {
+    std::vector<Index> taps(matrix.size());
+    std::iota(taps.begin(), taps.end(), 0);
+    device->stencil(in, {size, taps, Neighbourhood::Weighed{matrix.elements<float>(), finish}},
+                    surround, result);
+    return call.finish();
+  }
+
+  const WeighedRuns weights(matrix.elements<float>());
   const std::optional<int> shift =
       in.type == ElementType::UInt8 ? finish.shift_for(weights.range_over(kByteRange), result.type)
                                     : std::nullopt;

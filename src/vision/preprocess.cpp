@@ -6,8 +6,10 @@
 #include <numeric>
 
 #include "compute/convert.h"
+#include "compute/copy.h"
 #include "value/tensor.h"
 #include "vision/decoder.h"
+#include "vision/offload.h"
 #include "vision/placement.h"
 #include "vision/resampler.h"
 
@@ -70,6 +72,7 @@ class Normalizer {
     row_step_ = strides[is_planar ? 1 : 0];
     pixel_step_ = strides[is_planar ? 2 : 1];
     width_ = result.shape().last(3)[is_planar ? 2 : 1];
+    height_ = result.shape().last(3)[is_planar ? 1 : 0];
 
     padding_ = to_pixel(options.padding, ElementType::UInt8);
     for (Index c = 0; c < channels_; ++c) {
@@ -91,6 +94,28 @@ class Normalizer {
         pad(c, out, visible_.x + visible_.width, width_);
       }
     });
+  }
+
+  /// Has a device write the whole result, from all the rows.
+  void operator()(Call& call, const Image& rows) const {
+    const Extents strides{row_step_, pixel_step_, channel_step_};
+    for (Index c = 0; c < channels_ && (visible_.width < width_ || visible_.height < height_);
+         ++c) {
+      const Index entry = c * kLevels + static_cast<std::uint8_t>(padding_[c]);
+      compute::copy_elements(
+          view_of(tables_, {{height_, width_}, {0, 0}}, entry),
+          view_of(result_, {{height_, width_}, Extents(strides.slice(0, 2))}, c * channel_step_),
+          call.crew());
+    }
+
+    // The channels that are picked are in order, in reverse order, or all the same.
+    const Extents shape{visible_.height, visible_.width, channels_};
+    const Tensor whole = as_tensor(rows);
+    call.device()->look_up(
+        view_of(whole, {shape, {whole.strides()[0], row_channels_, picks_[1] - picks_[0]}},
+                picks_[0]),
+        view_of(tables_, {{kLevels, channels_}, {1, kLevels}}),
+        view_of(result_, {shape, strides}, visible_.y * row_step_ + visible_.x * pixel_step_));
   }
 
  private:
@@ -151,6 +176,7 @@ class Normalizer {
   Index row_step_ = 0;
   Index pixel_step_ = 0;
   Index width_ = 0;
+  Index height_ = 0;
   PixelValue padding_{};
   std::array<std::uint8_t, 3> picks_{};
   std::array<float, 3> scales_{};
@@ -184,11 +210,34 @@ Tensor output_for(Call& call, Size size, const Preprocessing& options, const Ten
   return call.output(out, options.type, batch.slice(out && out.shape().size() == 3 ? 1 : 0));
 }
 
+/// A device takes the same steps, each over the whole image.
+void preprocess_on_device(Call& call, const Planes& frame, Rect crop, Format format,
+                          const ResizeTaps& taps, const Normalizer& normalize) {
+  const auto new_image = [&](Size size) {
+    return call.input(call.allocate_beside(
+        ElementType::UInt8, Extents{size.height, size.width, info_of(format).channels}));
+  };
+
+  Image cropped = frame.pixels;
+  cropped.width = crop.width;
+  cropped.height = crop.height;
+  cropped.data = frame.pixels.row(crop.y) + crop.x * cropped.channels;
+  if (format != frame.format) {
+    cropped = new_image(cropped.size());
+    convert_frame(*call.device(), frame, {crop.x, crop.y},
+                  {format, frame.matrix, cropped.size(), cropped});
+  }
+
+  const Image resized = new_image({taps.across.count(), taps.down.count()});
+  call.device()->resample(cropped, taps, {}, {.ties_up = true}, resized);
+  normalize(call, resized);
+}
+
 }  // namespace
 
 Tensor preprocess(const Frame& frame, Size size, const Preprocessing& preprocessing,
                   const Tensor& out) {
-  Call call("preprocess");
+  Call call("preprocess", Runs::Anywhere);
   const Planes planes = planes_of(call, frame);
   check(call, preprocessing);
   const Placement placement = place(call, planes.size, size, preprocessing.framing);
@@ -200,11 +249,14 @@ Tensor preprocess(const Frame& frame, Size size, const Preprocessing& preprocess
                              visible);
   const ImageShape source{placement.crop.width, placement.crop.height, info_of(format).channels};
   const Rect window{visible.x - placed.x, visible.y - placed.y, visible.width, visible.height};
-  const Resampling plan(source,
-                        resize_taps(source.size(), {placed.width, placed.height}, window,
-                                    preprocessing.interpolation),
-                        {});
+  ResizeTaps taps = resize_taps(source.size(), {placed.width, placed.height}, window,
+                                preprocessing.interpolation);
+  if (call.device() != nullptr) {
+    preprocess_on_device(call, planes, placement.crop, format, taps, normalize);
+    return call.finish();
+  }
 
+  const Resampling plan(source, std::move(taps), {});
   call.for_rows(size.height, plan.row_cost(), [&] {
     return [&, rows = CropRows(planes, placement.crop, format, plan.rows_needed()),
             resampler = Resampler(plan), row = Scratch(visible.width * source.channels),

@@ -49,15 +49,16 @@ void require_no_report(const Call& call, const Border& border) {
 }  // namespace
 
 Tensor pyr_down(const Tensor& image, const Border& border, const Tensor& out) {
-  Call call("pyr_down");
+  Call call("pyr_down", Runs::Anywhere);
   const Image in = call.input(image);
-  if (in.type == ElementType::UInt8) return halve_bytes(call, in, {1, 4, 6, 4, 1}, border, out);
+  if (in.type == ElementType::UInt8 && call.device() == nullptr)
+    return halve_bytes(call, in, {1, 4, 6, 4, 1}, border, out);
   return resample(call, in, {halving_taps(in.width), halving_taps(in.height)}, border, out);
 }
 
 Tensor pyr_up(const Tensor& image, std::optional<Size> size, const std::optional<Border>& border,
               const Tensor& out) {
-  Call call("pyr_up");
+  Call call("pyr_up", Runs::Anywhere);
   const Image in = call.input(image);
   const Size target = size.value_or(Size{2 * in.width, 2 * in.height});
   call.require_size(target, "the result");

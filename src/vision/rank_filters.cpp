@@ -2,6 +2,7 @@
 #include <limits>
 #include <numeric>
 
+#include "vision/offload.h"
 #include "vision/stencil.h"
 
 namespace redshank::vision {
@@ -102,7 +103,9 @@ Tensor filter_by_rank(Call& call, const Tensor& image, const Mask& mask, Index r
   const Surround surround = surround_of(call, border, in);
   const Image result = call.output(out, in);
 
-  if (mask.is_full() && (rank == 0 || rank == mask.count() - 1)) {
+  if (Offload* const device = call.device()) {
+    device->stencil(in, {mask.size, mask.taps, Neighbourhood::Ranked{rank}}, surround, result);
+  } else if (mask.is_full() && (rank == 0 || rank == mask.count() - 1)) {
     call.for_rows(in.height, in.row_elements() * (mask.size.width + mask.size.height),
                   [&] { return RectangleExtreme(in, mask.size, rank > 0, surround, result); });
   } else {
@@ -118,7 +121,7 @@ Tensor filter_by_rank(Call& call, const Tensor& image, const Mask& mask, Index r
 
 Tensor rank_filter(const Tensor& image, const Window& window, std::int64_t rank,
                    const Border& border, const Tensor& out) {
-  Call call("rank_filter");
+  Call call("rank_filter", Runs::Anywhere);
   const Mask mask = mask_of(call, window);
   call.require(rank >= -mask.count() && rank < mask.count(),
                "the window has {} pixels, so it has no rank {}.", mask.count(), rank);
@@ -127,7 +130,7 @@ Tensor rank_filter(const Tensor& image, const Window& window, std::int64_t rank,
 
 Tensor median_blur(const Tensor& image, const Window& window, const Border& border,
                    const Tensor& out) {
-  Call call("median_blur");
+  Call call("median_blur", Runs::Anywhere);
   const Mask mask = mask_of(call, window);
   call.require(mask.count() % 2 == 1, "the window must have an odd number of pixels, not {}.",
                mask.count());
@@ -136,27 +139,31 @@ Tensor median_blur(const Tensor& image, const Window& window, const Border& bord
 
 Tensor erode(const Tensor& image, const Window& window, const std::optional<Border>& border,
              const Tensor& out) {
-  Call call("erode");
+  Call call("erode", Runs::Anywhere);
   return filter_by_rank(call, image, mask_of(call, window), 0,
                         border.value_or(Border{BorderMode::Constant, kInfinity}), out);
 }
 
 Tensor dilate(const Tensor& image, const Window& window, const std::optional<Border>& border,
               const Tensor& out) {
-  Call call("dilate");
+  Call call("dilate", Runs::Anywhere);
   const Mask mask = mask_of(call, window);
   return filter_by_rank(call, image, mask, mask.count() - 1,
                         border.value_or(Border{BorderMode::Constant, -kInfinity}), out);
 }
 
 Tensor local_maxima(const Tensor& image, const std::optional<Border>& border, const Tensor& out) {
-  Call call("local_maxima");
+  Call call("local_maxima", Runs::Anywhere);
   const Border chosen = border.value_or(Border{BorderMode::Constant, -kInfinity});
   const Image in = call.input(image);
   const Surround surround = surround_of(call, chosen, in);
   const Image result = call.output(out, in);
 
   const Mask mask = mask_of(call, Size{3, 3});
+  if (Offload* const device = call.device()) {
+    device->stencil(in, {mask.size, mask.taps, Neighbourhood::Peak{}}, surround, result);
+    return call.finish();
+  }
   for_windows(call, in, mask, surround, result, [&](const void* const* runs, void* to) {
     image_kernels().keep_peaks({runs, false, in.depth(), to, in.row_elements()});
   });

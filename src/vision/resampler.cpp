@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "vision/offload.h"
+
 namespace redshank::vision {
 namespace {
 
@@ -137,8 +139,14 @@ void Resampler::combine(void* out) {
 
 Tensor resample(Call& call, const Image& in, ResizeTaps taps, const Border& border,
                 const Tensor& out) {
-  const Resampling plan(in, std::move(taps), surround_of(call, border, in));
-  const Image result = call.output(out, in.with_size(plan.size()));
+  const Surround surround = surround_of(call, border, in);
+  const Image result = call.output(out, in.with_size({taps.across.count(), taps.down.count()}));
+  if (Offload* const device = call.device()) {
+    device->resample(in, taps, surround, {.ties_up = true}, result);
+    return call.finish();
+  }
+
+  const Resampling plan(in, std::move(taps), surround);
   call.for_rows(result.height, plan.row_cost(), [&] {
     return [&, resampler = Resampler(plan)](Index y) mutable {
       resampler(y, rows_of(in), result.row(y));

@@ -5,13 +5,15 @@
 #include <limits>
 
 #include "vision/border.h"
+#include "vision/offload.h"
 
 namespace redshank::vision {
 namespace {
 
 using Matrix3 = std::array<double, 9>;
 
-struct Coordinates {
+/// The coordinates of a row.
+struct Line {
   const float* xs;
   const float* ys;
 };
@@ -25,7 +27,7 @@ struct Stretch {
 };
 
 /// The longest stretch of a row whose taps all lie in the image, or else have no weight.
-Stretch find_inside(Coordinates row, Index count, Size size, Index taps) {
+Stretch find_inside(Line row, Index count, Size size, Index taps) {
   const auto is_inside = [&](float place, Index side) {
     const auto last = static_cast<float>(side - 1);
     if (taps == 1) return place > -0.5F && place < last + 0.5F;
@@ -79,17 +81,24 @@ kernels::SamplePixels sampling_of(const Call& call, const Image& in, Interpolati
   return task;
 }
 
-/// Each thread calls make() once, and what that gives for the coordinates of each of its rows.
+/// Each thread calls make() once, and what that gives for the coordinates of each of its rows. A
+/// device finds those from `source`.
 template <typename Make>
 Tensor sample(Call& call, const Image& in, Size size, Interpolation interpolation,
-              const Border& border, const Tensor& out, const Make& make) {
+              const Border& border, const Tensor& out, const Coordinates& source,
+              const Make& make) {
   const kernels::SamplePixels sampling = sampling_of(call, in, interpolation, border);
   const Image result = call.output(out, in.with_size(size));
+  if (Offload* const device = call.device()) {
+    device->sample(in, source, sampling.taps, surround_of(call, border, in), result);
+    return call.finish();
+  }
+
   std::vector<Stretch> inside(border.valid != nullptr ? size.height : 0);
 
   call.for_rows(size.height, 8 * result.row_elements() * sampling.taps, [&] {
     return [&, coordinates = make(), task = sampling](Index y) mutable {
-      const Coordinates row = coordinates(y);
+      const Line row = coordinates(y);
       task.xs = row.xs;
       task.ys = row.ys;
       task.out = result.row(y);
@@ -127,13 +136,13 @@ Matrix3 normalized(Matrix3 m) {
 
 Tensor warp(const char* function, const Tensor& image, const Matrix3& matrix, Size size,
             const Warping& warping, const Tensor& out) {
-  Call call(function);
+  Call call(function, Runs::Anywhere);
   const Image in = call.input(image);
   call.require_size(size, "the result");
   call.require_finite(matrix, "the matrix");
   const Matrix3 m = normalized(warping.inverse ? matrix : inverse_of(call, matrix));
 
-  return sample(call, in, size, warping.interpolation, warping.border, out, [&] {
+  return sample(call, in, size, warping.interpolation, warping.border, out, m, [&] {
     return [&, scratch = Scratch(float_bytes(2 * size.width))](Index y) {
       kernels::TraceLine line{.xs = scratch.data<float>(),
                               .ys = scratch.data<float>() + size.width,
@@ -143,7 +152,7 @@ Tensor warp(const char* function, const Tensor& image, const Matrix3& matrix, Si
         line.origin[i] = static_cast<float>(m[3 * i + 1] * static_cast<double>(y) + m[3 * i + 2]);
       }
       image_kernels().trace_line(line);
-      return Coordinates{line.xs, line.ys};
+      return Line{line.xs, line.ys};
     };
   });
 }
@@ -165,14 +174,13 @@ Tensor warp_perspective(const Tensor& image, const std::array<double, 9>& matrix
 
 Tensor remap(const Tensor& image, const Tensor& map_x, const Tensor& map_y,
              Interpolation interpolation, const Border& border, const Tensor& out) {
-  Call call("remap");
+  Call call("remap", Runs::Anywhere);
   const Image in = call.input(image);
   const Image xs = call.gray_input(map_x, ElementType::Float32, "the map of x");
   const Image ys = call.gray_input(map_y, ElementType::Float32, "the map of y");
   call.require_alike(xs, ys, "the maps");
-  return sample(call, in, xs.size(), interpolation, border, out, [&] {
-    return [&](Index y) { return Coordinates{xs.row<float>(y), ys.row<float>(y)}; };
-  });
+  return sample(call, in, xs.size(), interpolation, border, out, std::array{xs, ys},
+                [&] { return [&](Index y) { return Line{xs.row<float>(y), ys.row<float>(y)}; }; });
 }
 
 }  // namespace redshank::vision

@@ -90,7 +90,13 @@ TEST_F(OrtSessions, MayBeReleasedByTheirOwnCallback) {
   const auto callback = [](void* given, OrtValue**, size_t, OrtStatus* status) {
     auto& [session, done] = *static_cast<Context*>(given);
     api().ReleaseSession(session);
-    done.set_value_at_thread_exit(outcome(status));
+
+    // As set_value_at_thread_exit(), whose ordering TSan cannot see.
+    const auto report = [result = outcome(status)](auto* promise) {
+      std::exchange(*promise, {}).set_value(result);
+    };
+    thread_local const std::unique_ptr<std::promise<std::string>, decltype(report)> at_exit(&done,
+                                                                                            report);
   };
 
   std::future<std::string> finished = context.done.get_future();

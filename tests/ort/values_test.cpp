@@ -52,14 +52,14 @@ TEST(OrtValues, RefuseImpossibleTensors) {
   EXPECT_THROW(tensor(static_cast<ONNXTensorElementDataType>(99), {1}), std::runtime_error);
 }
 
-TEST(OrtValues, DescribeAGpusMemoryButDoNotUseIt) {
+TEST(OrtValues, DescribeAVendorsMemoryButDoNotUseIt) {
   const auto memory = make(api().ReleaseMemoryInfo, api().CreateMemoryInfo, "Cuda",
                            OrtDeviceAllocator, 0, OrtMemTypeDefault);
   float element = 0;
   OrtValue* value = nullptr;
   EXPECT_EQ(outcome(api().CreateTensorWithDataAsOrtValue(memory.get(), &element, 4, nullptr, 0,
                                                          kFloat, &value)),
-            "2: Redshank runs on the CPU, and cannot use 'Cuda' memory.");
+            "2: Redshank needs the CPU's memory for this, and cannot use 'Cuda' memory.");
 }
 
 TEST(OrtValues, CheckIndicesAndBuffers) {

@@ -57,6 +57,7 @@ class Trial:
     feed: Feed
     threads: int
     other_feeds: Sequence[Feed] = ()  # To take turns with `feed`, in place of its rotations.
+    providers: Sequence[tuple[str, dict[str, str]]] = ()  # Redshank's. Peers run on the CPU.
 
     def feeds(self) -> list[Feed]:
         rotations = [vary(self.feed, shift) for shift in range(1, FEED_VARIANTS)]
@@ -129,7 +130,10 @@ def _read_into_page_cache(path: Path) -> None:
 
 
 def _start(process: EngineProcess, engine: str, trial: Trial) -> tuple[str, float]:
-    version, seconds = process.call("start", engine, str(trial.model), trial.threads, trial.feeds())
+    settings = {"providers": trial.providers} if engine == REDSHANK and trial.providers else {}
+    version, seconds = process.call(
+        "start", engine, str(trial.model), trial.threads, trial.feeds(), settings
+    )
     return version, seconds
 
 

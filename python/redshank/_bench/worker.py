@@ -27,11 +27,13 @@ Infer = Callable[[Feed], Any]
 PR_SET_PDEATHSIG = 1
 
 
-def load_session(engine: ModuleType, model: str, threads: int) -> Infer:
+def load_session(
+    engine: ModuleType, model: str, threads: int, providers: Any = ("CPUExecutionProvider",)
+) -> Infer:
     """Loads through ONNX Runtime's Python API, which is Redshank's too."""
     options = engine.SessionOptions()
     options.intra_op_num_threads = threads
-    session = engine.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    session = engine.InferenceSession(model, options, providers=providers)
     return lambda feed: session.run(None, feed)
 
 
@@ -42,7 +44,11 @@ def load_openvino(engine: ModuleType, model: str, threads: int) -> Infer:
     return lambda feed: compiled(feed).to_tuple()
 
 
-LOADERS = {"redshank": load_session, "onnxruntime": load_session, "openvino": load_openvino}
+LOADERS: dict[str, Callable[..., Infer]] = {
+    "redshank": load_session,
+    "onnxruntime": load_session,
+    "openvino": load_openvino,
+}
 
 
 def import_engine(name: str) -> ModuleType:
@@ -62,7 +68,9 @@ def peak_resident_bytes() -> int:
 
 
 class Worker:
-    def start(self, name: str, model: str, threads: int, feeds: list[Feed]) -> tuple[str, float]:
+    def start(
+        self, name: str, model: str, threads: int, feeds: list[Feed], settings: dict[str, Any]
+    ) -> tuple[str, float]:
         """Returns the engine's version, and the seconds that loading and a first run took."""
         self._baseline_bytes = peak_resident_bytes()
         self._first_feed = feeds[0]
@@ -70,7 +78,7 @@ class Worker:
         engine = import_engine(name)
 
         start = time.perf_counter()
-        self._infer = LOADERS[name](engine, model, threads)
+        self._infer = LOADERS[name](engine, model, threads, **settings)
         self._infer(self._first_feed)
         return engine.__version__, time.perf_counter() - start
 

@@ -11,6 +11,7 @@ from redshank._cli.exec import exec_command
 from redshank._cli.profile import profile
 from redshank._cli.run import run
 from redshank._cli.terminal import describe_error
+from redshank._cli.tune import tune
 from redshank._cli.wheel import wheel
 
 app = typer.Typer(
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, profile, bench):
+for command in (run, profile, bench, tune):
     app.command()(command)
 app.command("exec", context_settings={"allow_interspersed_args": False})(exec_command)
 app.command()(wheel)

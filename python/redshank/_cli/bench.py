@@ -12,7 +12,7 @@ from redshank._bench.method import REDSHANK, Figures, Trial, measure
 from redshank._bench.ratios import ratios
 from redshank._cli import options
 from redshank._cli.feed import build_feed
-from redshank._cli.model import load_session, locate_model
+from redshank._cli.model import describe_device, load_session, locate_model
 from redshank._cli.terminal import format_milliseconds, print_table
 
 
@@ -41,28 +41,33 @@ def bench(
     random: options.Random = False,
     dims: options.Dims = None,
     threads: options.Threads = None,
+    provider: options.Provider = "cpu",
     against: Against = None,
     runs: Runs = 1,
     as_json: options.Json = False,
 ) -> None:
     """Measure latency, start-up time and peak memory."""
     path = locate_model(model)
-    feed = build_feed(load_session(path, threads).get_inputs(), inputs, dims, random=random)
+    session = load_session(path, threads, provider)
+    feed = build_feed(session.get_inputs(), inputs, dims, random=random)
+    device, providers = describe_device(session), list(session.get_provider_options().items())
+    del session
     machine = measure_machine(threads)
     peers = [against.value] if against else []
-    engines = measure(Trial(path, feed, machine.threads), peers, runs)
+    engines = measure(Trial(path, feed, machine.threads, providers=providers), peers, runs)
 
     if as_json:
         document = {
             "model": model,
             "machine": asdict(machine),
+            "device": device,
             "engines": {engine: figures.to_json() for engine, figures in engines.items()},
             "ratios": {peer: asdict(ratios(engines[REDSHANK], engines[peer])) for peer in peers},
         }
         print(json.dumps(document, indent=2))
         return
 
-    print(machine, end="\n\n")
+    print(machine, end=f"\nRedshank is on {device}\n\n" if device else "\n\n")
     _print_figures(engines)
     for peer in peers:
         _print_comparison(engines[REDSHANK], peer, engines[peer])

@@ -1,10 +1,13 @@
 """Finds and loads the model that a command names."""
 
 import sys
+import warnings
 from logging import ERROR
 from pathlib import Path
 
 from redshank import InferenceSession, SessionOptions
+from redshank._cli.terminal import printable
+from redshank._environment import PROVIDERS
 
 _HUB_PREFIX = "hf:"
 
@@ -20,10 +23,31 @@ def locate_model(model: str) -> Path:
     return _download(f"{owner}/{repository}", file)
 
 
-def load_session(path: Path, threads: int | None) -> InferenceSession:
+def parse_provider(provider: str) -> tuple[str, dict[str, str]]:
+    name, _, settings = provider.partition(":")
+    known = {word.lower(): full for kind, full in PROVIDERS.items() for word in (kind, full)}
+    if name.lower() not in known:
+        raise ValueError(f"No provider is called '{name}'. Use {', '.join(PROVIDERS)}.")
+    pairs = (setting.partition("=") for setting in settings.split(",") if setting)
+    return known[name.lower()], {key: value for key, _, value in pairs}
+
+
+def load_session(path: Path, threads: int | None, provider: str = "cpu") -> InferenceSession:
     options = SessionOptions()
     options.intra_op_num_threads = threads or 0
-    return InferenceSession(str(path), options)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        session = InferenceSession(str(path), options, [parse_provider(provider)])
+    for warning in caught:
+        print(f"redshank: warning: {printable(str(warning.message))}", file=sys.stderr)
+    return session
+
+
+def describe_device(session: InferenceSession) -> str | None:
+    """None for the CPU."""
+    if (device := session._sess.device()) is None:
+        return None
+    remark = ", a software device" if device.is_software else ""
+    return f"{printable(device.name)} ({device.kind}{remark})"
 
 
 def _download(repository: str, file: str) -> Path:

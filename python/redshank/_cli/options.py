@@ -43,6 +43,15 @@ Threads = Annotated[
     typer.Option("--threads", min=1, metavar="N", help="Threads to use. [default: all available]"),
 ]
 
+Provider = Annotated[
+    str,
+    typer.Option(
+        "--provider",
+        metavar="NAME[:KEY=VALUE,...]",
+        help="cpu, opencl or gles, with any options, as in opencl:device_id=1,float16_storage=1.",
+    ),
+]
+
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
 
 

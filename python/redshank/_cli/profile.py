@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from redshank._bench.machine import Machine, measure_machine
+from redshank._bench.machine import measure_machine
 from redshank._cli import options
 from redshank._cli.feed import build_feed
-from redshank._cli.model import load_session, locate_model
+from redshank._cli.model import describe_device, load_session, locate_model
 from redshank._cli.profile_report import Cost, Report, Step, build_report, trace_events
 from redshank._cli.terminal import format_milliseconds, format_shape, print_table
 from redshank._files import write_json
@@ -39,14 +39,17 @@ def profile(
     random: options.Random = False,
     dims: options.Dims = None,
     threads: options.Threads = None,
+    provider: options.Provider = "cpu",
     runs: Runs = 11,
     trace: Trace = None,
     as_json: options.Json = False,
 ) -> None:
     """Time each step after fusion, against this machine's measured peaks."""
-    session = load_session(locate_model(model), threads)
+    session = load_session(locate_model(model), threads, provider)
     feed = build_feed(session.get_inputs(), inputs, dims, random=random)
-    report = build_report(session._profile(feed, runs), measure_machine(threads))
+    report = build_report(
+        session._profile(feed, runs), measure_machine(threads), describe_device(session)
+    )
 
     if trace is not None:
         write_json(trace, trace_events(report))
@@ -59,6 +62,8 @@ def profile(
     _print_operators(report)
     print(f"\nBind {format_milliseconds(report.bind_seconds)} ms", end="; ")
     print(f"arena {report.arena_bytes / 1e6:.1f} MB\n{report.machine}")
+    if report.device:
+        print(f"Device: {report.device}. Peaks are the CPU's, so none is shown.")
 
 
 def _print_steps(report: Report) -> None:
@@ -70,14 +75,15 @@ def _print_steps(report: Report) -> None:
         return [
             step.name,
             step.op_type,
+            *[step.device] * bool(report.device),
             step.algorithm,
             f"{inputs} -> {outputs}",
-            *_cost_cells(step.cost, report.machine),
+            *_cost_cells(step.cost, report),
             *(f"{step.counters[name]:,}" if name in step.counters else "" for name in counters),
         ]
 
     print_table(
-        ["Step", "Operator", "Algorithm", "Shapes"],
+        ["Step", "Operator", *["Device"] * bool(report.device), "Algorithm", "Shapes"],
         [*_COST_HEADINGS, *counters],
         map(row, report.steps),
     )
@@ -85,19 +91,22 @@ def _print_steps(report: Report) -> None:
 
 def _print_operators(report: Report) -> None:
     rows = [
-        [operator.op_type, str(operator.steps), *_cost_cells(operator.cost, report.machine)]
+        [operator.op_type, str(operator.steps), *_cost_cells(operator.cost, report)]
         for operator in report.operators
     ]
-    rows.append(["Total", str(len(report.steps)), *_cost_cells(report.total, report.machine)])
+    rows.append(["Total", str(len(report.steps)), *_cost_cells(report.total, report)])
     print_table(["Operator"], ["Steps", *_COST_HEADINGS], rows)
 
 
-def _cost_cells(cost: Cost, machine: Machine) -> list[str]:
+def _cost_cells(cost: Cost, report: Report) -> list[str]:
+    def of_peak(rate: float, peak: float) -> str:
+        return "" if report.device else f"{rate / peak:.0%}"
+
     return [
         format_milliseconds(cost.seconds),
         f"{cost.share:.1%}",
         f"{cost.gflops:.1f}",
-        f"{cost.gflops / machine.peak_gflops:.0%}",
+        of_peak(cost.gflops, report.machine.peak_gflops),
         f"{cost.gb_per_s:.1f}",
-        f"{cost.gb_per_s / machine.peak_gb_per_s:.0%}",
+        of_peak(cost.gb_per_s, report.machine.peak_gb_per_s),
     ]

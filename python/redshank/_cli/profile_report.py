@@ -22,6 +22,7 @@ class Step:
     name: str
     op_type: str
     algorithm: str
+    device: str
     input_shapes: list[list[int]]
     output_shapes: list[list[int]]
     start_seconds: float
@@ -39,6 +40,7 @@ class Operator:
 @dataclass(frozen=True)
 class Report:
     machine: Machine
+    device: str | None
     bind_seconds: float
     arena_bytes: int
     total: Cost
@@ -46,7 +48,7 @@ class Report:
     steps: list[Step]  # In the order in which they ran.
 
 
-def build_report(profile: Any, machine: Machine) -> Report:
+def build_report(profile: Any, machine: Machine, device: str | None = None) -> Report:
     """Takes the result of `InferenceSession._profile`."""
     measured = list(profile.steps)
     total_seconds = sum(step.seconds for step in measured)
@@ -56,6 +58,7 @@ def build_report(profile: Any, machine: Machine) -> Report:
             name=step.name,
             op_type=step.op_type,
             algorithm=step.algorithm,
+            device=step.device,
             input_shapes=step.input_shapes,
             output_shapes=step.output_shapes,
             start_seconds=step.start_seconds,
@@ -75,7 +78,9 @@ def build_report(profile: Any, machine: Machine) -> Report:
     operators.sort(key=lambda operator: operator.cost.seconds, reverse=True)
 
     total = _cost(measured, total_seconds)
-    return Report(machine, profile.bind_seconds, profile.arena_bytes, total, operators, steps)
+    return Report(
+        machine, device, profile.bind_seconds, profile.arena_bytes, total, operators, steps
+    )
 
 
 def trace_events(report: Report) -> dict[str, object]:

@@ -77,6 +77,7 @@ def run(
     random: options.Random = False,
     dims: options.Dims = None,
     threads: options.Threads = None,
+    provider: options.Provider = "cpu",
     output: Output = None,
     labels: Labels = None,
     image_size: ImageSize = None,
@@ -89,7 +90,7 @@ def run(
         raise ValueError(f"Outputs are saved as a NumPy archive, so {output} must end in .npz.")
 
     classes = read_labels(labels) if labels is not None else []
-    session = load_session(locate_model(model), threads)
+    session = load_session(locate_model(model), threads, provider)
     preparation = Preparation(image_size, mean, std, fit)
     feed = build_feed(session.get_inputs(), inputs, dims, random=random, preparation=preparation)
     names = [declaration.name for declaration in session.get_outputs()]

@@ -6,6 +6,8 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from redshank._ort_value import OrtValue
+
 
 class HasArrayInterface(Protocol):
     """Such as an image of Pillow's."""
@@ -60,7 +62,8 @@ def frame_of(image: Frame, pixel_format: Format | None, matrix: Matrix) -> tuple
     """Without a format, the channels tell grey from RGB and RGBA."""
     pixels, *chroma = image if isinstance(image, tuple) and image else [image]
     if pixel_format is None:
-        pixels = np.asarray(pixels)
-        channels = pixels.shape[2] if pixels.ndim == 3 else 1
+        pixels = pixels if isinstance(pixels, OrtValue) else np.asarray(pixels)
+        shape = pixels.shape() if isinstance(pixels, OrtValue) else pixels.shape
+        channels = shape[2] if len(shape) == 3 else 1
         pixel_format = "gray" if channels == 1 else "rgba" if channels == 4 else "rgb"
     return pixels, pixel_format, matrix, chroma

@@ -243,7 +243,7 @@ def test_another_provider_warns_and_gives_the_cpu(model, providers, options):
         session = redshank.InferenceSession(model, None, providers, options)
 
     assert [warning.filename for warning in caught] == [__file__]
-    assert session.get_providers() == redshank.get_available_providers() == ["CPUExecutionProvider"]
+    assert session.get_providers() == ["CPUExecutionProvider"]
 
 
 @pytest.mark.parametrize(

@@ -17,10 +17,6 @@ KNOWN_FAILURES = {
         "It expects its own rounding error of 1.9e-7, to within 1e-7, where the answer is 0.",
     ),
     **{
-        f"test_image_decoder_decode_jpeg_{pixels}": "It expects libjpeg's exact rounding."
-        for pixels in ("rgb", "bgr", "grayscale")
-    },
-    **{
         f"test_image_decoder_decode_{kind}_rgb": "ImageDecoder does not decode this format."
         for kind in ("jpeg2k", "tiff", "webp")
     },

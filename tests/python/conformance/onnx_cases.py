@@ -47,12 +47,14 @@ def is_inference(case):
 
 
 def _drops_at_random(dropout, case):
-    feed = dict(zip((info.name for info in _fed(case.model)), case.data_sets[0][0], strict=False))
+    feed = dict(
+        zip((info.name for info in fed_inputs(case.model)), case.data_sets[0][0], strict=False)
+    )
     _, ratio, training = [*dropout.input, "", ""][:3]
     return bool(feed.get(training, False) and feed.get(ratio, 0.5) > 0)
 
 
-def _fed(model):
+def fed_inputs(model):
     weights = {tensor.name for tensor in model.graph.initializer}
     return [info for info in model.graph.input if info.name not in weights]
 
@@ -83,7 +85,7 @@ def simple_cases():
         data_sets = [
             [
                 [_read_value(folder / f"{role}_{k}.pb", info) for k, info in enumerate(declared)]
-                for role, declared in (("input", _fed(model)), ("output", model.graph.output))
+                for role, declared in (("input", fed_inputs(model)), ("output", model.graph.output))
             ]
             for folder in Path(case.model_dir).glob("test_data_set_*")
         ]
@@ -95,9 +97,21 @@ def _light_cases():
     for case in load_model_tests(kind="real"):
         stem = f"{DATA_DIR}/light/light_{case.model_name}"
         model = onnx.load(f"{stem}.onnx")
-        inputs = [Runner.generate_dummy_data(info) for info in _fed(model)]
+        inputs = [Runner.generate_dummy_data(info) for info in fed_inputs(model)]
         output = numpy_helper.to_array(onnx.load_tensor(f"{stem}_output_0.pb"))
         yield replace(case, model=model, data_sets=[[inputs, [output]]])
+
+
+def assert_matches(actual, expected, case):
+    """onnx's comparison of tensors. Its own walk over a sequence does not notice missing items."""
+    if expected is None:
+        assert actual is None
+    elif isinstance(expected, list):
+        assert isinstance(actual, list)
+        for item, expected_item in zip(actual, expected, strict=True):
+            assert_matches(item, expected_item, case)
+    else:
+        Runner.assert_similar_outputs([expected], [actual], case.rtol, case.atol)
 
 
 def write_folder(folder, model, data_sets, **tolerances):
@@ -110,7 +124,7 @@ def write_folder(folder, model, data_sets, **tolerances):
     for number, (inputs, outputs) in enumerate(data_sets):
         data_set = folder / f"test_data_set_{number}"
         data_set.mkdir()
-        roles = ("input", inputs, _fed(model)), ("output", outputs, model.graph.output)
+        roles = ("input", inputs, fed_inputs(model)), ("output", outputs, model.graph.output)
         for role, values, declared in roles:
             for k, (value, info) in enumerate(zip(values, declared, strict=False)):
                 proto = _to_proto(value, info.type)

@@ -2,24 +2,11 @@
 
 import pytest
 from known_failures import KNOWN_FAILURES
-from onnx.backend.test.runner import Runner
-from onnx_cases import inference_cases
+from onnx_cases import assert_matches, inference_cases
 
 from redshank import GraphOptimizationLevel, backend
 
 LEVELS = GraphOptimizationLevel.ORT_ENABLE_ALL, GraphOptimizationLevel.ORT_DISABLE_ALL
-
-
-def assert_matches(actual, expected, case):
-    """onnx's comparison of tensors. Its own walk over a sequence does not notice missing items."""
-    if expected is None:
-        assert actual is None
-    elif isinstance(expected, list):
-        assert isinstance(actual, list)
-        for item, expected_item in zip(actual, expected, strict=True):
-            assert_matches(item, expected_item, case)
-    else:
-        Runner.assert_similar_outputs([expected], [actual], case.rtol, case.atol)
 
 
 def failure_of(case):

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from known_failures import KNOWN_FAILURES
 from onnx import AttributeProto, helper, numpy_helper
-from onnx_cases import is_inference, node_cases
-from test_conformance import assert_matches
+from onnx_cases import assert_matches, is_inference, node_cases
 
 from redshank.compute import configure
 

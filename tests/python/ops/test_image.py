@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.python.models import check_operator, check_operator_error, one_node, run, sample
+from tests.python.models import check_operator, check_operator_error, sample
 
 PIXELS = sample(np.uint8, 5, 7, 3)
 
 
-def encoded(pixels, file_format, **options):
+def encoded(pixels, file_format, mode=None, **options):
     file = io.BytesIO()
-    Image.fromarray(pixels).save(file, file_format, **options)
+    Image.fromarray(pixels).convert(mode).save(file, file_format, **options)
     return np.frombuffer(file.getvalue(), np.uint8)
 
 
@@ -30,10 +30,16 @@ def test_transparency_is_dropped():
 
 
 @pytest.mark.parametrize("progressive", [False, True])
-def test_a_jpeg_is_within_a_few_levels_of_libjpegs(progressive):
-    file = encoded(sample(np.uint8, 32, 48, 3), "JPEG", progressive=progressive)
-    [pixels] = run(*one_node("ImageDecoder", file))
-    np.testing.assert_allclose(pixels.astype(int), Image.open(io.BytesIO(file)), atol=3)
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+def test_a_jpeg_gives_what_pillow_reads(mode, progressive):
+    file = encoded(sample(np.uint8, 32, 48, 3), "JPEG", mode, progressive=progressive)
+    expected = np.asarray(Image.open(io.BytesIO(file)).convert("RGB"))
+    check_operator("ImageDecoder", file, expected=expected)
+
+
+def with_too_many_codes(jpeg):
+    counts = jpeg.index(b"\xff\xc4") + 5  # of the first Huffman table, by length
+    return jpeg[:counts] + b"\xff" * 16 + jpeg[counts + 16 :]
 
 
 @pytest.mark.parametrize(
@@ -45,8 +51,9 @@ def test_a_jpeg_is_within_a_few_levels_of_libjpegs(progressive):
         encoded(PIXELS, "GIF").tobytes(),
         b"P6 20000 20000 255 ",
         b"P5 1 1 65535 ab",
+        with_too_many_codes(encoded(PIXELS, "JPEG").tobytes()),
     ],
-    ids=["empty", "text", "truncated", "gif", "huge", "16 bits"],
+    ids=["empty", "text", "truncated", "gif", "huge", "16 bits", "huffman"],
 )
 @pytest.mark.parametrize(("pixel_format", "channels"), [("BGR", 3), ("Grayscale", 1)])
 def test_what_cannot_be_decoded_gives_an_empty_image(file, pixel_format, channels):

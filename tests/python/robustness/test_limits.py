@@ -27,13 +27,12 @@ def test_the_highest_rank_runs():
 
 
 @pytest.mark.parametrize(
-    ("operator", "shape", "attributes"),
-    [("Conv", (2**42, 0, 3), {}), ("ConvTranspose", (0, 1, 2**40), {"strides": [2**40]})],
+    ("operator", "shape"), [("Conv", (2**42, 0, 3)), ("ConvTranspose", (0, 2**42, 3))]
 )
-def test_empty_weights_load_at_once_however_long_their_other_axes(operator, shape, attributes):
+def test_empty_weights_load_at_once_however_long_their_other_axes(operator, shape):
     inputs = {"x": floats(0, 0, 3), "w": Weight(np.empty(shape, np.float32))}
 
-    [y] = run([node(operator, "x w", "y", **attributes)], inputs)
+    [y] = run([node(operator, "x w", "y")], inputs)
 
     assert y.size == 0
 

@@ -100,6 +100,16 @@ def test_the_parts_of_an_empty_tensor_count():
         session.run(None, feed)
 
 
+def test_the_empty_members_of_a_batched_scan_count():
+    step = body([node("Identity", "item", "same")], "item", "same")
+    feed = {"x": np.empty((2**29, 3, 0), np.float32)}
+    scan = node("Scan", "_ x", "y", body=step, num_scan_inputs=1)
+    session = capped(make_model([scan], feed, opset=8))
+
+    with pytest.raises(Fail, match=OVER):
+        session.run(None, feed)
+
+
 def test_what_one_run_needed_is_not_held_against_the_next():
     other = node("ConstantOfShape", "other", "wide")
     nodes = [ZEROS, SOFTMAX, PEAK, other]

@@ -18,7 +18,7 @@ FEED = {"x": np.ones((1, 64), np.float32)}
 
 
 def start(process, model):
-    process.call("start", "redshank", str(model), 1, [FEED])
+    process.call("start", "redshank", str(model), 1, [FEED], {})
 
 
 def state_of(pid):
@@ -56,7 +56,7 @@ def test_a_frozen_worker_dies_with_its_parent(projection):
 import numpy, sys
 from redshank._bench.process import EngineProcess
 process = EngineProcess("redshank")
-process.call("start", "redshank", {str(projection)!r}, 1, [{{"x": numpy.ones((1, 64), "f")}}])
+process.call("start", "redshank", {str(projection)!r}, 1, [{{"x": numpy.ones((1, 64), "f")}}], {{}})
 print(process.pid, flush=True)
 sys.stdin.read()
 """
@@ -86,7 +86,7 @@ def test_redshank_is_refused_as_its_own_peer(projection, fake_peer, version, bui
     fake_peer(f"__version__ = {version!r}\ndef get_build_info(): return {build!r}")
 
     with EngineProcess("onnxruntime") as peer, pytest.raises(EngineError, match="standing in"):
-        peer.call("start", "onnxruntime", str(projection), 1, [FEED])
+        peer.call("start", "onnxruntime", str(projection), 1, [FEED], {})
 
 
 def test_warm_startup_leaves_no_cache_behind(projection, tmp_path, monkeypatch):

@@ -13,6 +13,7 @@ def step(op_type, start_seconds, seconds):
         name="",
         op_type=op_type,
         algorithm="",
+        device="cpu",
         input_shapes=[],
         output_shapes=[],
         start_seconds=start_seconds,
