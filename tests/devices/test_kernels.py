@@ -22,8 +22,10 @@ def run_tests(selection, limits, wrapper=()):
 
 
 def run_under_oclgrind(selection, limits, log):
-    checks = "--data-races", "--uninitialized", "--check-api"
-    run_tests(selection, limits, ["oclgrind", *checks, "--log", log])
+    # Not --uninitialized, which takes vectors that are built from scalars for undefined.
+    checks = "--data-races", "--check-api"
+    unoptimised = "--build-options", "-cl-opt-disable"  # It cannot run all that its LLVM makes.
+    run_tests(selection, limits, ["oclgrind", *checks, *unoptimised, "--log", log])
     assert log.read_text()[:5000] == ""
 
 
