@@ -22,6 +22,7 @@ template <typename T, int... Done>
 /// The offsets of a vector's pixels in an image.
 class Offsets {
  public:
+  Offsets() = default;
   explicit Offsets(Ints offsets) { write(places_, offsets); }
 
   /// The words that start at each, two to a load.
@@ -42,9 +43,21 @@ class Offsets {
   int32_t places_[kLanes];
 };
 
+/// For numbers well within int32.
+inline Vec round_down(Vec x) {
+#if defined(__AVX512F__)
+  return _mm512_floor_ps(x);
+#elif defined(__AVX2__)
+  return _mm256_floor_ps(x);
+#else
+  return to_reals(to_floor(x));
+#endif
+}
+
 /// The taps of a vector of positions on one axis.
 template <int Taps>
 struct Axis {
+  Axis() = default;
   explicit Axis(Vec position) {
     constexpr auto kFar = static_cast<float>(2 * SamplePixels::kMostSide);
     position = at_most(position > -kFar ? position : splat(-kFar), splat(kFar));
@@ -52,10 +65,10 @@ struct Axis {
       first = to_nearest(position);
       weights[0] = splat(1);
     } else {
-      const Ints floor = to_floor(position);
-      const Vec after = position - to_reals(floor);
+      const Vec floor = round_down(position);
+      const Vec after = position - floor;
       const Vec before = 1 - after;
-      first = floor - (Taps / 2 - 1);
+      first = __builtin_convertvector(floor, Ints) - (Taps / 2 - 1);
       if constexpr (Taps == 2) {
         weights[0] = before;
         weights[1] = after;
@@ -69,8 +82,8 @@ struct Axis {
     }
   }
 
-  Ints first{};
-  Vec weights[Taps]{};
+  Ints first;
+  Vec weights[Taps];
 };
 
 /// The places within [0, size) that stand for some that may be outside it.
@@ -92,35 +105,56 @@ class Sampler {
         width_(static_cast<int32_t>(args.width)),
         height_(static_cast<int32_t>(args.height)),
         stride_(static_cast<int32_t>(args.image.stride)),
-        last_word_(width_ * kPixelBytes < 4 ? 0 : width_ * kPixelBytes - 4) {}
+        last_word_(width_ * kPixelBytes < 4 ? 0 : width_ * kPixelBytes - 4),
+        last_column_(width_ - (4 * kRowWords + kPixelBytes - 1) / kPixelBytes) {}
 
   struct Out {
     T channels[Channels];
   };
 
+  /// From a position to its pixel is a chain of about 100 cycles, too long for a processor to
+  /// overlap with the next vector's. So each of its three stages is done for several vectors in
+  /// turn.
   void operator()(Out* out, const float* xs, const float* ys) const {
-    const Axis<Taps> x(load(xs));
-    const Axis<Taps> y(load(ys));
-    Channel sums{};
+    Axis<Taps> x[kVectors];
+    Axis<Taps> y[kVectors];
+    Offsets corners[kVectors];
+    bool is_inside[kVectors];
+#pragma GCC unroll 1
+    for (Index v = 0; v < kVectors; ++v) {
+      x[v] = Axis<Taps>(load(xs + v * kLanes));
+      y[v] = Axis<Taps>(load(ys + v * kLanes));
+      corners[v] = Offsets(as<Ints>(as<Bits>(y[v].first) * static_cast<uint32_t>(stride_) +
+                                    as<Bits>(x[v].first * kPixelBytes)));
 
-    // Each of these differences is negative in the lanes where it shows something.
-    const Ints reaches_out = x.first | y.first | (height_ - Taps - y.first) |
-                             (last_word_ - kLastWordOffset - x.first * kPixelBytes);
-    if (!any(reaches_out >> 31)) {
-      sums = inside(x, y);
-    } else {
-      const Ints misses = (x.first + Taps - 1) | (y.first + Taps - 1) | (width_ - 1 - x.first) |
-                          (height_ - 1 - y.first);
-      sums = args_.outside == Outside::Constant && !any(~misses >> 31) ? constant() : at_edge(x, y);
+      // Each of these differences is negative in the lanes where it shows something.
+      const Ints reaches_out =
+          x[v].first | y[v].first | (last_column_ - x[v].first) | (height_ - Taps - y[v].first);
+      is_inside[v] = !any(reaches_out >> 31);
     }
-    store_channels(out, sums);
+
+    Channel sums[kVectors];
+#pragma GCC unroll 1
+    for (Index v = 0; v < kVectors; ++v)
+      sums[v] = is_inside[v] ? inside(x[v], y[v], corners[v]) : outside(x[v], y[v]);
+
+    if constexpr (Channels == 1 && !kIsReal<T>) {
+      for (Index v = 0; v < kVectors; v += 4) {
+        const auto rounded = [&](Index i) { return to_nearest(sums[v + i].of[0]); };
+        store_saturated(out[v * kLanes].channels, {rounded(0), rounded(1), rounded(2), rounded(3)});
+      }
+    } else {
+#pragma GCC unroll 1
+      for (Index v = 0; v < kVectors; ++v) store_channels(out + v * kLanes, sums[v]);
+    }
   }
+
+  static constexpr Index kVectors = 8;
 
  private:
   static constexpr int kPixelBytes = Channels * sizeof(T);
   static constexpr int kWords = (kPixelBytes + 3) / 4;
   static constexpr int kRowWords = (Taps * kPixelBytes + 3) / 4;
-  static constexpr int kLastWordOffset = 4 * (kRowWords - 1);
 
   struct Channel {
     Vec of[Channels];
@@ -159,8 +193,8 @@ class Sampler {
   }
 
   /// The taps of a row lie together, so they share words.
-  [[nodiscard]] Channel inside(const Axis<Taps>& x, const Axis<Taps>& y) const {
-    const Offsets corners(y.first * stride_ + x.first * kPixelBytes);
+  [[nodiscard]] Channel inside(const Axis<Taps>& x, const Axis<Taps>& y,
+                               const Offsets& corners) const {
     Channel sums{};
 #pragma GCC unroll 2
     for (int j = 0; j < Taps; ++j) {
@@ -173,6 +207,12 @@ class Sampler {
       add(sums, y.weights[j], row_sums);
     }
     return sums;
+  }
+
+  [[nodiscard]] Channel outside(const Axis<Taps>& x, const Axis<Taps>& y) const {
+    const Ints misses = (x.first + Taps - 1) | (y.first + Taps - 1) | (width_ - 1 - x.first) |
+                        (height_ - 1 - y.first);
+    return args_.outside == Outside::Constant && !any(~misses >> 31) ? constant() : at_edge(x, y);
   }
 
   /// The same sums, with every tap folded into the image, and no word read past the end of a row.
@@ -236,14 +276,15 @@ class Sampler {
   int32_t width_;
   int32_t height_;
   int32_t stride_;
-  int32_t last_word_;  // the greatest offset in a row at which four bytes may be read
+  int32_t last_word_;    // the greatest offset in a row at which four bytes may be read
+  int32_t last_column_;  // the greatest first tap whose words all lie in its row
 };
 
 template <typename T, int Channels, int Taps>
 void sample_as(const SamplePixels& args) {
   using Chosen = Sampler<T, Channels, Taps>;
-  map_blocks<kLanes>(args.count, Chosen(args), static_cast<typename Chosen::Out*>(args.out),
-                     args.xs, args.ys);
+  map_blocks<Chosen::kVectors * kLanes>(
+      args.count, Chosen(args), static_cast<typename Chosen::Out*>(args.out), args.xs, args.ys);
 }
 
 }  // namespace
