@@ -2,6 +2,7 @@
 #include <cmath>
 #include <utility>
 
+#include "vision/double.h"
 #include "vision/halve.h"
 #include "vision/resampler.h"
 
@@ -65,9 +66,16 @@ Tensor pyr_up(const Tensor& image, std::optional<Size> size, const std::optional
   call.require(Size{ceil_div(target.width, 2), ceil_div(target.height, 2)} == in.size(),
                "each side must be twice the image's {}x{}, or one less, but the size is {}x{}.",
                in.width, in.height, target.width, target.height);
-  return resample(call, in,
-                  {doubling_taps(target.width, !border), doubling_taps(target.height, !border)},
-                  border.value_or(Border{BorderMode::Replicate}), out);
+
+  ResizeTaps taps{doubling_taps(target.width, !border), doubling_taps(target.height, !border)};
+  const Border outside = border.value_or(Border{BorderMode::Replicate});
+  if (in.type != ElementType::UInt8 || in.channels != 1 || call.device() != nullptr)
+    return resample(call, in, std::move(taps), outside, out);
+
+  double_bytes(call, in, surround_of(call, outside, in), !border,
+               call.output(out, in.with_size(target)));
+  report_valid(outside, taps.inside(in.size()));
+  return call.finish();
 }
 
 std::vector<Tensor> gaussian_pyramid(const Tensor& image, int levels, double scale,

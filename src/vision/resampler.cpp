@@ -65,12 +65,6 @@ Index Resampling::row_cost() const {
          source_.channels;
 }
 
-Rect Resampling::valid() const {
-  const auto [x, width] = taps_.across.inside(source_.width);
-  const auto [y, height] = taps_.down.inside(source_.height);
-  return {x, y, width, height};
-}
-
 Resampler::Resampler(const Resampling& plan)
     : plan_(plan),
       skipped_bytes_(plan.columns_.first * plan.source_.pixel_bytes()),

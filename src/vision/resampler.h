@@ -27,7 +27,7 @@ class Resampling {
   [[nodiscard]] Index row_cost() const;
 
   /// Where the result does not depend on the border.
-  [[nodiscard]] Rect valid() const;
+  [[nodiscard]] Rect valid() const { return taps_.inside(source_.size()); }
 
  private:
   friend class Resampler;

@@ -131,6 +131,12 @@ std::pair<Index, Index> Taps::inside(Index size) const {
   return {start, end - start};
 }
 
+Rect ResizeTaps::inside(Size source) const {
+  const auto [x, width] = across.inside(source.width);
+  const auto [y, height] = down.inside(source.height);
+  return {x, y, width, height};
+}
+
 ResizeTaps resize_taps(Size source, Size target, Rect window, Interpolation interpolation) {
   const bool grows = target.width > source.width || target.height > source.height;
   const auto along = [&](const Axis& axis) {

@@ -41,6 +41,9 @@ struct ResizeTaps {
   Taps down;
   /// Pillow resizes rows first, and stores those in the image's type.
   bool rounds_between = false;
+
+  /// Where the result does not depend on what lies outside a source of this size.
+  [[nodiscard]] Rect inside(Size source) const;
 };
 
 /// The taps of a window of an image that is resized from one size to another.

@@ -112,6 +112,8 @@ def test_convolution_with_integers_is_opencvs(shape, border, dtype):
     result, depth = (np.int16, cv2.CV_16S) if dtype == np.uint8 else (np.float32, cv2.CV_32F)
     for image in pictures(dtype, sizes=SMALL):
         expected = cv2.filter2D(image, depth, kernel, borderType=BORDERS[border])
+        if dtype != np.float32:  # OpenCV's Fourier transform leaves noise on whole numbers.
+            expected = expected.round()
         actual = vision.filter_2d(image, kernel, dtype=result, border=border)
         assert_within(actual, expected, 4e-3 if dtype == np.float32 else 0)
 

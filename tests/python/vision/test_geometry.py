@@ -136,6 +136,14 @@ def test_remap_is_within_a_level_of_opencvs(interpolation, border, dtype):
         assert_within(actual, expected, 0 if interpolation == "nearest" else level_of(dtype))
 
 
+@pytest.mark.parametrize("width", [1, 2, 3])
+@pytest.mark.parametrize("interpolation", ["nearest", "linear", "cubic"])
+def test_a_narrow_image_ends_where_its_rows_do(interpolation, width):
+    image = np.full((9, width), 200, np.uint8)
+    xs, ys = np.full((2, 1, 256), [[[width - 0.5]], [[4]]], np.float32)
+    assert (vision.remap(image, xs, ys, interpolation, border="replicate") == 200).all()
+
+
 @pytest.mark.parametrize("interpolation", ["nearest", "linear", "cubic"])
 def test_a_quarter_turn_moves_pixels_unchanged(interpolation):
     for image in pictures(channels=[1, 2, 3, 4]):
@@ -173,6 +181,14 @@ def test_pyramid_steps_are_opencvs(dtype):
         )
         assert_within(vision.pyr_up(image), cv2.pyrUp(image), tolerance)
         assert_within(vision.pyr_up(image, odd), cv2.pyrUp(image)[:-1, :-1], tolerance)
+
+
+@every_border
+@pytest.mark.parametrize("shape", [(1, 1), (2, 3), (9, 131)])
+def test_grey_bytes_double_as_wider_numbers_do(shape, border):
+    image, outside = noise(shape, np.uint8), {"border": border, "border_value": 200}
+    expected = vision.pyr_up(image.astype(np.uint16), **outside)
+    np.testing.assert_array_equal(vision.pyr_up(image, **outside), expected)
 
 
 def test_a_gaussian_pyramid_halves():
