@@ -29,6 +29,7 @@ namespace redshank::ops {
   X(loss)                             \
   X(low_bit)                          \
   X(matmul)                           \
+  X(ml_encoders)                      \
   X(ml_features)                      \
   X(ml_linear)                        \
   X(ml_trees)                         \

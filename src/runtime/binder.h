@@ -87,6 +87,9 @@ class Binder {
   [[nodiscard]] Place place_of(ValueId id) const { return states_[id].place.value_or(Place{}); }
   [[nodiscard]] Index element_size(ValueId id) const;
 
+  /// Whether a step reads its inputs where they lie, and has new memory for each output.
+  static bool shares_nothing(const ops::Binding& binding);
+
   void import_values(const Segment& segment, std::span<const Value> held);
   void import_value(const Segment::Import& import, const Tensor& tensor);
   void infer_shapes(const Segment& segment);
