@@ -57,6 +57,9 @@ set_source_files_properties(src/compute/regex.cpp PROPERTIES COMPILE_OPTIONS "${
 target_compile_definitions(redshank_engine PRIVATE REDSHANK_VERSION="${PROJECT_VERSION}")
 # Outside the kernels, the only part of -O3 that pays is vectorising simple loops.
 target_compile_options(redshank_engine PRIVATE $<$<CONFIG:Release>:-O2 -ftree-vectorize>)
+# The other frameworks' readers are long, and run once.
+file(GLOB reader_sources CONFIGURE_DEPENDS src/formats/*/*.cpp)
+set_source_files_properties(${reader_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 if(TARGET redshank_kernels_avx2)
   set_source_files_properties(src/session/checksum_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2
     SKIP_PRECOMPILE_HEADERS ON)

@@ -57,6 +57,12 @@ struct SessionOptions {
 
   /// Whether the CPU runs what a GPU cannot. Without that, such a model fails to load.
   bool cpu_fallback = true;
+
+  /// The other file of a Caffe or MXNet model. Without this, it is looked for beside the first.
+  std::filesystem::path companion{};
+
+  /// The values to give as outputs, by name, in place of the model's own.
+  std::vector<std::string> outputs{};
 };
 
 struct RunOptions {
@@ -79,7 +85,8 @@ struct SessionState;
 /// Failures throw Error, and leave the session as it was.
 class Session {
  public:
-  /// Loads an ONNX file. Once this returns, the model's files may be changed or removed.
+  /// Loads an ONNX, Caffe, TensorFlow or MXNet model. Once this returns, its files may be changed
+  /// or removed.
   REDSHANK_API explicit Session(const std::filesystem::path& path,
                                 const SessionOptions& options = {});
 

@@ -14,3 +14,12 @@ add_dependencies(_core redshank_ort)
 
 install(TARGETS _core redshank LIBRARY DESTINATION redshank COMPONENT python EXCLUDE_FROM_ALL)
 install(TARGETS redshank_ort LIBRARY DESTINATION redshank/ort COMPONENT python EXCLUDE_FROM_ALL)
+
+# A wheel holds these libraries, so it carries their notices, which Debian and Ubuntu keep here.
+if(SKBUILD_STATE STREQUAL "wheel")
+  foreach(package libfmt-dev libjpeg-dev libprotozero-dev libre2-dev libstb-dev libutf8proc-dev
+                  libxxhash-dev nlohmann-json3-dev)
+    install(FILES /usr/share/doc/${package}/copyright RENAME ${package}.txt OPTIONAL
+            DESTINATION ${SKBUILD_METADATA_DIR}/licenses COMPONENT python EXCLUDE_FROM_ALL)
+  endforeach()
+endif()

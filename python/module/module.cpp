@@ -15,6 +15,7 @@
 #include "arrays.h"
 #include "base/out_of_memory.h"
 #include "compute.h"
+#include "descriptions.h"
 #include "devices.h"
 #include "gil.h"
 #include "names.h"
@@ -28,6 +29,7 @@
 #include "session/tooling.h"
 #include "session/trace.h"
 #include "signals.h"
+#include "tools.h"
 #include "values.h"
 #include "vision.h"
 
@@ -177,52 +179,6 @@ std::filesystem::path tune(const Session& session, const nb::dict& feed,
     listener(result.problem, result.candidates, result.rejected, result.untuned_seconds,
              result.seconds);
   });
-}
-
-/// A tuple of name, type and shape for each. A dimension is its size, its name or None.
-nb::list describe(std::span<const ValueInfo> infos) {
-  nb::list described;
-  for (const ValueInfo& info : infos) {
-    // ONNX Runtime shows no shape for the tensors in a sequence or a map.
-    const bool is_tensor = std::ranges::all_of(info.containers, [](Container held) {
-      return held.kind == Container::Kind::Optional || held.kind == Container::Kind::Sparse;
-    });
-    nb::list shape;
-    if (info.shape && is_tensor) {
-      for (const Dimension& dimension : *info.shape) {
-        shape.append(dimension.name.empty() ? nb::cast(dimension.size) : to_text(dimension.name));
-      }
-    }
-    described.append(nb::make_tuple(to_name(info.name), tooling::type_name(info), shape));
-  }
-  return described;
-}
-
-/// For each element type: ONNX's number, the name of its dtype, and the type of a tensor of it.
-nb::list element_types() {
-  nb::list described;
-  for (auto number = static_cast<int>(ElementType::Float32);; ++number) {
-    ValueInfo tensor;
-    tensor.type = static_cast<ElementType>(number);
-    if (size_of(tensor.type) == 0) return described;
-    described.append(nb::make_tuple(number, to_string(tensor.type), tooling::type_name(tensor)));
-  }
-}
-
-/// The arguments of redshank.ModelMetadata.
-nb::dict describe(const ModelMetadata& metadata) {
-  nb::dict custom;
-  for (const auto& [key, value] : metadata.custom) custom[to_text(key)] = to_text(value);
-
-  nb::dict fields;
-  fields["producer_name"] = to_text(metadata.producer_name);
-  fields["domain"] = to_text(metadata.domain);
-  fields["description"] = to_text(metadata.description);
-  fields["graph_name"] = to_text(metadata.graph_name);
-  fields["graph_description"] = to_text(metadata.graph_description);
-  fields["custom_metadata_map"] = custom;
-  if (metadata.version) fields["version"] = *metadata.version;
-  return fields;
 }
 
 /// The elements of a dense array of numbers.
@@ -389,41 +345,6 @@ void bind_session(nb::module_& module) {
   module.def("set_seed", &tooling::set_seed);
 }
 
-void bind_tooling(nb::module_& module) {
-  using runtime::Profile;
-  using runtime::StepProfile;
-
-  nb::class_<StepProfile>(module, "StepProfile")
-      .def_prop_ro("name", [](const StepProfile& step) { return to_text(step.name); })
-      .def_ro("op_type", &StepProfile::op_type)
-      .def_ro("algorithm", &StepProfile::algorithm)
-      .def_ro("device", &StepProfile::device)
-      .def_ro("input_shapes", &StepProfile::input_shapes)
-      .def_ro("output_shapes", &StepProfile::output_shapes)
-      .def_ro("start_seconds", &StepProfile::start_seconds)
-      .def_ro("seconds", &StepProfile::seconds)
-      .def_ro("flops", &StepProfile::flops)
-      .def_ro("bytes", &StepProfile::bytes)
-      .def_ro("counters", &StepProfile::counters);
-
-  nb::class_<Profile>(module, "Profile")
-      .def_ro("bind_seconds", &Profile::bind_seconds)
-      .def_ro("arena_bytes", &Profile::arena_bytes)
-      .def_ro("steps", &Profile::steps);
-
-  module.def(
-      "read_tensor",
-      [](const std::filesystem::path& path) {
-        auto [name, tensor] = tooling::read_tensor(path);
-        return nb::make_tuple(to_name(name), to_array(std::move(tensor)));
-      },
-      "path"_a);
-  module.def("element_types", &element_types);
-  module.def("instruction_set", &tooling::instruction_set);
-  module.def("default_thread_count", &tooling::default_thread_count);
-  module.def("measure_peaks", &tooling::measure_peaks, "threads"_a, nb::call_guard<WithoutGil>());
-}
-
 }  // namespace
 }  // namespace redshank::python
 
@@ -442,6 +363,6 @@ NB_MODULE(_core, module) {
   bind_compute(module);
   bind_devices(module);
   bind_session(module);
-  bind_tooling(module);
+  bind_tools(module);
   bind_vision(module);
 }

@@ -41,9 +41,16 @@ struct Amendments {
   /// take the place of those that are registered.
   std::vector<std::shared_ptr<const CustomOperator>> operators;
 
+  /// The other file of a model that has two, unless it is to be found beside the first.
+  std::filesystem::path companion;
+
+  /// The values to give in place of the model's own outputs, if any.
+  std::vector<std::string> outputs;
+
   [[nodiscard]] bool empty() const {
     return sizes_by_name.empty() && sizes_by_denotation.empty() && initializers.empty() &&
-           files.empty() && folder.empty() && operators.empty();
+           files.empty() && folder.empty() && operators.empty() && companion.empty() &&
+           outputs.empty();
   }
 };
 

@@ -20,6 +20,9 @@ struct Declaration {
   std::string denotation{};
   std::vector<std::string> axis_denotations{};
   Tensor initializer{};  // of an input that a run need not give
+
+  /// Of a translated input: a file must state its shape, but the graph holds for any other rank.
+  bool takes_any_rank = false;
 };
 
 /// What a graph shows to the outside, in the order of its edges. Captures are not declared.
@@ -46,6 +49,11 @@ struct Document {
   std::map<std::string, Index> opsets;  // the nodes' other domains are added to these
   ModelMetadata metadata;               // but for the graph's name, which is the interface's
   std::string producer_version;
+
+  bool is_translated = false;  // from another framework's format
+
+  /// If it is: the weights that it uses, as its framework names and stores them.
+  std::vector<std::pair<std::string, Tensor>> original_weights;
 
   /// What the constants may be views of: the model's own file, unless it came as bytes, and then
   /// those of its external data.

@@ -1,9 +1,9 @@
 #include "formats/lookalikes.h"
 
-#include <algorithm>
 #include <charconv>
 #include <cstdint>
 
+#include "base/spelling.h"
 #include "base/text.h"
 
 namespace redshank::formats {
@@ -22,9 +22,7 @@ std::string describe_lfs_pointer(std::string_view pointer) {
 }
 
 bool is_web_page(std::string_view start) {
-  std::string lower(start);
-  std::ranges::transform(lower, lower.begin(),
-                         [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
+  const std::string lower = lower_case(start);
   return lower.find("<!doctype html") != std::string::npos ||
          lower.find("<html") != std::string::npos;
 }
@@ -36,6 +34,13 @@ std::optional<std::string> describe_lookalike(std::string_view bytes) {
   if (start.starts_with("version https://git-lfs")) return describe_lfs_pointer(start);
   if (start.size() >= 8 && start.substr(4, 4) == "ORTM") {
     return "is in ONNX Runtime's own .ort format. Use the .onnx file that it was converted from.";
+  }
+  if (start.size() >= 8 && start.substr(4, 4) == "TFL3") {
+    return "is a TensorFlow Lite model. Use the frozen graph that it was converted from.";
+  }
+  if (start.starts_with("\x08\x01\x12") || start.starts_with("\x89HDF")) {
+    return "is a TensorFlow SavedModel or a Keras model. Freeze it, with "
+           "convert_variables_to_constants_v2.";
   }
   if (start.starts_with("PK\3\4")) {
     return "is a ZIP archive, such as a PyTorch checkpoint. Unpack it, or export it to ONNX.";

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <protozero/pbf_writer.hpp>
 #include <unordered_map>
 #include <utility>
 
@@ -89,9 +90,24 @@ void note_denotations(std::span<const std::string_view> declarations, Denotation
   }
 }
 
+/// The parts of the model's own graph, with the outputs that the caller has chosen.
+StoredGraph read_main_parts(std::string_view bytes, const Reading& reading) {
+  StoredGraph stored = read_parts(bytes, reading);
+  const std::vector<std::string>& chosen = reading.source.amendments().outputs;
+  if (chosen.empty()) return stored;
+
+  stored.outputs.clear();
+  for (const std::string& name : chosen) {
+    std::string& declaration = stored.chosen_outputs.emplace_back();
+    protozero::pbf_writer(declaration).add_string(ValueInfoProto::kName, name);
+    stored.outputs.emplace_back(declaration);
+  }
+  return stored;
+}
+
 OverridableGraph read_overridable(const MainGraph& main, Source& source) {
   Reading reading{source, main.functions, Ownership::Copy};
-  const StoredGraph stored = read_parts(main.bytes, reading);
+  const StoredGraph stored = read_main_parts(main.bytes, reading);
   const std::vector<Input> inputs = read_inputs(stored, source.amendments());
 
   OverridableGraph overridable{.graph = build(stored, inputs, main.opsets, reading)};
@@ -128,7 +144,7 @@ StoredGraph read_parts(std::string_view bytes, const Reading& reading) {
 
 void read_graph(const MainGraph& main, Source& source, Model& model) {
   Reading reading{source, main.functions, Ownership::ViewIfLarge};
-  const StoredGraph stored = read_parts(main.bytes, reading);
+  const StoredGraph stored = read_main_parts(main.bytes, reading);
   std::vector<Input> inputs = read_inputs(stored, source.amendments());
   const bool lists_initializers =
       std::erase_if(inputs, [](const Input& input) { return bool{input.initializer}; }) > 0;
@@ -151,7 +167,7 @@ void read_graph(const MainGraph& main, Source& source, Model& model) {
 
 void read_graph(const MainGraph& main, Source& source, Document& document) {
   Reading reading{source, main.functions, Ownership::ViewIfLarge, &document};
-  const StoredGraph stored = read_parts(main.bytes, reading);
+  const StoredGraph stored = read_main_parts(main.bytes, reading);
   std::vector<Input> inputs = read_inputs(stored, source.amendments());
   if (main.ir_version < kFirstIrWithOverrides) {
     std::erase_if(inputs, [](const Input& input) { return bool{input.initializer}; });

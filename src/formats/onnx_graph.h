@@ -1,6 +1,8 @@
 // A GraphProto: its parts, and the model's own graph.
 #pragma once
 
+#include <list>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +19,7 @@ struct StoredGraph {
   std::vector<std::string_view> inputs;
   std::vector<std::string_view> nodes;
   std::vector<std::string_view> outputs;
+  std::list<std::string> chosen_outputs;  // what `outputs` views, if they are not the file's
 };
 
 StoredGraph read_parts(std::string_view bytes, const Reading& reading);

@@ -81,7 +81,7 @@ Envelope open_envelope(const Source& source) {
 
 /// `Result` is a Model or a Document.
 template <typename Result>
-Result read_model(Source source) {
+Result read_whole(Source& source) {
   Envelope envelope = open_envelope(source);
   if (!envelope.has_graph) {
     const std::string_view bytes = source.main().bytes;
@@ -106,31 +106,14 @@ Result read_model(Source source) {
   } catch (const protozero::exception&) {
     fail_to_parse(source, "is damaged: its graph is malformed.");
   }
-  source.check_replacements();
-
-  // Each fault mapped the pages around it too, so parsing has brought in much of the weights.
-  model.files = source.files();
-  for (const auto& file : model.files) file->release(file->bytes());
   return model;
 }
 
 }  // namespace
 
-Model read_onnx(const std::filesystem::path& path, const Amendments& amendments) {
-  return read_model<Model>(Source(path, amendments));
-}
+Model read_onnx(Source& source) { return read_whole<Model>(source); }
 
-Model read_onnx(std::span<const std::byte> bytes, const Amendments& amendments) {
-  return read_model<Model>(Source(bytes, amendments));
-}
-
-Document read_onnx_document(const std::filesystem::path& path, const Amendments& amendments) {
-  return read_model<Document>(Source(path, amendments));
-}
-
-Document read_onnx_document(std::span<const std::byte> bytes, const Amendments& amendments) {
-  return read_model<Document>(Source(bytes, amendments));
-}
+Document read_onnx_document(Source& source) { return read_whole<Document>(source); }
 
 std::pair<std::string, Tensor> read_onnx_tensor(const std::filesystem::path& path) {
   Source source(path);

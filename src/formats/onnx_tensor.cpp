@@ -1,12 +1,10 @@
 #include "formats/onnx_tensor.h"
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <cstring>
 #include <optional>
 
-#include "base/element_count.h"
 #include "formats/lookalikes.h"
 #include "formats/onnx_fields.h"
 #include "formats/onnx_types.h"
@@ -16,17 +14,7 @@
 namespace redshank::formats {
 namespace {
 
-static_assert(std::endian::native == std::endian::little, "ONNX stores elements little-endian");
-
 using protozero::pbf_wire_type;
-
-/// A view of less than a page would bring in more of the file than a copy takes.
-constexpr std::size_t kSmallestView = 4096;
-
-std::string label_of(std::string_view name, ElementType type, std::span<const Index> shape) {
-  return text("The {} tensor {}of shape {}", to_string(type),
-              name.empty() ? "" : text("'{}' ", name), to_string(shape));
-}
 
 /// A TensorProto, but for the elements in its typed fields.
 struct Header {
@@ -133,35 +121,15 @@ Tensor unpack(const Header& header, std::string_view packed) {
 }
 
 Tensor from_plain_bytes(const Header& header, const Source::Region& region, Ownership ownership) {
-  if (bits_of(header.type) < 8) {
-    Tensor tensor = unpack(header, region.bytes);
-    const MappedFile* const file = region.storage->file();
-    if (file != nullptr && region.bytes.size() >= kSmallestView)
-      file->release(std::as_bytes(std::span(region.bytes)));
-    return tensor;
-  }
+  if (bits_of(header.type) >= 8)
+    return plain_tensor(header.name, header.type, header.shape, region, ownership);
 
-  const bool is_bool = header.type == ElementType::Bool;
-  if (ownership == Ownership::ViewIfLarge && region.bytes.size() >= kSmallestView && !is_bool) {
-    return make_tensor(header.type, Layout::dense(header.shape), region.storage,
-                       region.bytes.data());
-  }
-
-  Tensor tensor = Tensor::allocate(header.type, header.shape);
-  if (is_bool) {
-    std::ranges::transform(region.bytes, static_cast<bool*>(tensor.data()),
-                           [](char byte) { return byte != 0; });
-  } else {
-    std::ranges::copy(region.bytes, static_cast<char*>(tensor.data()));
-  }
+  Tensor tensor = unpack(header, region.bytes);
+  const MappedFile* const file = region.storage->file();
+  if (file != nullptr && region.bytes.size() >= kSmallestView)
+    file->release(std::as_bytes(std::span(region.bytes)));
   return tensor;
 }
-
-/// The repeated field that holds elements of a type, and how one element of it is encoded.
-struct TypedField {
-  std::uint32_t number;
-  pbf_wire_type encoding;
-};
 
 TypedField typed_field(ElementType type) {
   switch (type) {
@@ -174,44 +142,6 @@ TypedField typed_field(ElementType type) {
     case ElementType::UInt64: return {TensorProto::kUInt64Data, pbf_wire_type::varint};
     default: return {TensorProto::kInt32Data, pbf_wire_type::varint};
   }
-}
-
-/// Calls take(bits) for each element of the field, whether it is packed or not.
-template <typename Take>
-void for_each_element(std::string_view bytes, TypedField field, const Take& take) {
-  for (Message message = message_in(bytes); message.next(field.number);) {
-    if (message.wire_type() == field.encoding) {
-      switch (field.encoding) {
-        case pbf_wire_type::fixed32: take(message.get_fixed32()); break;
-        case pbf_wire_type::fixed64: take(message.get_fixed64()); break;
-        default: take(message.get_uint64());
-      }
-    } else if (message.wire_type() == pbf_wire_type::length_delimited) {
-      switch (field.encoding) {
-        case pbf_wire_type::fixed32:
-          for (const auto bits : message.get_packed_fixed32()) take(bits);
-          break;
-        case pbf_wire_type::fixed64:
-          for (const auto bits : message.get_packed_fixed64()) take(bits);
-          break;
-        default:
-          for (const auto bits : message.get_packed_uint64()) take(bits);
-      }
-    } else {
-      message.skip();
-    }
-  }
-}
-
-/// The field's bytes, if they are one packed run of floats: those are stored just as raw data is.
-std::optional<std::string_view> sole_packed_run(std::string_view bytes, TypedField field) {
-  Message message = message_in(bytes);
-  if (field.encoding == pbf_wire_type::varint || !message.next(field.number) ||
-      message.wire_type() != pbf_wire_type::length_delimited) {
-    return std::nullopt;
-  }
-  const std::string_view run = get_bytes(message);
-  return message.next(field.number) ? std::nullopt : std::optional(run);
 }
 
 void check_entries(const Header& header, std::size_t needed, std::size_t found) {
@@ -280,12 +210,6 @@ Tensor read_elements(const Header& header, std::string_view bytes, Source& sourc
 }
 
 }  // namespace
-
-Index count_elements(std::string_view name, ElementType type, std::span<const Index> shape) {
-  check_rank(name, shape.size());
-  if (const std::optional<Index> count = element_count(shape)) return *count;
-  fail(ErrorCode::InvalidGraph, "{} has an impossible size.", label_of(name, type, shape));
-}
 
 StoredTensor read_tensor(std::string_view bytes, Source& source, Ownership ownership) {
   const Header header = read_header(bytes);

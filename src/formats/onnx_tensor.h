@@ -1,9 +1,8 @@
 #pragma once
 
-#include <span>
 #include <string_view>
 
-#include "base/index.h"
+#include "formats/plain_tensor.h"
 #include "formats/source.h"
 #include "redshank/value.h"
 
@@ -13,14 +12,6 @@ struct StoredTensor {
   std::string_view name;
   Tensor value;
 };
-
-enum class Ownership {
-  ViewIfLarge,  // a large tensor that is stored as plain bytes stays where it is, perhaps unaligned
-  Copy,
-};
-
-/// The number of elements in a stored shape. Throws if no tensor could have it.
-Index count_elements(std::string_view name, ElementType type, std::span<const Index> shape);
 
 /// Reads a TensorProto that lies in `source`.
 StoredTensor read_tensor(std::string_view bytes, Source& source, Ownership ownership);

@@ -6,6 +6,7 @@
 #include "base/element_types.h"
 #include "base/rank.h"
 #include "formats/onnx_fields.h"
+#include "formats/plain_tensor.h"
 #include "formats/protobuf.h"
 
 namespace redshank::formats {
@@ -138,12 +139,6 @@ ElementType to_element_type(std::int32_t data_type, std::string_view name) {
     refuse(text("the element type {}", data_type), name);
   }
   return type;
-}
-
-void check_rank(std::string_view name, std::size_t rank) {
-  if (rank <= kHighestRank) return;
-  fail(ErrorCode::InvalidGraph, "The tensor '{}' has {} axes, but the limit is {}.", name, rank,
-       kHighestRank);
 }
 
 ValueInfo read_declaration(std::string_view bytes) {

@@ -17,9 +17,6 @@ namespace redshank::formats {
 /// ONNX has not given out, and calls what has it `name`.
 ElementType to_element_type(std::int32_t data_type, std::string_view name);
 
-/// Throws if the tensor called `name` has too many axes.
-void check_rank(std::string_view name, std::size_t rank);
-
 /// Reads a ValueInfoProto.
 ValueInfo read_declaration(std::string_view bytes);
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <protozero/pbf_reader.hpp>
 #include <string_view>
 #include <utility>
@@ -80,6 +81,50 @@ void append_integers(Message& message, Container& values) {
     return;
   }
   for (const std::int64_t value : message.get_packed_int64()) values.push_back(value);
+}
+
+/// A repeated field of numbers, and how one of them is encoded.
+struct TypedField {
+  std::uint32_t number;
+  protozero::pbf_wire_type encoding;
+};
+
+/// Calls take(bits) for each element of the field, whether it is packed or not.
+template <typename Take>
+void for_each_element(std::string_view bytes, TypedField field, const Take& take) {
+  for (Message message = message_in(bytes); message.next(field.number);) {
+    if (message.wire_type() == field.encoding) {
+      switch (field.encoding) {
+        case protozero::pbf_wire_type::fixed32: take(message.get_fixed32()); break;
+        case protozero::pbf_wire_type::fixed64: take(message.get_fixed64()); break;
+        default: take(message.get_uint64());
+      }
+    } else if (message.wire_type() == protozero::pbf_wire_type::length_delimited) {
+      switch (field.encoding) {
+        case protozero::pbf_wire_type::fixed32:
+          for (const auto bits : message.get_packed_fixed32()) take(bits);
+          break;
+        case protozero::pbf_wire_type::fixed64:
+          for (const auto bits : message.get_packed_fixed64()) take(bits);
+          break;
+        default:
+          for (const auto bits : message.get_packed_uint64()) take(bits);
+      }
+    } else {
+      message.skip();
+    }
+  }
+}
+
+/// The field's bytes, if they are one packed run of floats: those are stored just as in memory.
+inline std::optional<std::string_view> sole_packed_run(std::string_view bytes, TypedField field) {
+  Message message = message_in(bytes);
+  if (field.encoding == protozero::pbf_wire_type::varint || !message.next(field.number) ||
+      message.wire_type() != protozero::pbf_wire_type::length_delimited) {
+    return std::nullopt;
+  }
+  const std::string_view run = get_bytes(message);
+  return message.next(field.number) ? std::nullopt : std::optional(run);
 }
 
 }  // namespace redshank::formats

@@ -28,6 +28,7 @@ class Source {
   explicit Source(std::span<const std::byte> bytes, Amendments amendments = {});
 
   [[nodiscard]] const Region& main() const { return main_; }
+  [[nodiscard]] const std::optional<std::filesystem::path>& path() const { return path_; }
   [[nodiscard]] const Amendments& amendments() const { return amendments_; }
 
   /// How a message that begins with the model names it.
@@ -42,14 +43,15 @@ class Source {
   /// Throws if a replacement that must be used has not been asked for.
   void check_replacements() const;
 
+  /// The whole of any file. The caller answers for its path.
+  Region map_file(const std::filesystem::path& path);
+
   /// Every file that has been mapped so far.
   [[nodiscard]] const std::vector<std::shared_ptr<const MappedFile>>& files() const {
     return files_;
   }
 
  private:
-  Region map_file(const std::filesystem::path& path);
-
   Amendments amendments_;
   std::set<std::string_view> replaced_;
   std::optional<std::filesystem::path> path_;

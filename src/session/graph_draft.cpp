@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "formats/onnx_types.h"
+#include "formats/plain_tensor.h"
 #include "graph/copy.h"
 #include "ops/instance.h"
 #include "session/state.h"

@@ -4,13 +4,13 @@
 #include <array>
 
 #include "base/rank.h"
+#include "base/spelling.h"
 #include "compute/copy.h"
 #include "formats/onnx_function.h"
 #include "ops/attribute_specs.h"
 #include "ops/custom.h"
 #include "ops/instance.h"
 #include "ops/registry.h"
-#include "session/spelling.h"
 #include "value/tensor.h"
 
 namespace redshank {

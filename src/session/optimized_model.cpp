@@ -8,8 +8,8 @@
 #include "base/crew.h"
 #include "base/draft_file.h"
 #include "base/utf8_path.h"
-#include "formats/onnx_reader.h"
 #include "formats/onnx_writer.h"
+#include "formats/read.h"
 #include "passes/portable.h"
 #include "session/state.h"
 
@@ -140,7 +140,8 @@ formats::Document prepare(const Origin& origin, const SessionOptions& options,
   const StandardFloatMode float_mode;
   Crew crew(checked_thread_count(options.threads));
 
-  formats::Document document = formats::read_onnx_document(origin, amendments);
+  formats::Document document =
+      formats::read_document(formats::Source(origin, with_options(amendments, options)));
   const bool fixes_sizes =
       !amendments.sizes_by_name.empty() || !amendments.sizes_by_denotation.empty();
   if (options.optimize) passes::optimize_portably(document, fixes_sizes, crew);
@@ -151,13 +152,9 @@ formats::Document prepare(const Origin& origin, const SessionOptions& options,
 
 void save_optimized(const fs::path& path, const SessionOptions& options,
                     const formats::Amendments& amendments, const ModelDestination& destination) {
-  formats::Document document;
-  try {
-    document = prepare(path, options, amendments);
-  } catch (const Error& error) {
-    fail(error.code(), "Load model from {} failed: {}", path.string(), error.what());
-  }
-  save(document, path, destination);
+  const formats::Document document =
+      loading_from(path, [&] { return prepare(path, options, amendments); });
+  save(document, document.is_translated ? fs::path() : path, destination);
 }
 
 void save_optimized(std::span<const std::byte> bytes, const SessionOptions& options,

@@ -10,7 +10,8 @@
 #include "base/cpu.h"
 #include "base/error.h"
 #include "base/process.h"
-#include "session/spelling.h"
+#include "base/spelling.h"
+#include "base/utf8_path.h"
 
 namespace redshank {
 namespace {
@@ -40,11 +41,19 @@ std::size_t parse_bytes(std::string_view key, std::string_view value) {
   return bytes;
 }
 
-std::string lower_case(std::string_view word) {
-  std::string lower(word);
-  std::ranges::transform(lower, lower.begin(),
-                         [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
-  return lower;
+/// They are separated by commas. A backslash makes the next character a part of the name.
+std::vector<std::string> parse_names(std::string_view value) {
+  std::vector<std::string> names(value.empty() ? 0 : 1);
+  for (std::size_t i = 0; i < value.size(); ++i) {
+    if (value[i] == '\\' && i + 1 < value.size()) {
+      names.back() += value[++i];
+    } else if (value[i] == ',') {
+      names.emplace_back();
+    } else if (value[i] != ' ' || !names.back().empty()) {
+      names.back() += value[i];
+    }
+  }
+  return names;
 }
 
 /// Throws if a key that is not known was meant for Redshank.
@@ -55,7 +64,8 @@ void check_is_foreign(std::string_view key) {
 
   // Each half is compared alone, or the prefix would make all keys look alike.
   const std::string prefix = lower.substr(0, dot + 1);
-  const std::array<std::string, 3> names{"memory_limit", "precision", "winograd"};
+  const std::array<std::string, 5> names{"companion", "memory_limit", "outputs", "precision",
+                                         "winograd"};
   if (const std::string* const guess = nearest(lower.substr(dot + 1), names);
       guess != nullptr && nearest(prefix, std::array{std::string(kPrefix)}) != nullptr) {
     fail(ErrorCode::InvalidArgument, "Redshank has no option called '{}'. Did you mean '{}{}'?",
@@ -86,7 +96,11 @@ void warn_of_misspelt_variables() {
 
 void tooling::apply_config_entry(SessionOptions& options, std::string_view key,
                                  std::string_view value) {
-  if (key == "redshank.memory_limit") {
+  if (key == "redshank.companion") {
+    options.companion = utf8_path(value);
+  } else if (key == "redshank.outputs") {
+    options.outputs = parse_names(value);
+  } else if (key == "redshank.memory_limit") {
     options.memory_limit = parse_bytes(key, value);
   } else if (key == "redshank.precision") {
     options.precision = parse_precision(key, value);

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/spelling.h"
 #include "gpu/backend.h"
 #include "gpu/devices.h"
-#include "session/spelling.h"
 
 namespace redshank {
 namespace {

@@ -5,7 +5,7 @@
 #include "base/cpu.h"
 #include "base/crew.h"
 #include "base/system.h"
-#include "formats/onnx_reader.h"
+#include "formats/read.h"
 #include "passes/compile.h"
 #include "session/own_options.h"
 #include "session/providers.h"
@@ -44,7 +44,7 @@ bool loops(const Graph& graph) {
 // A model's origin is a path, the bytes of a file or a ModelMaker.
 
 formats::Model model_from(const auto& origin, const formats::Amendments& amendments) {
-  return formats::read_onnx(origin, amendments);
+  return formats::read_model(formats::Source(origin, amendments));
 }
 
 formats::Model model_from(const ModelMaker& make, const formats::Amendments&) { return make(); }
@@ -57,7 +57,7 @@ std::optional<WeightCache> cache_for(const ModelMaker&, auto&...) { return std::
 
 template <typename Origin>
 std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOptions& options,
-                                         const formats::Amendments& amendments,
+                                         const formats::Amendments& given,
                                          const std::shared_ptr<ThreadPool>& pool) {
   check_environment();
   const StandardFloatMode float_mode;
@@ -67,6 +67,7 @@ std::unique_ptr<const SessionState> load(const Origin& origin, const SessionOpti
       options.memory_limit > 0 ? std::make_shared<Budget>(options.memory_limit) : nullptr;
   const Budget::Scope within(budget.get());
 
+  const formats::Amendments amendments = with_options(given, options);
   formats::Model model = model_from(origin, amendments);
   std::vector<std::string> warnings;
   const std::shared_ptr<runtime::Backend> backend = choose_backend(options, warnings);
@@ -112,6 +113,14 @@ int checked_thread_count(int requested) {
   constexpr int kMostOnCore = 4;
   if (requested <= 2 * kMostOnCore) return requested;
   return std::clamp(kMostOnCore * system::available_cores(), 2 * kMostOnCore, requested);
+}
+
+formats::Amendments with_options(formats::Amendments amendments, const SessionOptions& options) {
+  amendments.companion = options.companion;
+  for (const std::string& name : options.outputs) {
+    if (std::ranges::count(amendments.outputs, name) == 0) amendments.outputs.push_back(name);
+  }
+  return amendments;
 }
 
 SessionState::SessionState(formats::Model model, std::shared_ptr<compute::WeightStore> store,
@@ -163,11 +172,7 @@ std::optional<Device> SessionState::device() const {
 Session SessionState::open(const std::filesystem::path& path, const SessionOptions& options,
                            const formats::Amendments& amendments,
                            const std::shared_ptr<ThreadPool>& pool) {
-  try {
-    return Session(load(path, options, amendments, pool));
-  } catch (const Error& error) {
-    fail(error.code(), "Load model from {} failed: {}", path.string(), error.what());
-  }
+  return loading_from(path, [&] { return Session(load(path, options, amendments, pool)); });
 }
 
 Session SessionState::open(std::span<const std::byte> bytes, const SessionOptions& options,

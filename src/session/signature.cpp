@@ -6,9 +6,9 @@
 
 #include "base/error.h"
 #include "base/rank.h"
+#include "base/spelling.h"
 #include "graph/misfit.h"
 #include "redshank/sparse_tensor.h"
-#include "session/spelling.h"
 #include "value/tensor.h"
 
 namespace redshank {

@@ -16,6 +16,18 @@ namespace redshank {
 /// The number of threads that SessionOptions::threads stands for.
 int checked_thread_count(int requested);
 
+/// Adds what the options change in a model as it is read.
+formats::Amendments with_options(formats::Amendments amendments, const SessionOptions& options);
+
+/// Runs `action`, and puts ONNX Runtime's phrase in front of any error that it throws.
+auto loading_from(const std::filesystem::path& path, const auto& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    fail(error.code(), "Load model from {} failed: {}", path.string(), error.what());
+  }
+}
+
 using ModelMaker = std::function<formats::Model()>;
 
 /// What lies behind a Session.

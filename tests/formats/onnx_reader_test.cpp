@@ -1,4 +1,4 @@
-#include "formats/onnx_reader.h"
+#include "formats/read.h"
 
 #include <gtest/gtest.h>
 
@@ -25,7 +25,7 @@ TEST(OnnxReader, ViewsLargeTensorsAndCopiesSmallOnes) {
                                 .output("large")
                                 .output("small")
                                 .serialize();
-  const Model model = read_onnx(bytes_of(bytes));
+  const Model model = read_model(Source(bytes_of(bytes)));
 
   const auto* const large = static_cast<const char*>(model.graph.outputs()[0]->constant.data());
   EXPECT_TRUE(large > bytes.data() && large < bytes.data() + bytes.size());
@@ -42,7 +42,7 @@ TEST(OnnxReader, MovesOnlyTheNodesThatAreOutOfOrder) {
                                 .node("Neg", {"x"}, "d")
                                 .serialize();
 
-  EXPECT_EQ(results_in_order(read_onnx(bytes_of(bytes)).graph),
+  EXPECT_EQ(results_in_order(read_model(Source(bytes_of(bytes))).graph),
             (std::vector<std::string>{"a", "d", "b", "c"}));
 }
 
@@ -52,7 +52,7 @@ TEST(OnnxReader, SortsAVeryDeepGraphThatIsStoredBackwards) {
   writer.input("0", {1});
   for (int i = kDepth; i > 0; --i) writer.node("Neg", {std::to_string(i - 1)}, std::to_string(i));
 
-  const auto order = results_in_order(read_onnx(bytes_of(writer.serialize())).graph);
+  const auto order = results_in_order(read_model(Source(bytes_of(writer.serialize()))).graph);
   ASSERT_EQ(order.size(), kDepth);
   EXPECT_TRUE(std::ranges::is_sorted(order, {}, [](const auto& name) { return std::stoi(name); }));
 }
@@ -60,7 +60,7 @@ TEST(OnnxReader, SortsAVeryDeepGraphThatIsStoredBackwards) {
 TEST(OnnxReader, KeepsAbsentInputsOnlyBeforePresentOnes) {
   const std::string bytes =
       ModelWriter().input("x", {1}).node("Any", {"x", "", "x", "", ""}, "y").serialize();
-  const Model model = read_onnx(bytes_of(bytes));
+  const Model model = read_model(Source(bytes_of(bytes)));
 
   Edge* const x = model.graph.inputs()[0];
   EXPECT_EQ(model.graph.nodes().front().inputs, (std::vector<Edge*>{x, nullptr, x}));
@@ -69,7 +69,7 @@ TEST(OnnxReader, KeepsAbsentInputsOnlyBeforePresentOnes) {
 
 TEST(OnnxReader, DoesNotTakeDimensionsOfOneNameToBeEqual) {
   const std::string bytes = ModelWriter().input("x", {-1, -1, 3}).serialize();
-  const Model model = read_onnx(bytes_of(bytes));
+  const Model model = read_model(Source(bytes_of(bytes)));
 
   const Shape shape = model.graph.inputs()[0]->shape.value_or(Shape{});
   ASSERT_EQ(shape.size(), 3);
@@ -89,7 +89,7 @@ std::string small_model() {
 TEST(OnnxReader, RefusesEveryTruncation) {
   const std::string bytes = small_model();
   for (std::size_t size = 0; size < bytes.size(); ++size) {
-    EXPECT_THROW(read_onnx(bytes_of(bytes).first(size)), Error) << size;
+    EXPECT_THROW(read_model(Source(bytes_of(bytes).first(size))), Error) << size;
   }
 }
 
@@ -101,7 +101,7 @@ TEST(OnnxReader, ThrowsOnlyItsOwnErrorsWhenAByteChanges) {
       std::string bytes = original;
       bytes[position] = static_cast<char>(value);
       try {
-        read_onnx(bytes_of(bytes));
+        read_model(Source(bytes_of(bytes)));
       } catch (const Error&) {
         ++refused;
       }

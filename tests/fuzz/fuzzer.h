@@ -1,4 +1,4 @@
-// What the fuzzers share. Their input is an ONNX file.
+// What the fuzzers share.
 #pragma once
 
 #include <cstddef>

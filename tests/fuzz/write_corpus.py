@@ -1,15 +1,18 @@
-"""Writes the fuzzers' first inputs: valid models that carry their own feeds.
+"""Writes each fuzzer's first inputs, in FOLDER/seeds-FUZZER.
 
 python -m tests.fuzz.write_corpus FOLDER
 """
 
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
 from google.protobuf import proto
 from onnx import numpy_helper
 
+from tests.python.legacy import caffe_cases, mxnet_cases, tensorflow_cases
 from tests.python.robustness.samples import FORMS, samples_by_subject
 
 FEED_TAG = bytes([0xC2, 0x3E])  # kFeedField of fuzzer.h, as a field with a length
@@ -39,13 +42,32 @@ def write(sample, path):
                 proto.serialize_length_prefixed(numpy_helper.from_array(array, name), file)
 
 
-def main(folder):
+def write_onnx(folder):
+    """Valid models that carry their own feeds."""
     folder.mkdir(parents=True, exist_ok=True)
     for subject, samples in enumerate(samples_by_subject()):
         for number, sample in enumerate(samples):
             has_few = len(samples) < LEAST_FOR_EACH_SUBJECT
             for form in FORMS if has_few else [FORMS[number % len(FORMS)]]:
                 write(form(sample), folder / f"{subject}-{number}-{form.__name__}")
+
+
+def write_legacy(folder):
+    """In the form that legacy.cpp takes."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for module in (caffe_cases, mxnet_cases, tensorflow_cases):
+        for name, case in module.CASES.items():
+            with tempfile.TemporaryDirectory() as scratch:
+                network = case.write(Path(scratch))
+                files = [network, *set(Path(scratch).iterdir()) - {network}]
+                contents = b"\0".join(file.read_bytes() for file in files)
+            (folder / f"{name}{network.suffix}").write_bytes(contents)
+
+
+def main(folder):
+    write_legacy(folder / "seeds-legacy")
+    write_onnx(folder / "seeds-reader")
+    shutil.copytree(folder / "seeds-reader", folder / "seeds-run", dirs_exist_ok=True)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "formats/model_writer.h"
-#include "formats/onnx_reader.h"
 #include "formats/onnx_writer.h"
+#include "formats/read.h"
 #include "value/tensor.h"
 
 namespace redshank::tooling {
@@ -74,7 +74,7 @@ class OptimizedModel : public testing::Test {
 TEST_F(OptimizedModel, IsFoldedAndGivesTheSame) {
   save({path_});
 
-  EXPECT_EQ(formats::read_onnx(path_).graph.nodes().size(), 1);
+  EXPECT_EQ(formats::read_model(formats::Source(path_)).graph.nodes().size(), 1);
   EXPECT_EQ(results(), std::vector<float>(kWidth, 7));
   EXPECT_THAT(files(), ElementsAre("model.onnx"));
 }
@@ -106,7 +106,7 @@ TEST_F(OptimizedModel, NeitherFoldsNorMergesOperatorsThatAreNotRedshanks) {
                  .serialize();
     save({path_}, amendments);
 
-    EXPECT_EQ(formats::read_onnx(path_).graph.nodes().size(), 3) << op_type;
+    EXPECT_EQ(formats::read_model(formats::Source(path_)).graph.nodes().size(), 3) << op_type;
   }
 }
 

@@ -1,4 +1,4 @@
-#include "session/spelling.h"
+#include "base/spelling.h"
 
 #include <algorithm>
 #include <numeric>
@@ -39,6 +39,13 @@ const std::string* nearest(std::string_view name, std::span<const std::string> c
     }
   }
   return best;
+}
+
+std::string lower_case(std::string_view word) {
+  std::string lower(word);
+  std::ranges::transform(lower, lower.begin(),
+                         [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
+  return lower;
 }
 
 std::string quoted_list(std::span<const std::string> names) {
