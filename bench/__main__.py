@@ -16,7 +16,7 @@ from redshank._bench.process import EngineError
 from redshank._bench.worker import Feed
 from redshank._cli import options
 from redshank._cli.bench import Peer, Runs
-from redshank._cli.model import load_session
+from redshank._cli.model import Model
 from redshank._cli.terminal import describe_error
 from redshank._files import write_json
 
@@ -117,7 +117,7 @@ def _measure_workload(
         engines = {name: replace(figures, error=errors[name]) for name, figures in engines.items()}
 
     warm_startup = measure_warm_startup(trial, runs) if warm_cache else None
-    steps = load_session(model, machine.threads)._profile(trial.feed, 1).steps
+    steps = Model(model).load(machine.threads)._profile(trial.feed, 1).steps
     return Result(workload, engines, sum(step.flops for step in steps), warm_startup)
 
 

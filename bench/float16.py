@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from bench import cache, suites
 from redshank._bench.method import LATENCY_QUANTILE
-from redshank._cli.model import load_session
+from redshank._cli.model import Model
 from redshank._cli.terminal import format_milliseconds, print_table
 
 SECONDS = 4
@@ -35,7 +36,7 @@ def run_suite(threads: int, runs: int) -> dict[str, object]:
 def _measure(forms: tuple[Path, Path], threads: int) -> list[float]:
     with np.load(cache.inputs_path(forms[0])) as archive:
         feed = dict(archive)
-    sides = [partial(load_session(form, threads).run, None, feed) for form in forms]
+    sides = [partial(Model(form).load(threads).run, None, feed) for form in forms]
 
     turns = []
     end = time.perf_counter() + SECONDS
@@ -44,7 +45,7 @@ def _measure(forms: tuple[Path, Path], threads: int) -> list[float]:
     return list(np.quantile(turns, LATENCY_QUANTILE, axis=0))
 
 
-def _turn(run: partial[object]) -> float:
+def _turn(run: Callable[[], object]) -> float:
     ends = []
     for _ in range(RUNS_IN_A_TURN):
         run()

@@ -16,7 +16,7 @@ import numpy as np
 from bench import cache
 from bench.gpu_peers import least_seconds
 from redshank import InferenceSession, OrtValue, SessionOptions, compute
-from redshank._cli.model import load_session
+from redshank._cli.model import Model
 from redshank._cli.terminal import format_milliseconds, print_table
 from redshank.capi.onnxruntime_pybind11_state import Fail
 from redshank.gpu import Device
@@ -121,7 +121,7 @@ def _time_model(device: Device, kind: str, workload: str, threads: int) -> Times
     feed = dict(np.load(cache.inputs_path(model)))
 
     def seconds_on(provider: str) -> float:
-        session = load_session(model, threads, provider)
+        session = Model(model).load(threads, provider)
         return least_seconds(lambda: session.run(None, feed))
 
     times: Times = {OWN: seconds_on(kind), "our CPU": seconds_on("cpu")}

@@ -255,7 +255,9 @@ class InferenceSession:
         gpus = [PROVIDERS[device.kind]] if device else []
         given = dict(self._engine_options["providers"])
         self._providers = [*gpus, CPU_PROVIDER]
-        self._provider_options = {name: given[name] for name in gpus} | {CPU_PROVIDER: {}}
+        self._provider_options: dict[str, dict[str, str]] = {name: given[name] for name in gpus} | {
+            CPU_PROVIDER: {}
+        }
         for warning in self._sess.warnings():
             warnings.warn(warning, stacklevel=5)
 

@@ -14,7 +14,18 @@ from onnx.backend import base
 
 from redshank import InferenceSession, SessionOptions, _errors
 
-Model = onnx.ModelProto | bytes | str | os.PathLike[str]
+__all__ = [
+    "Backend",
+    "BackendRep",
+    "is_compatible",
+    "prepare",
+    "run",
+    "run_model",
+    "run_node",
+    "supports_device",
+]
+
+_Model = onnx.ModelProto | bytes | str | os.PathLike[str]
 
 
 class BackendRep(base.BackendRep):
@@ -41,7 +52,7 @@ class Backend(base.Backend):
         return device.partition(":")[0] == "CPU"
 
     @classmethod
-    def is_compatible(cls, model: Model, device: str = "CPU", **kwargs: Any) -> bool:
+    def is_compatible(cls, model: _Model, device: str = "CPU", **kwargs: Any) -> bool:
         """Whether the model loads on that device. Finding out costs a load."""
         if not cls.supports_device(device):
             return False
@@ -52,7 +63,7 @@ class Backend(base.Backend):
         return True
 
     @classmethod
-    def prepare(cls, model: Model, device: str = "CPU", **kwargs: Any) -> BackendRep:
+    def prepare(cls, model: _Model, device: str = "CPU", **kwargs: Any) -> BackendRep:
         """Keywords set the `SessionOptions` of those names. Any others are ignored."""
         if not cls.supports_device(device):
             raise ValueError(f"Redshank does not run on the device '{device}'.")
@@ -66,7 +77,7 @@ class Backend(base.Backend):
 
     @classmethod
     def run_model(
-        cls, model: Model, inputs: Any, device: str = "CPU", **kwargs: Any
+        cls, model: _Model, inputs: Any, device: str = "CPU", **kwargs: Any
     ) -> tuple[Any, ...]:
         return cls.prepare(model, device, **kwargs).run(inputs)
 

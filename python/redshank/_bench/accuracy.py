@@ -11,6 +11,9 @@ def relative_error(actual: Any, expected: Any) -> float:
 
     The error is infinite where shapes, strings or non-finite values disagree, and never NaN.
     """
+    if actual is None or expected is None:
+        return 0.0 if actual is expected else math.inf
+
     if isinstance(expected, dict):
         if not isinstance(actual, dict) or actual.keys() != expected.keys():
             return math.inf

@@ -26,10 +26,10 @@ class Machine:
 def measure_machine(threads: int | None) -> Machine:
     """Measures the peaks on `threads` threads, or on as many as Redshank uses by default."""
     threads = threads or default_thread_count()
-    return Machine(_cpu_name(), instruction_set(), threads, *measure_peaks(threads))
+    return Machine(cpu_name(), instruction_set(), threads, *measure_peaks(threads))
 
 
-def _cpu_name() -> str:
+def cpu_name() -> str:
     # Arm kernels list no model name.
     match = re.search(r"^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     return match[1] if match else platform.machine()

@@ -8,9 +8,10 @@ short bursts while the others are frozen.
 import math
 import statistics
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -57,16 +58,29 @@ class Trial:
     feed: Feed
     threads: int
     other_feeds: Sequence[Feed] = ()  # To take turns with `feed`, in place of its rotations.
-    providers: Sequence[tuple[str, dict[str, str]]] = ()  # Redshank's. Peers run on the CPU.
+    settings: Mapping[str, object] = field(default_factory=dict)  # For Redshank's loader alone.
+    peer_model: Path | None = None  # For peers, if they cannot read the model as it is.
 
     def feeds(self) -> list[Feed]:
         rotations = [vary(self.feed, shift) for shift in range(1, FEED_VARIANTS)]
         return [self.feed, *(self.other_feeds or rotations)]
 
 
-def measure(trial: Trial, peers: Sequence[str], runs: int = 1) -> dict[str, Figures]:
-    """Times Redshank beside `peers`. Each figure is the median of `runs` runs in new processes."""
-    results = [_measure_once(trial, peers) for _ in range(runs)]
+def measure(
+    trial: Trial,
+    peers: Sequence[str],
+    runs: int = 1,
+    report: Callable[[float], None] = lambda _: None,
+) -> dict[str, Figures]:
+    """Times Redshank beside `peers`. Each figure is the median of `runs` runs in new processes.
+
+    Between bursts, `report` is told what part of them is done.
+    """
+    bursts = count(1)
+    results = [
+        _measure_once(trial, peers, lambda: report(next(bursts) / (runs * BURSTS)))
+        for _ in range(runs)
+    ]
     return {engine: median_figures([run[engine] for run in results]) for engine in results[0]}
 
 
@@ -104,7 +118,9 @@ def vary(feed: Feed, shift: int) -> Feed:
     }
 
 
-def _measure_once(trial: Trial, peers: Sequence[str]) -> dict[str, Figures]:
+def _measure_once(
+    trial: Trial, peers: Sequence[str], tick: Callable[[], None]
+) -> dict[str, Figures]:
     _read_into_page_cache(trial.model)
 
     with ExitStack() as stack:
@@ -114,7 +130,7 @@ def _measure_once(trial: Trial, peers: Sequence[str]) -> dict[str, Figures]:
             starts[engine] = _start(processes[engine], engine, trial)
 
         errors = _compare_outputs(processes, peers[0]) if peers else {}
-        bursts = _take_turns(processes)
+        bursts = _take_turns(processes, tick)
         return {
             engine: _figures(
                 *starts[engine], bursts[engine], process.call("peak_bytes"), errors.get(engine)
@@ -130,9 +146,10 @@ def _read_into_page_cache(path: Path) -> None:
 
 
 def _start(process: EngineProcess, engine: str, trial: Trial) -> tuple[str, float]:
-    settings = {"providers": trial.providers} if engine == REDSHANK and trial.providers else {}
+    model = trial.model if engine == REDSHANK else trial.peer_model or trial.model
+    settings = trial.settings if engine == REDSHANK else {}
     version, seconds = process.call(
-        "start", engine, str(trial.model), trial.threads, trial.feeds(), settings
+        "start", engine, str(model), trial.threads, trial.feeds(), settings
     )
     return version, seconds
 
@@ -143,11 +160,14 @@ def _compare_outputs(processes: dict[str, EngineProcess], reference: str) -> dic
     return {engine: relative_error(actual, expected) for engine, actual in outputs.items()}
 
 
-def _take_turns(processes: dict[str, EngineProcess]) -> dict[str, list[NDArray[np.float64]]]:
+def _take_turns(
+    processes: dict[str, EngineProcess], tick: Callable[[], None]
+) -> dict[str, list[NDArray[np.float64]]]:
     bursts: dict[str, list[NDArray[np.float64]]] = {engine: [] for engine in processes}
     for _ in range(BURSTS):
         for engine, process in processes.items():
             bursts[engine].append(process.call("burst", BURST_SECONDS))
+        tick()
     return bursts
 
 

@@ -28,11 +28,17 @@ PR_SET_PDEATHSIG = 1
 
 
 def load_session(
-    engine: ModuleType, model: str, threads: int, providers: Any = ("CPUExecutionProvider",)
+    engine: ModuleType,
+    model: str,
+    threads: int,
+    providers: Any = ("CPUExecutionProvider",),
+    entries: dict[str, str] | None = None,
 ) -> Infer:
     """Loads through ONNX Runtime's Python API, which is Redshank's too."""
     options = engine.SessionOptions()
     options.intra_op_num_threads = threads
+    for entry in (entries or {}).items():
+        options.add_session_config_entry(*entry)
     session = engine.InferenceSession(model, options, providers=providers)
     return lambda feed: session.run(None, feed)
 

@@ -1,6 +1,6 @@
 """`redshank bench`."""
 
-import json
+from contextlib import nullcontext
 from dataclasses import asdict
 from enum import StrEnum
 from typing import Annotated
@@ -11,9 +11,9 @@ from redshank._bench.machine import measure_machine
 from redshank._bench.method import REDSHANK, Figures, Trial, measure
 from redshank._bench.ratios import ratios
 from redshank._cli import options
-from redshank._cli.feed import build_feed
-from redshank._cli.model import describe_device, load_session, locate_model
-from redshank._cli.terminal import format_milliseconds, print_table
+from redshank._cli.feed import feed_for
+from redshank._cli.model import Model, describe_device
+from redshank._cli.terminal import format_milliseconds, print_json, print_table, progress
 
 
 class Peer(StrEnum):
@@ -35,8 +35,10 @@ Runs = Annotated[
 
 
 def bench(
-    model: options.Model,
+    file: options.Model,
     *,
+    companion: options.Companion = None,
+    fetch: options.Fetch = None,
     inputs: options.Inputs = None,
     random: options.Random = False,
     dims: options.Dims = None,
@@ -47,24 +49,29 @@ def bench(
     as_json: options.Json = False,
 ) -> None:
     """Measure latency, start-up time and peak memory."""
-    path = locate_model(model)
-    session = load_session(path, threads, provider)
-    feed = build_feed(session.get_inputs(), inputs, dims, random=random)
+    model = Model.locate(file, companion, fetch)
+    session = model.load(threads, provider)
+    feed = feed_for(session, inputs, dims, random=random)
     device, providers = describe_device(session), list(session.get_provider_options().items())
     del session
-    machine = measure_machine(threads)
+
     peers = [against.value] if against else []
-    engines = measure(Trial(path, feed, machine.threads, providers=providers), peers, runs)
+    with progress() as show, model.for_peers() if peers else nullcontext() as peer_model:
+        show("Measuring the machine's peaks")
+        machine = measure_machine(threads)
+        settings = {"providers": providers, "entries": model.entries()}
+        trial = Trial(model.path, feed, machine.threads, settings=settings, peer_model=peer_model)
+        engines = measure(trial, peers, runs, lambda done: show(f"Timing: {done:.0%}"))
 
     if as_json:
         document = {
-            "model": model,
+            "model": file,
             "machine": asdict(machine),
             "device": device,
             "engines": {engine: figures.to_json() for engine, figures in engines.items()},
             "ratios": {peer: asdict(ratios(engines[REDSHANK], engines[peer])) for peer in peers},
         }
-        print(json.dumps(document, indent=2))
+        print_json(document)
         return
 
     print(machine, end=f"\nRedshank is on {device}\n\n" if device else "\n\n")

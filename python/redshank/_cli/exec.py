@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import redshank
-from redshank._cli.terminal import printable
+from redshank._cli.terminal import print_json, printable
 from redshank._cli.watcher import watching
 from redshank._stand_in import distribution
 
@@ -17,15 +17,29 @@ from redshank._stand_in import distribution
 _CANNOT_RUN, _NOT_FOUND = 126, 127
 
 Command = Annotated[
-    list[str],
+    list[str] | None,
     typer.Argument(
         metavar="COMMAND", help="The program and its arguments, after --.", show_default=False
     ),
 ]
 
+Json = Annotated[
+    bool,
+    typer.Option("--json", help="Run nothing, and print the variables that a program would get."),
+]
 
-def exec_command(command: Command) -> None:
+
+def exec_command(command: Command = None, *, as_json: Json = False) -> None:
     """Run a program that uses ONNX Runtime on Redshank instead."""
+    if as_json == bool(command):
+        raise typer.BadParameter("Give either a COMMAND or --json.")
+    if command:
+        _run(command)
+    else:
+        print_json({"environment": _substitutions()})
+
+
+def _run(command: list[str]) -> None:
     environment = os.environ | _substitutions()
 
     # Python ignores these, and the command would inherit that.

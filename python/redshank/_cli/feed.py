@@ -1,14 +1,33 @@
 """Builds a model's inputs from `--input`, `--random` and `--dim`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from redshank import InferenceSession, NodeArg
 from redshank._cli.declarations import Declaration, is_optional
 from redshank._cli.images import Preparation
 from redshank._cli.random_inputs import open_dimensions, random_inputs
 from redshank._cli.tensor_files import Feed, read_inputs
 from redshank._cli.terminal import format_shape
+
+
+def feed_for(
+    session: InferenceSession,
+    files: Sequence[str] | None,
+    dims: Sequence[str] | None,
+    *,
+    random: bool,
+    preparation: Preparation | None = None,
+) -> Feed:
+    widths, usual = _noted(session, "redshank.features."), _noted(session, "redshank.size.")
+    inputs = [
+        NodeArg(x.name, x.type, ["batch", widths[x.name]])
+        if x.name in widths and not x.shape
+        else x
+        for x in session.get_inputs()
+    ]
+    return build_feed(inputs, files, dims, random=random, preparation=preparation, usual=usual)
 
 
 def build_feed(
@@ -18,6 +37,7 @@ def build_feed(
     *,
     random: bool,
     preparation: Preparation | None = None,
+    usual: Mapping[str, int] | None = None,
 ) -> Feed:
     if dims and not random:
         raise ValueError("--dim sizes generated inputs, so it needs --random.")
@@ -32,13 +52,22 @@ def build_feed(
     missing = [declaration for declaration in declarations if declaration.name not in feed]
     if random:
         sizes = _sizes_in(feed, declarations) | _parse_dims(dims or [], declarations)
-        return feed | random_inputs(missing, sizes)
+        return feed | random_inputs(missing, {**(usual or {}), **sizes})
 
     if required := [declaration for declaration in missing if not is_optional(declaration)]:
         wanted = ", ".join(f"'{item.name}' {format_shape(item.shape)}" for item in required)
         given = f" The files give {', '.join(map(repr, feed))}." if feed else ""
         raise ValueError(f"No value for {wanted}.{given} Use --input [NAME=]FILE or --random.")
     return feed
+
+
+def _noted(session: InferenceSession, prefix: str) -> dict[str, int]:
+    """The readers of other formats put the usual sizes of what they leave open in the metadata."""
+    return {
+        key.removeprefix(prefix): int(size)
+        for key, size in session.get_modelmeta().custom_metadata_map.items()
+        if key.startswith(prefix) and size.isdecimal()
+    }
 
 
 def _sizes_in(feed: Feed, declarations: Sequence[Declaration]) -> dict[str, int]:

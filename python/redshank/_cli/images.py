@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from redshank import vision
-from redshank._cli.declarations import Declaration, dtype_of, split_type
+from redshank._cli.declarations import Declaration
 from redshank._cli.terminal import format_shape
+from redshank._type_names import dtype_of, split_type
 
 _ELEMENTS = ("float", "float16", "uint8")
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from redshank._arrays import to_tensor
-from redshank._cli.declarations import Declaration, dtype_of, split_type
+from redshank._cli.declarations import Declaration
+from redshank._type_names import dtype_of, split_type
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,18 @@ def _labels_in(document: Any) -> list[str]:
     return document
 
 
-def find_scores(outputs: dict[str, Any], labels: list[str]) -> NDArray[np.float64]:
+def top_classes(outputs: dict[str, Any], labels: list[str]) -> list[list[dict[str, Any]]]:
+    """The likeliest few for each item of the batch."""
+    return [
+        [
+            {"label": labels[index], "class": int(index), "probability": float(shares[index])}
+            for index in np.argsort(-shares, kind="stable")[:_SHOWN]
+        ]
+        for shares in map(_probabilities, _find_scores(outputs, labels))
+    ]
+
+
+def _find_scores(outputs: dict[str, Any], labels: list[str]) -> NDArray[np.float64]:
     """The first output that has a score for each label, with a row for each item of its batch."""
     tensors = {name: value for name, value in outputs.items() if isinstance(value, np.ndarray)}
     for scores in tensors.values():
@@ -52,16 +63,11 @@ def find_scores(outputs: dict[str, Any], labels: list[str]) -> NDArray[np.float6
     )
 
 
-def print_top_classes(batch: NDArray[np.float64], labels: list[str]) -> None:
-    for scores in batch:
-        shares = _probabilities(scores)
-        best = np.argsort(-shares, kind="stable")[:_SHOWN]
+def print_top_classes(batch: list[list[dict[str, Any]]]) -> None:
+    for best in batch:
         print()
-        print_table(
-            ["Label"],
-            ["Class", "Probability"],
-            ([labels[index], str(index), f"{shares[index]:.1%}"] for index in best),
-        )
+        rows = ([x["label"], str(x["class"]), f"{x['probability']:.1%}"] for x in best)
+        print_table(["Label"], ["Class", "Probability"], rows)
 
 
 def _probabilities(scores: NDArray[np.float64]) -> NDArray[np.float64]:

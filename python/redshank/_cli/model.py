@@ -1,26 +1,88 @@
 """Finds and loads the model that a command names."""
 
+import re
 import sys
+import tempfile
 import warnings
-from logging import ERROR
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
-from redshank import InferenceSession, SessionOptions
+from redshank import GraphOptimizationLevel, InferenceSession, SessionOptions, _core
+from redshank._cli import hub
 from redshank._cli.terminal import printable
 from redshank._environment import PROVIDERS
 
-_HUB_PREFIX = "hf:"
 
+@dataclass(frozen=True)
+class Model:
+    path: Path
+    companion: Path | None = None
+    outputs: Sequence[str] = ()  # In place of its own.
 
-def locate_model(model: str) -> Path:
-    if not model.startswith(_HUB_PREFIX):
-        return Path(model)
+    @classmethod
+    def locate(cls, file: str, companion: str | None, outputs: Sequence[str] | None) -> Self:
+        return cls(hub.locate(file), hub.locate(companion) if companion else None, outputs or ())
 
-    parts = model.removeprefix(_HUB_PREFIX).split("/", 2)
-    if len(parts) != 3 or not all(parts):
-        raise ValueError(f"'{model}' is not of the form hf:OWNER/REPO/FILE.")
-    owner, repository, file = parts
-    return _download(f"{owner}/{repository}", file)
+    def giving(self, outputs: Sequence[str]) -> Self:
+        return replace(self, outputs=outputs)
+
+    def entries(self) -> dict[str, str]:
+        """The session's config entries."""
+        entries = {
+            "redshank.companion": str(self.companion or ""),
+            "redshank.outputs": ",".join(re.sub(r"[\\, ]", r"\\\g<0>", x) for x in self.outputs),
+        }
+        return {key: value for key, value in entries.items() if value}
+
+    def load(
+        self, threads: int | None = None, provider: str = "cpu", *, optimize: bool = True
+    ) -> InferenceSession:
+        options = SessionOptions()
+        options.intra_op_num_threads = threads or 0
+        if not optimize:
+            options.graph_optimization_level = GraphOptimizationLevel.ORT_DISABLE_ALL
+        for entry in self.entries().items():
+            options.add_session_config_entry(*entry)
+
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            session = InferenceSession(str(self.path), options, [parse_provider(provider)])
+        for warning in caught:
+            print(f"redshank: warning: {printable(str(warning.message))}", file=sys.stderr)
+        return session
+
+    def save(self, path: Path, *, optimize: bool = True) -> None:
+        """Writes standard ONNX, whole or not at all."""
+        _core.save_optimized(
+            str(self.path),
+            threads=0,
+            optimize=optimize,
+            entries=self.entries(),
+            providers=[],
+            amendments=_core.Amendments(),
+            path=str(path),
+            external_data="",
+            least_external_bytes=1024,
+        )
+
+    @contextmanager
+    def rewritten(self, *, optimize: bool) -> Iterator[Path]:
+        """A temporary ONNX file of it."""
+        with tempfile.TemporaryDirectory(prefix="redshank-") as folder:
+            path = Path(folder, "model.onnx")
+            self.save(path, optimize=optimize)
+            yield path
+
+    @contextmanager
+    def for_peers(self) -> Iterator[Path]:
+        """A file that other engines can read: its own, wherever that will do."""
+        if self.outputs or _core.survey(self.path, self.entries())["is_translated"]:
+            with self.rewritten(optimize=True) as path:
+                yield path
+        else:
+            yield self.path
 
 
 def parse_provider(provider: str) -> tuple[str, dict[str, str]]:
@@ -32,37 +94,9 @@ def parse_provider(provider: str) -> tuple[str, dict[str, str]]:
     return known[name.lower()], {key: value for key, _, value in pairs}
 
 
-def load_session(path: Path, threads: int | None, provider: str = "cpu") -> InferenceSession:
-    options = SessionOptions()
-    options.intra_op_num_threads = threads or 0
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        session = InferenceSession(str(path), options, [parse_provider(provider)])
-    for warning in caught:
-        print(f"redshank: warning: {printable(str(warning.message))}", file=sys.stderr)
-    return session
-
-
 def describe_device(session: InferenceSession) -> str | None:
     """None for the CPU."""
     if (device := session._sess.device()) is None:
         return None
     remark = ", a software device" if device.is_software else ""
     return f"{printable(device.name)} ({device.kind}{remark})"
-
-
-def _download(repository: str, file: str) -> Path:
-    # Imported late: it is slow, and local files do not need it.
-    from huggingface_hub import logging, snapshot_download  # noqa: PLC0415
-    from huggingface_hub.utils.tqdm import disable_progress_bars  # noqa: PLC0415
-
-    logging.set_verbosity(ERROR)
-    if not sys.stderr.isatty():
-        disable_progress_bars()
-
-    # Exporters keep external data in model.onnx_data, model.onnx.data, model.data and the like.
-    stem = file.removesuffix(".onnx")
-    patterns = [file, f"{file}[._]data*", f"{stem}.data"]
-    path = Path(snapshot_download(repository, allow_patterns=patterns), file)
-    if not path.is_file():
-        raise ValueError(f"{repository} has no file called '{file}'.")
-    return path

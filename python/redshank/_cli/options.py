@@ -8,7 +8,27 @@ import typer
 Model = Annotated[
     str,
     typer.Argument(
-        metavar="MODEL", help="An ONNX file, or hf:OWNER/REPO/FILE on the Hugging Face Hub."
+        metavar="MODEL",
+        help="An ONNX, Caffe, TensorFlow or MXNet file, or hf:OWNER/REPO/FILE on the Hugging Face "
+        "Hub.",
+    ),
+]
+
+Companion = Annotated[
+    str | None,
+    typer.Option(
+        "--companion",
+        metavar="FILE",
+        help="The other file of a Caffe or MXNet model. [default: the one beside it]",
+    ),
+]
+
+Fetch = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--fetch",
+        metavar="TENSOR",
+        help="A tensor to give as an output, in place of the model's own. May be repeated.",
     ),
 ]
 

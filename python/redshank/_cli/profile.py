@@ -1,6 +1,5 @@
 """`redshank profile`."""
 
-import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -9,10 +8,16 @@ import typer
 
 from redshank._bench.machine import measure_machine
 from redshank._cli import options
-from redshank._cli.feed import build_feed
-from redshank._cli.model import describe_device, load_session, locate_model
+from redshank._cli.feed import feed_for
+from redshank._cli.model import Model, describe_device
 from redshank._cli.profile_report import Cost, Report, Step, build_report, trace_events
-from redshank._cli.terminal import format_milliseconds, format_shape, print_table
+from redshank._cli.terminal import (
+    format_milliseconds,
+    format_shape,
+    print_json,
+    print_table,
+    progress,
+)
 from redshank._files import write_json
 
 _COST_HEADINGS = ["ms", "Share", "GFLOP/s", "of peak", "GB/s", "of peak"]
@@ -33,8 +38,10 @@ Trace = Annotated[
 
 
 def profile(
-    model: options.Model,
+    file: options.Model,
     *,
+    companion: options.Companion = None,
+    fetch: options.Fetch = None,
     inputs: options.Inputs = None,
     random: options.Random = False,
     dims: options.Dims = None,
@@ -45,16 +52,18 @@ def profile(
     as_json: options.Json = False,
 ) -> None:
     """Time each step after fusion, against this machine's measured peaks."""
-    session = load_session(locate_model(model), threads, provider)
-    feed = build_feed(session.get_inputs(), inputs, dims, random=random)
-    report = build_report(
-        session._profile(feed, runs), measure_machine(threads), describe_device(session)
-    )
+    session = Model.locate(file, companion, fetch).load(threads, provider)
+    feed = feed_for(session, inputs, dims, random=random)
+    with progress() as show:
+        show(f"Running {runs} times")
+        measured = session._profile(feed, runs)
+        show("Measuring the machine's peaks")
+        report = build_report(measured, measure_machine(threads), describe_device(session))
 
     if trace is not None:
         write_json(trace, trace_events(report))
     if as_json:
-        print(json.dumps(asdict(report), indent=2))
+        print_json(asdict(report))
         return
 
     _print_steps(report)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from redshank._cli.declarations import Declaration, dtype_of, is_optional, split_type
+from redshank._cli.declarations import Declaration, is_optional
+from redshank._type_names import dtype_of, split_type
 
 _SEED = 0
 

@@ -1,12 +1,17 @@
-"""Prints for people. Text that comes from a model is never taken as markup or as control codes."""
+"""Prints results. Text that comes from a model is never taken as markup or as control codes."""
 
+import json
+import math
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from rich import box
 from rich.console import Console
+from rich.live import Live
 from rich.table import Table
+from rich.text import Text
 
 _STATUS_PREFIX = re.compile(r"\[ONNXRuntimeError\] : \d+ : \w+ : ")
 
@@ -49,3 +54,25 @@ def print_table(
 
     # No width limit: a long line can be scrolled or searched, but a cropped figure is lost.
     Console(markup=False, emoji=False, highlight=False, width=sys.maxsize).print(table)
+
+
+def print_json(document: object) -> None:
+    print(json.dumps(_with_finite_numbers(document), indent=2, allow_nan=False))
+
+
+def _with_finite_numbers(value: object) -> object:
+    """JSON has no infinity or NaN, so those are spelt as strings."""
+    if isinstance(value, dict):
+        return {key: _with_finite_numbers(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_with_finite_numbers, value))
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """Yields a function that shows what is being done, on one passing line of a terminal."""
+    # It has no thread to refresh it, since that would disturb what is being timed.
+    console = Console(stderr=True)
+    with Live(console=console, transient=True, auto_refresh=False, redirect_stdout=False) as line:
+        yield lambda text: line.update(Text(printable(text), no_wrap=True), refresh=True)

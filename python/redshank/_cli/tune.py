@@ -1,16 +1,14 @@
 """`redshank tune`."""
 
-import json
-import sys
 from dataclasses import asdict, dataclass
 from typing import Annotated
 
 import typer
 
 from redshank._cli import options
-from redshank._cli.feed import build_feed
-from redshank._cli.model import describe_device, load_session, locate_model
-from redshank._cli.terminal import format_milliseconds, print_table, printable
+from redshank._cli.feed import feed_for
+from redshank._cli.model import Model, describe_device
+from redshank._cli.terminal import format_milliseconds, print_json, print_table, printable, progress
 
 Provider = Annotated[
     str,
@@ -32,8 +30,10 @@ class Problem:
 
 
 def tune(
-    model: options.Model,
+    file: options.Model,
     *,
+    companion: options.Companion = None,
+    fetch: options.Fetch = None,
     inputs: options.Inputs = None,
     dims: options.Dims = None,
     provider: Provider = "opencl",
@@ -43,23 +43,27 @@ def tune(
 
     Inputs that no file gives are generated.
     """
-    session = load_session(locate_model(model), None, provider)
-    feed = build_feed(session.get_inputs(), inputs, dims, random=True)
+    session = Model.locate(file, companion, fetch).load(None, provider)
+    feed = feed_for(session, inputs, dims, random=True)
     problems: list[Problem] = []
 
-    def note(name: str, candidates: int, rejected: int, untuned: float, tuned: float) -> None:
-        problems.append(Problem(name, candidates, rejected, untuned, tuned))
-        print(f"Tuned {len(problems)}: {name}", file=sys.stderr)
+    with progress() as show:
 
-    file = session._sess.tune(feed, note)
+        def note(name: str, candidates: int, rejected: int, untuned: float, tuned: float) -> None:
+            problems.append(Problem(name, candidates, rejected, untuned, tuned))
+            show(f"Tuned {len(problems)}: {name}")
+
+        show("Tuning")
+        stored = str(session._sess.tune(feed, note))
+
     device = describe_device(session)
     if as_json:
-        document = {"device": device, "file": str(file), "problems": list(map(asdict, problems))}
-        print(json.dumps(document, indent=2))
+        document = {"device": device, "file": stored, "problems": list(map(asdict, problems))}
+        print_json(document)
         return
 
     print_table(["Problem"], ["Tried", "Rejected", "Untuned ms", "ms"], map(_row, problems))
-    print(f"\n{device}\nStored in {printable(str(file))}")
+    print(f"\n{device}\nStored in {printable(stored)}")
 
 
 def _row(problem: Problem) -> list[str]:

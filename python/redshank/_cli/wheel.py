@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from redshank._cli import options
+from redshank._cli.terminal import print_json
 from redshank._stand_in.distribution import write_wheel
 
 Folder = Annotated[
@@ -12,7 +14,11 @@ Folder = Annotated[
 ]
 
 
-def wheel(*, folder: Folder = Path()) -> None:
+def wheel(*, folder: Folder = Path(), as_json: options.Json = False) -> None:
     """Write a wheel called onnxruntime that holds Redshank, and print its path."""
     folder.mkdir(parents=True, exist_ok=True)
-    print(write_wheel(folder.absolute()))
+    path = str(write_wheel(folder.absolute()))
+    if as_json:
+        print_json({"wheel": path})
+    else:
+        print(path)

@@ -1,4 +1,4 @@
-"""Each kernel beside the CPU, at sizes that leave every kind of edge, and small enough to emulate."""
+"""Each kernel beside the CPU, at sizes that leave every kind of edge and are quick to emulate."""
 
 import numpy as np
 import pytest
