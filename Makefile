@@ -2,9 +2,10 @@
 #
 #   make demo           rank sentences with a trained model
 #   make build          build, and install into .venv
+#   make wheel          write a self-contained wheel and an sdist in dist/
 #   make test           run the C++ and Python tests
 #   make test-sanitize  run the C++ tests under ASan with UBSan, and under TSan (installs clang)
-#   make fuzz           fuzz the reader, and loading and running, for FUZZ_SECONDS each
+#   make fuzz           fuzz the readers, and loading and running, for FUZZ_SECONDS each
 #   make test-platforms test other processors, Windows and bare metal under emulators; the parts are
 #                       test-kernels-{x86,aarch64,armv7}, test-inner-loops, test-aarch64,
 #                       test-windows and test-bare-metal
@@ -12,6 +13,10 @@
 #                       oclgrind (installs software devices and PyTorch)
 #   make test-gpu-quick run a part of that, as CI does
 #   make test-trained   compare trained models with ONNX Runtime (installs PyTorch)
+#   make test-frameworks
+#                       compare the other formats' readers with TensorFlow, MXNet and OpenCV 4
+#   make test-package   install from the wheel, the sdist and the last commit, and use each
+#   make test-ray       run batch inference and a server on a Ray cluster of two nodes
 #   make test-clients   run applications of ONNX Runtime on Redshank (installs PyTorch)
 #   make test-clients-quick
 #                       run only magika, as CI does
@@ -27,6 +32,7 @@
 
 PYTHON ?= python3
 export JOBS ?= $(shell nproc)
+FUZZERS ?= reader run legacy
 FUZZ_SECONDS ?= 900
 
 BIN := .venv/bin
@@ -48,10 +54,10 @@ sanitized = cmake -S . -B build-$(1) -G Ninja -DCMAKE_CXX_COMPILER=clang++-19 -D
 	-DREDSHANK_BUILD_TESTS=ON -DREDSHANK_SANITIZE=$(1) && \
 	cmake --build build-$(1) --parallel $(JOBS) --target $(2)
 
-.PHONY: demo build build-tests docs lint format clean system-packages clang-tools sanitizers
+.PHONY: demo build wheel build-tests docs lint format clean system-packages clang-tools sanitizers
 .PHONY: test test-sanitize test-address test-thread fuzz test-trained test-clients test-clients-quick
 .PHONY: test-platforms $(KERNEL_TESTS) test-inner-loops test-aarch64 test-windows test-bare-metal
-.PHONY: test-gpu test-gpu-quick software-gpus bench bench-gpu bench-scaling
+.PHONY: test-frameworks test-package test-ray test-gpu test-gpu-quick software-gpus bench bench-gpu bench-scaling
 .NOTPARALLEL: # Targets share one environment and one build, which is parallel within itself.
 
 demo: build $(call needs,demo)
@@ -59,6 +65,14 @@ demo: build $(call needs,demo)
 
 build: $(call needs,build)
 	$(call install)
+
+# The wheel is built from the sdist, and then given copies of the system's libraries that it needs.
+wheel: $(call needs,package)
+	rm -rf build-wheel dist
+	$(BIN)/python -m build --outdir build-wheel \
+		$(addprefix --config-setting=cmake.define.,$(CMAKE_DEFINES))
+	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --lib-sdir /lib --wheel-dir dist build-wheel/*.whl
+	cp build-wheel/*.tar.gz dist
 
 build-tests: $(call needs,build)
 	$(call install,REDSHANK_BUILD_TESTS=ON)
@@ -79,12 +93,12 @@ test-address test-thread: test-%: sanitizers
 
 # A fuzzer stops at its first finding, and leaves the model in build-address/.
 fuzz: sanitizers build $(call needs,test)
-	$(call sanitized,address,redshank_fuzz_reader redshank_fuzz_run)
-	$(BIN)/python -m tests.fuzz.write_corpus build-address/seeds
-	cd build-address && for fuzzer in reader run; do \
+	$(call sanitized,address,$(addprefix redshank_fuzz_,$(FUZZERS)))
+	$(BIN)/python -m tests.fuzz.write_corpus build-address
+	cd build-address && for fuzzer in $(FUZZERS); do \
 		mkdir -p corpus-$$fuzzer && \
 		tests/fuzz/redshank_fuzz_$$fuzzer -max_total_time=$(FUZZ_SECONDS) -max_len=24000 -timeout=60 \
-			-malloc_limit_mb=128 corpus-$$fuzzer seeds || exit; \
+			-malloc_limit_mb=128 corpus-$$fuzzer seeds-$$fuzzer || exit; \
 	done
 
 test-platforms: $(KERNEL_TESTS) test-inner-loops test-aarch64 test-windows test-bare-metal
@@ -110,6 +124,16 @@ test-gpu-quick: software-gpus build $(call needs,test)
 
 test-trained: build $(call needs,test export classical)
 	$(BIN)/pytest tests/trained
+
+test-frameworks: build $(call needs,test mxnet opencv4 tensorflow)
+	@tools/install_packages.sh libgomp1 libquadmath0
+	$(BIN)/pytest tests/frameworks
+
+test-package: wheel $(call needs,test)
+	$(BIN)/pytest tests/package
+
+test-ray: build $(call needs,test ray)
+	$(BIN)/pytest tests/ray_cluster
 
 test-clients: build-tests $(call needs,test clients export)
 	$(BIN)/pytest tests/clients
@@ -152,7 +176,7 @@ format: clang-tools $(call needs,lint)
 	$(BIN)/ruff format
 
 clean:
-	rm -rf build build-* .mypy_cache .pytest_cache .ruff_cache
+	rm -rf build build-* dist .mypy_cache .pytest_cache .ruff_cache
 
 system-packages:
 	@tools/install_packages.sh $$(cat packages.txt)
@@ -173,7 +197,7 @@ $(BIN)/pip: | system-packages
 	$(BIN)/pip install --quiet --requirement $<
 	@touch $@
 
-# It cannot share an environment with the OpenCV that the tests use.
-.venv/opencv4.installed: requirements/opencv4.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-deps --upgrade --target .venv/opencv4 --requirement $<
+# These cannot share an environment with the rest, so each has a folder for PYTHONPATH.
+$(call needs,mxnet opencv4 tensorflow): .venv/%.installed: requirements/%.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-warn-conflicts --upgrade --target .venv/$* --requirement $<
 	@touch $@

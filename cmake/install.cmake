@@ -1,4 +1,4 @@
-# What `cmake --install` installs: the headers, the libraries and a package for find_package(redshank).
+# What `cmake --install` installs: the headers, the libraries, and packages for CMake and pkg-config.
 
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
@@ -26,3 +26,9 @@ install(TARGETS redshank_ort DESTINATION ${CMAKE_INSTALL_LIBDIR}/redshank)
 install(DIRECTORY include/redshank TYPE INCLUDE)
 install(EXPORT redshank NAMESPACE redshank:: FILE redshank-config.cmake DESTINATION ${package_dir})
 install(FILES ${version_file} DESTINATION ${package_dir})
+
+# Its paths are relative, so it holds for whatever prefix `cmake --install` is given.
+set(pkgconfig_dir ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+file(RELATIVE_PATH prefix_from_pkgconfig /prefix/${pkgconfig_dir} /prefix)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/redshank.pc.in redshank.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/redshank.pc DESTINATION ${pkgconfig_dir})

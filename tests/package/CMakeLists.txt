@@ -15,6 +15,8 @@ add_test(NAME Package.BuildsAndRunsTheExample
           -DGENERATOR=${CMAKE_GENERATOR}
           -DMAKE_PROGRAM=${CMAKE_MAKE_PROGRAM}
           -DCOMPILER=${CMAKE_CXX_COMPILER}
+          -DPKG_CONFIG=${PKG_CONFIG_EXECUTABLE}
+          -DLIBDIR=${CMAKE_INSTALL_LIBDIR}
           -DFLAGS=${CMAKE_CXX_FLAGS}
           -P ${CMAKE_CURRENT_SOURCE_DIR}/check_example.cmake)
 

@@ -82,6 +82,11 @@ def _files() -> dict[str, Path]:
     # The C library looks for the engine in the folder above its own.
     files[f"onnxruntime/capi/{library.name}"] = library
     files["onnxruntime/libredshank.so"] = binaries / "libredshank.so"
+
+    # A repaired wheel has what the engine links to in a folder beside it.
+    for path in binaries.glob("lib/*"):
+        for folder in ("onnxruntime", f"{ENGINE}/redshank"):
+            files[f"{folder}/lib/{path.name}"] = path
     return dict(sorted(files.items()))
 
 
