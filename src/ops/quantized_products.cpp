@@ -268,7 +268,11 @@ class QuantizedProduct : public CompositeOperator {
     const Index channels = filter ? (*filter)[0] : 0;
     const Index slice =
         filter ? kExactDepth / std::max<Index>(checked_product(filter->slice(1)), 1) : 0;
-    const bool can_slice = parts.node().attributes.get<Index>("group", 1) == 1 && image &&
+
+    // Each slice takes nodes, and the sizes of weights that are an input cost a file nothing.
+    constexpr Index kMostSlices = 1024;
+    const bool can_slice = channels <= kMostSlices * slice &&
+                           parts.node().attributes.get<Index>("group", 1) == 1 && image &&
                            image->size() >= 2 && (*image)[1] == channels;
 
     // By way of int64, a sum that is too large wraps.

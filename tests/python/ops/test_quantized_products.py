@@ -8,6 +8,8 @@ from tests.python.models import (
     check,
     check_operator,
     check_operator_error,
+    load,
+    make_model,
     node,
     one_node,
     reference,
@@ -174,3 +176,11 @@ def test_zero_points_that_do_not_fit_are_refused(message, op_type, shapes):
 def test_a_zero_point_must_have_the_type_of_its_operand():
     a = codes(np.uint8, 2, 2)
     check_operator_error("to be uint8, not int8", "MatMulInteger", a, a, np.int8(0))
+
+
+def test_a_huge_declared_filter_does_not_make_a_huge_graph():
+    codes = np.zeros((1, 1, 5, 5), np.uint8)
+    model = make_model([node("ConvInteger", "x w", "y")], {"x": codes, "w": codes})
+    for declared in model.graph.input:
+        declared.type.tensor_type.shape.dim[1].dim_value = 2**34
+    assert load(model).get_outputs()[0].shape == [1, 1, 1, 1]
