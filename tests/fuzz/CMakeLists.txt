@@ -1,25 +1,25 @@
 # Every build compiles these, to keep them in step with the engine. Only one can link them.
-add_library(redshank_fuzz_mutator OBJECT mutator.cpp)
-target_link_libraries(redshank_fuzz_mutator PRIVATE redshank_settings)
-target_include_directories(redshank_fuzz_mutator PRIVATE ..)
-if(REDSHANK_SANITIZE STREQUAL "address")
-  # It takes most of a fuzzer's time otherwise.
-  target_compile_options(redshank_fuzz_mutator PRIVATE
-    -fno-sanitize=all -fno-sanitize-coverage=inline-8bit-counters,pc-table)
+foreach(part legacy legacy_mutator mutator reader run)
+  add_library(redshank_fuzz_${part}_objects OBJECT ${part}.cpp)
+  target_link_libraries(redshank_fuzz_${part}_objects PRIVATE redshank_settings)
+  target_include_directories(redshank_fuzz_${part}_objects PRIVATE ..)
+endforeach()
+
+if(NOT REDSHANK_SANITIZE STREQUAL "address")
+  return()
 endif()
 
-foreach(fuzzer legacy reader run)
-  set(objects redshank_fuzz_${fuzzer}_objects)
-  add_library(${objects} OBJECT ${fuzzer}.cpp)
-  target_link_libraries(${objects} PRIVATE redshank_settings)
-  target_include_directories(${objects} PRIVATE ..)
+function(add_fuzzer name mutator)
+  add_executable(redshank_fuzz_${name})
+  target_link_libraries(redshank_fuzz_${name} PRIVATE
+    redshank_fuzz_${name}_objects redshank_fuzz_${mutator}_objects redshank_engine)
+  target_link_options(redshank_fuzz_${name} PRIVATE -fsanitize=fuzzer)
 
-  if(REDSHANK_SANITIZE STREQUAL "address")
-    add_executable(redshank_fuzz_${fuzzer})
-    target_link_libraries(redshank_fuzz_${fuzzer} PRIVATE ${objects} redshank_engine)
-    if(NOT fuzzer STREQUAL "legacy")
-      target_link_libraries(redshank_fuzz_${fuzzer} PRIVATE redshank_fuzz_mutator)
-    endif()
-    target_link_options(redshank_fuzz_${fuzzer} PRIVATE -fsanitize=fuzzer)
-  endif()
-endforeach()
+  # It takes most of a fuzzer's time otherwise.
+  target_compile_options(redshank_fuzz_${mutator}_objects PRIVATE
+    -fno-sanitize=all -fno-sanitize-coverage=inline-8bit-counters,pc-table)
+endfunction()
+
+add_fuzzer(legacy legacy_mutator)
+add_fuzzer(reader mutator)
+add_fuzzer(run mutator)
