@@ -59,14 +59,14 @@ target_compile_definitions(redshank_engine PRIVATE REDSHANK_VERSION="${PROJECT_V
 target_compile_options(redshank_engine PRIVATE $<$<CONFIG:Release>:-O2 -ftree-vectorize>)
 # The other frameworks' readers are long, and run once.
 file(GLOB reader_sources CONFIGURE_DEPENDS src/formats/*/*.cpp)
-set_source_files_properties(${reader_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+set_source_files_properties(${reader_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>
+  SKIP_PRECOMPILE_HEADERS ON)
 if(TARGET redshank_kernels_avx2)
   set_source_files_properties(src/session/checksum_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2
     SKIP_PRECOMPILE_HEADERS ON)
 endif()
-if(REDSHANK_SANITIZE)
-  redshank_precompile(redshank_engine)
-endif()
+redshank_precompile(redshank_engine)
+set_source_files_properties(src/base/text.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON) # It sets fmt up.
 
 add_library(redshank SHARED)
 add_library(redshank::redshank ALIAS redshank)

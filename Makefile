@@ -39,6 +39,8 @@ BIN := .venv/bin
 CXX_SOURCES = $(shell find bench examples include python src tests tools -name '*.cpp' -o -name '*.h')
 CMAKE_OPTIONS = $(addprefix -D,$(CMAKE_DEFINES))
 KERNEL_TESTS = $(addprefix test-kernels-,x86 aarch64 armv7)
+# What clang says of g++'s flags, precompiled headers and library. g++ itself checks for deprecations.
+TIDY_NOISE = unknown-warning-option ignored-optimization-argument ignored-gch deprecated-declarations
 PLUGIN_FLAGS = -std=c++20 -isystem $(shell llvm-config-19 --includedir)
 
 # Names the stamps of the given lists in requirements/.
@@ -163,8 +165,7 @@ lint: clang-tools build-tests build/tidy_scope.so $(call needs,lint test)
 	$(BIN)/mypy
 	$(BIN)/python tools/check_layers.py
 	run-clang-tidy-19 -p build -j $(JOBS) -quiet -warnings-as-errors='*' -load build/tidy_scope.so \
-		-extra-arg=-Wno-unknown-warning-option -extra-arg=-Wno-ignored-optimization-argument \
-		'^(?!.*/site-packages/)'
+		$(addprefix -extra-arg=-Wno-,$(TIDY_NOISE)) '^(?!.*(/site-packages/|/cmake_pch))'
 	clang-tidy-19 --quiet --load build/tidy_scope.so tools/tidy_scope.cpp -- $(PLUGIN_FLAGS)
 
 build/tidy_scope.so: tools/tidy_scope.cpp | clang-tools

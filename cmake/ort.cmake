@@ -10,6 +10,7 @@ add_library(redshank_ort_objects OBJECT ${ort_sources} src/base/error.cpp src/ba
 target_link_libraries(redshank_ort_objects PUBLIC
   redshank redshank_settings Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(redshank_ort_objects PRIVATE $<$<CONFIG:Release>:-O2>)
+redshank_precompile(redshank_ort_objects)
 
 add_library(redshank_ort SHARED src/ort/entry_points.cpp)
 target_link_libraries(redshank_ort PRIVATE redshank_ort_objects)

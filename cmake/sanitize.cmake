@@ -17,9 +17,3 @@ add_link_options(${sanitizers})
 
 # The sanitizers' own functions come from the executable, so a library cannot resolve them.
 target_link_options(redshank_settings INTERFACE LINKER:-z,undefs)
-
-# These builds start from nothing more often than not, and this saves a quarter of the time.
-function(redshank_precompile target)
-  target_precompile_headers(${target} PRIVATE <algorithm> <array> <cmath> <functional> <map> <memory>
-    <mutex> <optional> <span> <string> <variant> <vector> ${ARGN})
-endfunction()

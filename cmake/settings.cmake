@@ -21,3 +21,10 @@ target_include_directories(redshank_settings INTERFACE ${REDSHANK_ROOT}/include 
 target_compile_options(redshank_settings INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off -fno-math-errno
   $<$<BOOL:${REDSHANK_WERROR}>:-Werror>)
+
+# Parsing these is a quarter of a typical file's time.
+function(redshank_precompile target)
+  target_precompile_headers(${target} PRIVATE <algorithm> <array> <cmath> <filesystem> <fmt/core.h>
+    <functional> <list> <map> <memory> <mutex> <numeric> <optional> <ranges> <set> <span> <string>
+    <unordered_map> <variant> <vector> ${ARGN})
+endfunction()
