@@ -25,9 +25,6 @@ constexpr std::uint32_t bytes_field(std::uint32_t number) {
 constexpr std::uint32_t fixed32_field(std::uint32_t number) {
   return protozero::tag_and_type(number, protozero::pbf_wire_type::fixed32);
 }
-constexpr std::uint32_t fixed64_field(std::uint32_t number) {
-  return protozero::tag_and_type(number, protozero::pbf_wire_type::fixed64);
-}
 
 inline Message message_in(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
 

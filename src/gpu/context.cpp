@@ -228,7 +228,7 @@ void Context::run(Launch launch, Index groups, Index threads) {
   launch.integer("first_group", 0).define("THREADS", threads);
   launch.words.resize(round_up(std::ssize(launch.words), 4));
 
-  const Driver::Handle program = program_for(launch);
+  Driver::Handle program = program_for(launch);
   for (Index first = 0; first < groups; first += Driver::kMostGroups) {
     launch.words[first_group] = to_word(first);
     driver_->launch(program, buffers, launch.words, std::min(groups - first, Driver::kMostGroups),

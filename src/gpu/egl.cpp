@@ -30,6 +30,7 @@ namespace {
   X(QueryString)
 
 struct EglApi {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declarator
 #define REDSHANK_MEMBER(name) decltype(&::egl##name) name;
   REDSHANK_EGL_FUNCTIONS(REDSHANK_MEMBER)
 #undef REDSHANK_MEMBER

@@ -44,6 +44,7 @@ namespace redshank::gpu {
   X(UseProgram)
 
 struct GlesApi {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declarator
 #define REDSHANK_MEMBER(name) decltype(&::gl##name) name;
   REDSHANK_GLES_FUNCTIONS(REDSHANK_MEMBER)
 #undef REDSHANK_MEMBER

@@ -47,6 +47,7 @@ namespace redshank::gpu {
   X(SetKernelArg)
 
 struct OpenClApi {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declarator
 #define REDSHANK_MEMBER(name) decltype(&::cl##name) name;
   REDSHANK_OPENCL_FUNCTIONS(REDSHANK_MEMBER)
 #undef REDSHANK_MEMBER

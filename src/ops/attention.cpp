@@ -170,8 +170,9 @@ class Attend final : public Operator {
     kKeep,
     kPastKeys,
     kPastValues,
-    kLengths = kAttendLengths
+    kLengths
   };
+  static_assert(kLengths == kAttendLengths);
 
   static std::size_t past_of(std::size_t i) { return i == kKeys ? kPastKeys : kPastValues; }
 

@@ -18,10 +18,9 @@ auto with_opencl(const std::shared_ptr<Accelerator>& device, const auto& action)
 }
 
 /// Throws unless this is a tensor, which lies within its buffer if it is on a device.
-const Tensor& checked(const Tensor& tensor) {
+void check(const Tensor& tensor) {
   if (!tensor) fail(ErrorCode::InvalidArgument, "A tensor is needed, not a handle to nothing.");
   device_of(tensor);
-  return tensor;
 }
 
 /// The dense layout of a tensor that a caller describes. Throws if there can be none.
@@ -48,7 +47,8 @@ Tensor Device::allocate(ElementType type, Tensor::Sizes shape) const {
 }
 
 Tensor Device::upload(const Tensor& tensor) const {
-  return compute::dense_copy(checked(tensor), *device_);
+  check(tensor);
+  return compute::dense_copy(tensor, *device_);
 }
 
 void Device::wait() const { context_of(device_).wait(); }
@@ -63,7 +63,7 @@ Tensor Device::borrow(void* buffer, ElementType type, Tensor::Sizes shape,
   if (std::cmp_greater(byte_offset, locate(memory.get()).size))
     fail(ErrorCode::InvalidArgument, "The offset {} is beyond the OpenCL buffer.", byte_offset);
   Tensor tensor = Tensor::borrow(type, shape, memory.get() + byte_offset, {}, memory);
-  checked(tensor);
+  check(tensor);
   return tensor;
 }
 
@@ -106,12 +106,15 @@ Tensor Device::map(const Tensor& tensor) const {
 }
 
 Tensor download(const Tensor& tensor) {
+  check(tensor);
   Crew alone;
-  return compute::dense_copy(checked(tensor), alone);
+  return compute::dense_copy(tensor, alone);
 }
 
 void copy(const Tensor& from, const Tensor& to) {
-  if (checked(from).type() != checked(to).type() || !std::ranges::equal(from.shape(), to.shape()) ||
+  check(from);
+  check(to);
+  if (from.type() != to.type() || !std::ranges::equal(from.shape(), to.shape()) ||
       from.type() == ElementType::String) {
     fail(ErrorCode::InvalidArgument, "A tensor of {} {} cannot be copied to one of {} {}.",
          to_string(from.type()), to_string(from.shape()), to_string(to.type()),

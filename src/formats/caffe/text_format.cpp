@@ -151,9 +151,9 @@ class Parser {
        field.line, field.is_message ? "a message" : text("'{}'", field.value));
 }
 
-const Field& as_message(const Field& field) {
+const Field* as_message(const Field& field) {
   if (!field.is_message) refuse_value(field, "a message");
-  return field;
+  return &field;
 }
 
 std::string as_word(const Field& field) {
@@ -201,8 +201,7 @@ bool Field::has(std::string_view field) const {
 }
 
 std::vector<const Field*> Field::messages(std::string_view field) const {
-  return read_all<std::vector<const Field*>>(*this, field,
-                                             [](const Field& one) { return &as_message(one); });
+  return read_all<std::vector<const Field*>>(*this, field, as_message);
 }
 
 Strings Field::words(std::string_view field) const {
@@ -219,7 +218,7 @@ Floats Field::reals(std::string_view field) const {
 
 const Field& Field::message(std::string_view field) const {
   const Field* const found = find_one(*this, field);
-  return found != nullptr ? as_message(*found) : made_once([] { return Field(); });
+  return found != nullptr ? *as_message(*found) : made_once([] { return Field(); });
 }
 
 std::string Field::word(std::string_view field, std::string_view fallback) const {

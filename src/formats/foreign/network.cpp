@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "base/spelling.h"
 #include "formats/companion.h"
@@ -53,9 +54,9 @@ Term result_at(Port port, const Network& network, const Results& results) {
 void Network::choose_outputs(std::span<const std::string> names, std::span<const NamedPort> known) {
   if (!names.empty()) outputs.clear();
   for (const std::string& name : names) {
-    const auto found = std::find_if(known.rbegin(), known.rend(),
-                                    [&](const NamedPort& port) { return port.name == name; });
-    if (found != known.rend()) {
+    const auto latest_first = std::views::reverse(known);
+    if (const auto found = std::ranges::find(latest_first, name, &NamedPort::name);
+        found != latest_first.end()) {
       outputs.push_back(*found);
       continue;
     }

@@ -1,6 +1,7 @@
 #include "formats/foreign/translation.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -180,8 +181,8 @@ Document Translation::finish(std::string graph_name) const {
     return std::ranges::any_of(node.outputs, [&](Edge* edge) { return needed.contains(edge); });
   };
   for (const auto& [name, value] : outputs_) needed.insert(value.edge());
-  for (auto node = graph_.nodes().rbegin(); node != graph_.nodes().rend(); ++node) {
-    if (is_needed(*node)) needed.insert(node->inputs.begin(), node->inputs.end());
+  for (const Node& node : std::views::reverse(graph_.nodes())) {
+    if (is_needed(node)) needed.insert(node.inputs.begin(), node.inputs.end());
   }
 
   Document document;

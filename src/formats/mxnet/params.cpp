@@ -1,6 +1,5 @@
 #include "formats/mxnet/params.h"
 
-#include <cstring>
 #include <utility>
 #include <vector>
 
@@ -34,7 +33,7 @@ class Cursor {
   template <typename T>
   T take() {
     T value;
-    std::memcpy(&value, take(sizeof(T)).data(), sizeof(T));
+    take(sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
     return value;
   }
 
@@ -45,8 +44,9 @@ class Cursor {
 /// Nothing, for an array that was never given a value.
 Tensor take_array(Cursor& cursor, const Ref<Storage>& storage) {
   const auto first = cursor.take<std::uint32_t>();
-  const bool has_magic = first >= kWithWideSizes && first <= kWithScalars;
-  if (has_magic && first != kWithWideSizes && cursor.take<std::int32_t>() != 0)
+  const bool has_storage_type = first == kWithStorageType || first == kWithScalars;
+  const bool has_magic = has_storage_type || first == kWithWideSizes;
+  if (has_storage_type && cursor.take<std::int32_t>() != 0)
     fail(ErrorCode::NotImplemented, "It has a sparse array.");
 
   const std::uint32_t rank = has_magic ? cursor.take<std::uint32_t>() : first;

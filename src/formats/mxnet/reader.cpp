@@ -123,6 +123,7 @@ class Reader {
   /// Each node by its own name, and then each value that is read or given by MXNet's.
   [[nodiscard]] std::vector<NamedPort> names(std::size_t count) const {
     std::vector<NamedPort> known;
+    known.reserve(count);
     for (std::size_t index = 0; index < count; ++index)
       known.push_back({network_.layers[index].name, {index}});
     for (std::size_t index = 0; index < count; ++index) {

@@ -1,6 +1,7 @@
 // Operations that make, measure and rearrange tensors.
 
 #include <algorithm>
+#include <ranges>
 
 #include "formats/tensorflow/operation.h"
 #include "value/tensor.h"
@@ -179,8 +180,7 @@ class StridedSlice {
           "Slice",
           {concat(starts_, 0), concat(ends_, 0), y.list(layout.axes(axes_)), y.list(strides_)}));
     }
-    for (auto pick = picks_.rbegin(); pick != picks_.rend(); ++pick)
-      y = y.gather(pick->first, pick->second);
+    for (const auto& [axis, place] : std::views::reverse(picks_)) y = y.gather(axis, place);
     return y.unsqueeze(added_);
   }
 

@@ -150,7 +150,7 @@ def test_a_runs_config_entries_are_kept_unless_they_claim_to_be_redshanks():
         (
             "redshank.speed",
             "0",
-            "After 'redshank.' it takes 'companion', 'memory_limit', 'outputs', 'precision', 'winograd'.",
+            "it takes 'companion', 'memory_limit', 'outputs', 'precision', 'winograd'.",
         ),
         ("Redshank.winograd", "0", "no option called"),
         ("redshank.winograd", "off", "must be '0' or '1', not 'off'"),
