@@ -18,7 +18,7 @@ def errors_from(original: Path, trial: Trial, engines: Iterable[str]) -> dict[st
 
     def outputs(engine: str, model: Path) -> Any:
         with EngineProcess(engine) as process:
-            process.call("start", engine, str(model), trial.threads, [trial.feed])
+            process.call("start", engine, str(model), trial.threads, [trial.feed], {})
             return np.concatenate(process.call("outputs"), axis=None, dtype=np.float64)
 
     expected = outputs("onnxruntime", original)

@@ -61,7 +61,9 @@ def _measure(engine: str, workload: str, seconds: float, rounds: int) -> tuple[f
         pool = stack.enter_context(ThreadPoolExecutor(PROCESSES))
         processes = [stack.enter_context(EngineProcess(engine)) for _ in range(PROCESSES)]
         list(
-            pool.map(lambda each: each.call("start", engine, str(model), CORES, [feed]), processes)
+            pool.map(
+                lambda each: each.call("start", engine, str(model), CORES, [feed], {}), processes
+            )
         )
 
         def throughput(active: list[EngineProcess]) -> float:

@@ -100,13 +100,27 @@ void find_extremes_of(const FindExtremes& args) {
   if (args.count < kStep) {
     take(in, in, args.count);
   } else {
+    // Two pairs of extremes, as one would wait for each comparison. Vectors may be taken twice.
     VectorOf<T> low = filled(least);
     VectorOf<T> high = filled(greatest);
-    for (Index next = 0; next < args.count; next += kStep) {
-      const VectorOf<T> x = vector_at(in + smaller(next, args.count - kStep));
-      low = lesser(low, x);
-      high = greater(high, x);
-    }
+    VectorOf<T> other_low = low;
+    VectorOf<T> other_high = high;
+    const auto take_two = [&](Index first, Index second) {
+      const VectorOf<T> a = vector_at(in + first);
+      const VectorOf<T> b = vector_at(in + second);
+      low = lesser(low, a);
+      high = greater(high, a);
+      other_low = lesser(other_low, b);
+      other_high = greater(other_high, b);
+    };
+    const Index last = args.count - kStep;
+    Index next = 0;
+#pragma GCC unroll 2
+    for (; next + kStep < last; next += 2 * kStep) take_two(next, next + kStep);
+    take_two(smaller(next, last), last);
+    low = lesser(low, other_low);
+    high = greater(high, other_high);
+
     T lows[kStep];
     T highs[kStep];
     write(lows, low);

@@ -37,6 +37,7 @@ def load_session(
     """Loads through ONNX Runtime's Python API, which is Redshank's too."""
     options = engine.SessionOptions()
     options.intra_op_num_threads = threads
+    options.log_severity_level = 3  # A warning at every run would be timed.
     for entry in (entries or {}).items():
         options.add_session_config_entry(*entry)
     session = engine.InferenceSession(model, options, providers=providers)
