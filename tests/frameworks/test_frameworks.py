@@ -22,6 +22,7 @@ NOT_IN_OPENCV = {
     "clip",
     "detection_output_of_nothing",
     "embed",
+    "log",
     "lrn_within_channel",
     "lstm",
     "proposal",

@@ -58,9 +58,13 @@ Terms reshape(const Operation& operation) {
   const Term result = source.reshape(operation.input(1));
   if (!result.has_rank() || !source.has_rank() || source.rank() != 4) return {result};
 
-  const bool is_pooled = source.dim(2) == 1 && source.dim(3) == 1;
+  // The batch is not compared, as it is whatever the other sizes leave.
   const Term moved = source.transpose({0, 2, 3, 1});
-  return {is_pooled && moved.shape() == result.shape() ? moved : result};
+  const bool is_pooled = source.dim(2) == 1 && source.dim(3) == 1;
+  return {is_pooled && result.rank() == 4 &&
+                  std::ranges::equal(moved.shape().slice(1), result.shape().slice(1))
+              ? moved
+              : result};
 }
 
 Terms squeeze(const Operation& operation) {

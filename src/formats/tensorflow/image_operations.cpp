@@ -236,7 +236,13 @@ Terms resize_image(const Operation& operation) {
     attributes.set("cubic_coeff_a", -0.5F);
     attributes.set("exclude_outside", Index{1});
   }
-  return {format.from_onnx(resize(x, operation.input(1), attributes))};
+  if (node.op != "ResizeBicubic")
+    return {format.from_onnx(resize(x, operation.input(1), attributes))};
+
+  // ONNX Runtime would move the transpositions through it, and then refuse what it had made.
+  const Term planes = x.reshape(concat({x.list({-1, 1}), x.sizes(2)}, 0));
+  const Term y = resize(planes, operation.input(1), attributes);
+  return {format.from_onnx(y.reshape(concat({x.sizes(0, 2), y.sizes(2)}, 0)))};
 }
 
 Terms move_blocks(const Operation& operation) {

@@ -27,6 +27,20 @@ def test_only_the_ends_of_a_network_are_transposed(tmp_path):
     assert converted_operators(CASES["image_network"].write(tmp_path))["Transpose"] == 2
 
 
+def test_a_pooled_image_gets_its_axes_back_without_a_transposition(tmp_path):
+    nodes = node("Conv2D", "a", "x", FILTER, strides=ONES, padding="VALID")
+    nodes += node("Mean", "m", "a", [1, 2]) + node("Shape", "s", "m")
+    nodes += node("StridedSlice", "n", "s", [0], [1], [1], shrink_axis_mask=1)
+    nodes += (
+        node("Pack", "p", "n", 1, 1, 4)
+        + node("Reshape", "r", "m", "p")
+        + node("Mul", "y", "a", "r")
+    )
+    path, a = Case(nodes, X).write(tmp_path, free=True), convolve(X)
+    check(path, {"x": X}, {"y": a * a.mean((1, 2), keepdims=True)})
+    assert converted_operators(path)["Transpose"] == 2
+
+
 def test_channels_last_costs_no_step(tmp_path):
     session = redshank.InferenceSession(CASES["image_network"].write(tmp_path))
     steps = {step.op_type for step in session._profile({"x": X}, 1).steps}
