@@ -186,7 +186,7 @@ sanitizers: system-packages
 	@tools/install_packages.sh clang-19 libclang-rt-19-dev llvm-19
 
 software-gpus:
-	@tools/install_packages.sh pocl-opencl-icd libegl-mesa0 libgl1-mesa-dri oclgrind
+	@tools/install_packages.sh ocl-icd-libopencl1 pocl-opencl-icd libegl-mesa0 libgl1-mesa-dri oclgrind
 
 clang-tools:
 	@tools/install_packages.sh clang-format-19 clang-tidy-19 libclang-19-dev llvm-19 llvm-19-dev

@@ -65,6 +65,17 @@ class OrtPaths : public OrtSessions {
   fs::path model = folder / u8"modèle.onnx";
 };
 
+TEST_F(OrtPaths, MayNameAnotherFrameworksModel) {
+  model.replace_extension(".prototxt");
+  std::ofstream(model) << R"(
+    input: "x" input_shape { dim: 2 }
+    layer { type: "Reduction" bottom: "x" top: "y" }
+    layer { type: "Reshape" bottom: "y" top: "y" reshape_param { shape { dim: 1 } } }
+    layer { type: "Tile" bottom: "y" top: "y" tile_param { axis: 0 tiles: )"
+                       << kColumns << " } }";
+  EXPECT_EQ(try_model(), "ok");
+}
+
 TEST_F(OrtPaths, AppearInMessagesAsUtf8) {
   EXPECT_THAT(try_model(),
               StartsWith("3: Load model from " + testing::TempDir() + "redshank-é鷸🐦"));

@@ -1,6 +1,7 @@
 """Models that their authors published. They are not in the repository, so these may be skipped."""
 
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,9 @@ import pytest
 
 from redshank._cli.model import Model
 from tests.python.legacy.checking import check, input_shapes, refusal, results_of
+from tests.python.legacy.mxnet_cases import params
+from tests.python.legacy.references import softmax
+from tests.python.models import floats
 
 ROOT = Path(__file__).resolve().parents[3]
 FOLDER = Path(os.environ.get("LEGACY_MODELS", ROOT.parent / "shared" / "legacy"))
@@ -55,6 +59,29 @@ def test_mxnet_mtcnn_is_caffes_with_rows_and_columns_swapped(stage):
     assert len(by_width) == len(expected)
     for wanted in expected.values():
         np.testing.assert_allclose(by_width[wanted.shape[1]], wanted, atol=1e-5)
+
+
+def test_a_symbol_of_mxnets_first_release(tmp_path):
+    sizes, weights = [12, 128, 64, 10], {}
+    x = y = floats(2, 12)
+    for i in (1, 2, 3):
+        w, b = floats(sizes[i], sizes[i - 1]) / 8, floats(sizes[i])
+        weights |= {f"fc{i}_weight": w, f"fc{i}_bias": b}
+        y = (y if i == 1 else y.clip(0)) @ w.T + b
+    for name in ("gamma", "beta", "moving_mean", "moving_var"):
+        weights[f"batchnorm0_{name}"] = variance = abs(floats(10))
+    y = softmax((y - variance) / np.sqrt(variance + 0.001) + variance, 1)
+
+    shutil.copy(FOLDER / "mxnet/old_formats/save_000800.json", tmp_path)
+    (tmp_path / "old.params").write_bytes(params(weights, version=0))
+    check(tmp_path / "save_000800.json", {"data": x}, {"softmax_output": y})
+
+
+def test_mxnets_oldest_arrays_are_read_to_their_end():
+    """They are a list with no names, which no symbol could use."""
+    folder = FOLDER / "mxnet/old_formats"
+    fault = refusal(folder / "save_000800.json", companion=folder / "legacy_ndarray.v0")
+    assert "Its 6 arrays have no names" in fault
 
 
 def test_a_loop_is_refused_by_name():
