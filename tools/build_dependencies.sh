@@ -35,8 +35,8 @@ cmake -S utf8proc -B build -G Ninja --toolchain "$toolchain" --install-prefix "$
 cmake --build build --target install
 
 cmake -S libjpeg-turbo -B build-jpeg -G Ninja --toolchain "$toolchain" --install-prefix "$prefix" \
-    -DCMAKE_BUILD_TYPE=Release -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_INSTALL_LIBDIR=lib \
-    -DENABLE_SHARED=OFF -DWITH_SIMD=OFF -DWITH_TURBOJPEG=OFF
+    -DCMAKE_BUILD_TYPE=Release -DCMAKE_POSITION_INDEPENDENT_CODE=ON \
+    -DCMAKE_INSTALL_LIBDIR="$prefix/lib" -DENABLE_SHARED=OFF -DWITH_SIMD=OFF -DWITH_TURBOJPEG=OFF
 cmake --build build-jpeg --target install
 
 # Debian leaves out RE2's tables of Unicode, which only its Makefile can write.

@@ -84,6 +84,18 @@ def test_commands_take_a_companion_and_other_outputs(command, cli, tmp_path):
     assert not json.loads(outcome.out).get("unsupported")
 
 
+@pytest.mark.parametrize("case", [PRODUCT, mxnet_cases.CASES["prelu"]], ids=["caffe", "mxnet"])
+def test_a_hub_model_comes_with_its_companion(case, cli, tmp_path, monkeypatch):
+    def snapshot_download(repository, allow_patterns):
+        Path(repository).mkdir(parents=True)
+        for file in {file for pattern in allow_patterns for file in tmp_path.glob(pattern)}:
+            file.rename(Path(repository, file.name))
+        return repository
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    assert cli("convert", f"hf:owner/repo/{case.write(tmp_path).name}", "-o", "m.onnx").status == 0
+
+
 def test_generated_inputs_have_the_sizes_in_the_prototxt(cli, tmp_path):
     path = caffe_cases.CASES["absolute"].write(tmp_path)
     outcome = cli("run", path, "--random", "--dim", "width=9", "--json")
