@@ -27,6 +27,24 @@ HUGE, SLACK = 8 * MEGABYTE, 6 * MEGABYTE
 # Memory that no run has needed for 64 runs is given back.
 ENOUGH_RUNS = 100
 
+PR_SET_THP_DISABLE = 41
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _without_huge_pages():
+    """NumPy asks for huge pages in the heap, and Linux then fills its holes, 16 MB at a time.
+
+    That would make even an idle process grow.
+    """
+
+    def disable(flag):
+        arguments = map(ctypes.c_ulong, (flag, 0, 0, 0))
+        assert ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, *arguments) == 0
+
+    disable(True)
+    yield
+    disable(False)
+
 
 def resident():
     return 1024 * int(re.search(r"RssAnon:\s*(\d+)", Path("/proc/self/status").read_text())[1])
