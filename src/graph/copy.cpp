@@ -1,35 +1,36 @@
 #include "graph/copy.h"
 
-#include <algorithm>
-#include <functional>
-#include <unordered_map>
-
 namespace redshank {
+
+EdgeCopies::EdgeCopies(Graph& graph)
+    : EdgeCopies([&graph](const Edge& original) {
+        Edge* const copy = original.constant ? graph.add_constant(original.name, original.constant)
+                                             : graph.add_edge(original.name);
+        copy->identity = original.identity;
+        return copy;
+      }) {}
+
+Edge* EdgeCopies::of(const Edge* original) {
+  const auto [entry, is_new] = copies_.try_emplace(original);
+  if (is_new) entry->second = make_(*original);
+  return entry->second;
+}
+
+Node EdgeCopies::of(Node original) {
+  for (Edge*& input : original.inputs) input = of(input);
+  for (Edge*& output : original.outputs) output = of(output);
+  return original;
+}
 
 Graph copy_of(const Graph& original) {
   Graph graph;
-  std::unordered_map<const Edge*, Edge*> copies{{nullptr, nullptr}};
+  EdgeCopies copies(graph);
   for (const Edge* input : original.inputs()) {
-    std::optional<Shape> shape = input->shape;
-    if (shape) std::ranges::replace_if(*shape, std::not_fn(&Dim::is_number), Dim::unknown());
-    copies[input] = graph.add_input(input->name, input->value_type(), std::move(shape));
+    copies.set(input,
+               graph.add_input(input->name, input->value_type(), without_symbols(input->shape)));
   }
-
-  const auto copy_edge = [&](const Edge* edge) {
-    const auto [entry, is_new] = copies.try_emplace(edge);
-    if (is_new) {
-      entry->second = edge->constant ? graph.add_constant(edge->name, edge->constant)
-                                     : graph.add_edge(edge->name);
-      entry->second->identity = edge->identity;
-    }
-    return entry->second;
-  };
-  for (Node node : original.nodes()) {
-    std::ranges::transform(node.inputs, node.inputs.begin(), copy_edge);
-    std::ranges::transform(node.outputs, node.outputs.begin(), copy_edge);
-    graph.add_node(std::move(node));
-  }
-  for (const Edge* output : original.outputs()) graph.add_output(copy_edge(output));
+  for (const Node& node : original.nodes()) graph.add_node(copies.of(node));
+  for (const Edge* output : original.outputs()) graph.add_output(copies.of(output));
   return graph;
 }
 

@@ -267,6 +267,12 @@ std::optional<Extents> to_numbers(std::span<const Dim> dims) {
   return numbers;
 }
 
+std::optional<Shape> without_symbols(std::optional<Shape> dims) {
+  if (!dims) return dims;
+  for (Dim& dim : *dims) dim = dim.is_number() ? dim : Dim::unknown();
+  return dims;
+}
+
 std::string to_string(std::span<const Dim> dims) {
   std::string list;
   for (const Dim dim : dims) {

@@ -7,6 +7,7 @@
 
 #include <deque>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -155,6 +156,9 @@ Shape to_shape(std::span<const Index> numbers);
 
 /// The numbers in `dims`, if they all are numbers.
 std::optional<Extents> to_numbers(std::span<const Dim> dims);
+
+/// Makes all but the numbers unknown, as symbols mean nothing in another graph or iteration.
+std::optional<Shape> without_symbols(std::optional<Shape> dims);
 
 /// A shape as messages show it, with "?" for whatever is not a number: "(?,11,32)".
 std::string to_string(std::span<const Dim> dims);

@@ -1,8 +1,8 @@
 #include "passes/analyze.h"
 
 #include <algorithm>
-#include <unordered_map>
 
+#include "graph/copy.h"
 #include "ops/registry.h"
 #include "passes/bodies.h"
 #include "passes/match.h"
@@ -124,24 +124,18 @@ Edge* Parts::copy_constant(const Edge& original) {
 }
 
 std::vector<Edge*> Parts::copy(const Graph& body, std::span<Edge* const> inputs) {
-  std::unordered_map<const Edge*, Edge*> copies{{nullptr, nullptr}};
-  for (std::size_t i = 0; i < inputs.size(); ++i) copies[body.inputs()[i]] = inputs[i];
-  const auto copy_of = [&](const Edge* edge) {
-    const auto [entry, is_new] = copies.try_emplace(edge);
-    if (is_new) entry->second = edge->constant ? copy_constant(*edge) : graph_.add_edge(edge->name);
-    return entry->second;
-  };
+  EdgeCopies copies([&](const Edge& original) {
+    return original.constant ? copy_constant(original) : graph_.add_edge(original.name);
+  });
+  for (std::size_t i = 0; i < inputs.size(); ++i) copies.set(body.inputs()[i], inputs[i]);
 
   for (const Node& original : body.nodes()) {
-    Node part = original;
-    std::ranges::transform(part.inputs, part.inputs.begin(), copy_of);
-    std::ranges::transform(part.outputs, part.outputs.begin(), copy_of);
-    const std::vector<Edge*> results = insert(std::move(part));
-    for (std::size_t i = 0; i < results.size(); ++i) copies[original.outputs[i]] = results[i];
+    const std::vector<Edge*> results = insert(copies.of(original));
+    for (std::size_t i = 0; i < results.size(); ++i) copies.set(original.outputs[i], results[i]);
   }
 
   std::vector<Edge*> outputs = body.outputs();
-  std::ranges::transform(outputs, outputs.begin(), copy_of);
+  for (Edge*& output : outputs) output = copies.of(output);
   return outputs;
 }
 

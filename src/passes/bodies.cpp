@@ -38,9 +38,6 @@ MaybeShape common_shape(const MaybeShape& a, const MaybeShape& b) {
   return common;
 }
 
-/// A shape without its symbols, which mean nothing in another graph or another iteration.
-MaybeShape numbers_of(const MaybeShape& shape) { return common_shape(shape, shape); }
-
 MaybeShape without_axis(MaybeShape shape, Index axis) {
   if (!shape) return shape;
   const std::size_t removed = ops::resolve_axis(axis, shape->size());
@@ -138,7 +135,7 @@ Body ControlFlow::specialize(const Graph& body, std::span<const Port> ports) {
   std::map<std::pair<Index, Index>, Dim> symbols;
   std::vector<Edge*> inputs;
   const auto add_input = [&](const std::string& name, const Port& port) {
-    Edge* const input = copy->add_input(name, port.type, numbers_of(port.shape));
+    Edge* const input = copy->add_input(name, port.type, without_symbols(port.shape));
     if (!port.shape || !input->shape || !port.type.is_tensor()) return input;
     for (std::size_t axis = 0; axis < port.shape->size(); ++axis) {
       const Dim outside = (*port.shape)[axis];
@@ -181,7 +178,7 @@ Body ControlFlow::specialize(const Graph& body, std::span<const Port> ports) {
 Body ControlFlow::settle(const Graph& body, std::vector<Port>& ports, std::size_t first_port,
                          std::size_t first_output, std::size_t carried) {
   const std::span<Port> states = std::span(ports).subspan(first_port, carried);
-  for (Port& state : states) state.shape = numbers_of(state.shape);
+  for (Port& state : states) state.shape = without_symbols(state.shape);
 
   const auto leave = [](int* count) { --*count; };
   const std::unique_ptr<int, decltype(leave)> open(&++compilation_.open_loops, leave);
@@ -298,9 +295,9 @@ void ControlFlow::analyze_loop() {
   const Body copy = settle(*body, ports, 2, 1, carried);
   node_.attributes.set("body", copy);
   for (std::size_t i = 0; i < node_.outputs.size(); ++i) {
-    shapes.push_back(i < carried
-                         ? ports[2 + i].shape
-                         : with_axis(numbers_of(copy->outputs()[1 + i]->shape), 0, Dim::unknown()));
+    shapes.push_back(
+        i < carried ? ports[2 + i].shape
+                    : with_axis(without_symbols(copy->outputs()[1 + i]->shape), 0, Dim::unknown()));
   }
 }
 
@@ -325,7 +322,7 @@ void ControlFlow::analyze_scan() {
   for (std::size_t i = 0; i < node_.outputs.size(); ++i) {
     const MaybeShape shape = i < form.states
                                  ? ports[i].shape
-                                 : with_axis(numbers_of(copy->outputs()[i]->shape),
+                                 : with_axis(without_symbols(copy->outputs()[i]->shape),
                                              form.outputs[i - form.states].axis, length);
     shapes.push_back(form.is_batched ? with_axis(shape, 0, Dim::unknown()) : shape);
   }

@@ -7,6 +7,7 @@
 #include <limits>
 #include <unordered_map>
 
+#include "graph/copy.h"
 #include "ops/registry.h"
 #include "passes/analyze.h"
 #include "value/tensor.h"
@@ -20,17 +21,10 @@ constexpr double kMostGrowth = 16 * 1024;
 // A longer constant decides no shape, so its elements are read only to fold a node.
 constexpr Index kMostShapeElements = 1024;
 
-/// Dims without their symbols, which mean nothing in another graph.
-std::optional<Shape> numbers_in(std::optional<Shape> dims) {
-  if (!dims) return dims;
-  for (Dim& dim : *dims) dim = dim.is_number() ? dim : Dim::unknown();
-  return dims;
-}
-
 /// Gives one edge what is proved of another, perhaps of another graph.
 void copy_facts(const Edge& from, Edge& to) {
-  static_cast<Fact&>(to) = {from.type, numbers_in(from.shape), from.constant,
-                            numbers_in(from.elements)};
+  static_cast<Fact&>(to) = {from.type, without_symbols(from.shape), from.constant,
+                            without_symbols(from.elements)};
   to.containers = from.containers;
 }
 
@@ -45,8 +39,9 @@ std::optional<Graph> compile_copy(const Node& node, Index longest, Crew& crew) {
     if (original.constant && original.constant.size() <= longest) {
       input = graph.add_constant(original.name, original.constant);
     } else {
-      input = graph.add_input(original.name, original.value_type(), numbers_in(original.shape));
-      input->elements = numbers_in(original.elements);
+      input =
+          graph.add_input(original.name, original.value_type(), without_symbols(original.shape));
+      input->elements = without_symbols(original.elements);
     }
   }
   for (Edge*& output : copy.outputs) {
@@ -274,25 +269,17 @@ void Optimizer::inline_branch(Node& node) {
   if (branch.inputs().size() != node.captures || branch.outputs().size() != node.outputs.size())
     return;
 
-  std::unordered_map<const Edge*, Edge*> copies{{nullptr, nullptr}};
-  for (std::size_t i = 0; i < node.captures; ++i) copies[branch.inputs()[i]] = node.captured()[i];
-  const auto copy_of = [&](const Edge* edge) {
-    const auto [entry, is_new] = copies.try_emplace(edge);
-    if (is_new) {
-      entry->second = graph_.add_edge(edge->name);
-      copy_facts(*edge, *entry->second);
-    }
-    return entry->second;
-  };
-
-  for (Node part : branch.nodes()) {
-    std::ranges::transform(part.inputs, part.inputs.begin(), copy_of);
-    std::ranges::transform(part.outputs, part.outputs.begin(), copy_of);
-    graph_.add_node(std::move(part), &node);
-  }
+  EdgeCopies copies([&](const Edge& original) {
+    Edge* const copy = graph_.add_edge(original.name);
+    copy_facts(original, *copy);
+    return copy;
+  });
+  for (std::size_t i = 0; i < node.captures; ++i)
+    copies.set(branch.inputs()[i], node.captured()[i]);
+  for (const Node& part : branch.nodes()) graph_.add_node(copies.of(part), &node);
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
     if (node.outputs[i] != nullptr)
-      graph_.replace_uses(node.outputs[i], copy_of(branch.outputs()[i]));
+      graph_.replace_uses(node.outputs[i], copies.of(branch.outputs()[i]));
   }
   rewriter_.remove(node);
 }

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <ranges>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "compute/convert.h"
 #include "formats/onnx_types.h"
 #include "formats/plain_tensor.h"
+#include "graph/copy.h"
 #include "ops/composite.h"
 #include "ops/instance.h"
 #include "ops/registry.h"
@@ -187,30 +187,19 @@ Document Translation::finish(std::string graph_name) const {
 
   Document document;
   Graph& graph = document.graph;
-  std::unordered_map<const Edge*, Edge*> copies{{nullptr, nullptr}};
-  const auto copy_of = [&](const Edge* edge) {
-    const auto [entry, is_new] = copies.try_emplace(edge);
-    if (is_new) {
-      entry->second = edge->constant ? graph.add_constant(edge->name, edge->constant)
-                                     : graph.add_edge(edge->name);
-    }
-    return entry->second;
-  };
+  EdgeCopies copies(graph);
 
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     const ValueInfo& info = inputs_[i].info;
-    copies[graph_.inputs()[i]] = graph.add_input(info.name, info.type, checked_shape(info));
+    copies.set(graph_.inputs()[i], graph.add_input(info.name, info.type, checked_shape(info)));
   }
-  for (Node node : graph_.nodes()) {
-    if (!is_needed(node)) continue;
-    std::ranges::transform(node.inputs, node.inputs.begin(), copy_of);
-    std::ranges::transform(node.outputs, node.outputs.begin(), copy_of);
-    graph.add_node(std::move(node));
+  for (const Node& node : graph_.nodes()) {
+    if (is_needed(node)) graph.add_node(copies.of(node));
   }
 
   document.interface = {std::move(graph_name), inputs_};
   for (const auto& [name, value] : outputs_) {
-    graph.add_output(copy_of(value.edge()));
+    graph.add_output(copies.of(value.edge()));
     document.interface.outputs.push_back({describe(name, *value.edge())});
   }
   document.ir_version = kIrVersion;
