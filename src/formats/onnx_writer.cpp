@@ -58,13 +58,6 @@ struct Writing {
   Rope external_data{};
 };
 
-void add_missing_imports(const Graph& graph, Imports& imports) {
-  for (const Node& node : graph.nodes()) {
-    imports.try_emplace(node.domain, node.opset);
-    for (const Body& body : node.bodies()) add_missing_imports(*body, imports);
-  }
-}
-
 void add_imports(Rope& message, std::uint32_t field, const Imports& imports) {
   for (const auto& [domain, version] : imports) {
     message.message(field, Rope()
@@ -302,7 +295,9 @@ Strings GraphWriter::names_of(std::span<Edge* const> edges) const {
 
 OnnxFiles encode_onnx(const Document& document, const ExternalData& external) {
   Writing writing{document, external};
-  add_missing_imports(document.graph, writing.imports);
+  for_each_nested_node(document.graph, [&](const Node& node) {
+    writing.imports.try_emplace(node.domain, node.opset);
+  });
 
   const ModelMetadata& metadata = document.metadata;
   Rope graph = GraphWriter(writing, document.graph, document.interface, writing.imports).write({});

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/element_types.h"
+
 namespace redshank {
 namespace {
 
@@ -32,10 +34,34 @@ Fact Fact::of(Tensor constant) {
           .constant = std::move(constant)};
 }
 
+Tensor Fact::known_elements() const {
+  constexpr TypeSet kTracked{kIndices, ElementType::Bool};
+  const std::optional<Extents> sizes = shape ? to_numbers(*shape) : std::nullopt;
+  const std::optional<Extents> numbers = elements ? to_numbers(*elements) : std::nullopt;
+  if (!sizes || !numbers || !kTracked.contains(type)) return {};
+
+  Tensor value = Tensor::allocate(type, *sizes);
+  visit_type<kTracked>(type, [&]<typename T>(std::type_identity<T>) {
+    std::ranges::transform(*numbers, static_cast<T*>(value.data()),
+                           [](Index number) { return static_cast<T>(number); });
+  });
+  return value;
+}
+
 void Edge::set_type(ValueType value_type) {
   type = value_type.element;
   containers = std::move(value_type.containers);
   if (!containers.empty()) shape = Shape{};
+}
+
+bool Node::reads_only_constants() const {
+  return std::ranges::all_of(inputs,
+                             [](const Edge* edge) { return edge == nullptr || edge->constant; });
+}
+
+bool Node::is_used() const {
+  return std::ranges::any_of(outputs,
+                             [](const Edge* edge) { return edge != nullptr && edge->is_used(); });
 }
 
 std::vector<Body> Node::bodies() const {
@@ -44,6 +70,10 @@ std::vector<Body> Node::bodies() const {
     if (const Body* body = std::get_if<Body>(&value)) found.push_back(*body);
   }
   return found;
+}
+
+std::string Node::qualified_type() const {
+  return domain.empty() ? op_type : domain + '.' + op_type;
 }
 
 std::string Node::label() const {
@@ -157,6 +187,13 @@ void Graph::name_unknown_dims(Edge& edge) {
 void Graph::drop_unused_constants() {
   for (Edge& edge : edges_) {
     if (!edge.is_used()) edge.constant = {};
+  }
+}
+
+void for_each_nested_node(const Graph& graph, const std::function<void(const Node&)>& visit) {
+  for (const Node& node : graph.nodes()) {
+    visit(node);
+    for (const Body& body : node.bodies()) for_each_nested_node(*body, visit);
   }
 }
 

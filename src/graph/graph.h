@@ -1,6 +1,7 @@
 // The graph: nodes in an order in which they can run, joined by edges.
 #pragma once
 
+#include <functional>
 #include <list>
 #include <map>
 #include <memory>
@@ -33,6 +34,9 @@ struct Fact {
   std::optional<Shape> elements{};  // of a small integer tensor that was computed from shapes
 
   static Fact of(Tensor constant);
+
+  /// The tensor that `elements` stands for, if they are all numbers. Otherwise an empty handle.
+  [[nodiscard]] Tensor known_elements() const;
 };
 
 struct Node;
@@ -101,8 +105,17 @@ struct Node {
   }
   [[nodiscard]] std::span<Edge* const> captured() const { return std::span(inputs).last(captures); }
 
+  /// Whether every input is a constant or is left out.
+  [[nodiscard]] bool reads_only_constants() const;
+
+  /// Whether any output is used.
+  [[nodiscard]] bool is_used() const;
+
   /// The graphs among the attributes, in order of name.
   [[nodiscard]] std::vector<Body> bodies() const;
+
+  /// The operator, after its domain unless that is the standard one: "com.microsoft.Gelu".
+  [[nodiscard]] std::string qualified_type() const;
 
   /// How messages name the node: "Add '/enc/pos/Add'".
   [[nodiscard]] std::string label() const;
@@ -166,5 +179,8 @@ class Graph {
   std::vector<Edge*> outputs_;
   std::map<const Edge*, std::vector<std::size_t>> output_places_;
 };
+
+/// Visits the nodes in order, each followed by those of its bodies.
+void for_each_nested_node(const Graph& graph, const std::function<void(const Node&)>& visit);
 
 }  // namespace redshank

@@ -62,8 +62,7 @@ void Analysis::expand(Node& node, const ops::CompositeOperator& composite) {
   ops::on_behalf_of(node, [&] {
     Parts parts(*this, node, &node);
     composite.expand(parts);
-    if (std::ranges::any_of(node.outputs,
-                            [](Edge* edge) { return edge != nullptr && edge->is_used(); })) {
+    if (node.is_used()) {
       fail(ErrorCode::InvalidGraph, "has an output that it does not give with these inputs.");
     }
   });

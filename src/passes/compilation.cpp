@@ -8,21 +8,20 @@ namespace {
 /// The size of the constants that the nodes of a graph and of its bodies read.
 double constant_bytes(const Graph& graph) {
   double bytes = 0;
-  for (const Node& node : graph.nodes()) {
+  for_each_nested_node(graph, [&](const Node& node) {
     for (const Edge* input : node.inputs) {
       if (input == nullptr || !input->constant) continue;
       bytes += static_cast<double>(footprint(input->constant).size()) /
                static_cast<double>(input->consumers.size());
     }
-    for (const Body& body : node.bodies()) bytes += constant_bytes(*body);
-  }
+  });
   return bytes;
 }
 
 }  // namespace
 
 void Gaps::add_unknown(const Node& node, bool too_old) {
-  std::string name = node.domain.empty() ? node.op_type : node.domain + '.' + node.op_type;
+  std::string name = node.qualified_type();
   if (too_old) name += text(" of opset {}", node.opset);
   ++unknown_[name];
 }

@@ -76,11 +76,7 @@ bool rounds_results(const Node& node, Crew& crew) {
 
 /// The value of an edge, if it is a constant or is made of sizes that are all known.
 Tensor value_of(const Edge& edge) {
-  if (edge.constant || edge.type != ElementType::Int64 || !edge.shape || !edge.elements)
-    return edge.constant;
-  const std::optional<Extents> shape = to_numbers(*edge.shape);
-  const std::optional<Extents> elements = to_numbers(*edge.elements);
-  return shape && elements ? tensor_of<Index>(*shape, *elements) : Tensor();
+  return edge.constant || edge.type != ElementType::Int64 ? edge.constant : edge.known_elements();
 }
 
 /// The bytes that a value would take in a file, or infinity if that is not known.
@@ -193,8 +189,7 @@ void Optimizer::infer_and_fold(Node& node) {
   }
   if (!is_worth_folding(node)) return;
 
-  const auto is_ready = [](const Edge* edge) { return edge == nullptr || edge->constant; };
-  if (std::ranges::all_of(node.inputs, is_ready)) {
+  if (node.reads_only_constants()) {
     if (rounds_results(node, crew)) return;
     if (!copy->inputs().empty()) copy = compile_copy(node, std::numeric_limits<Index>::max(), crew);
     if (!copy) return;

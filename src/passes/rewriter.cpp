@@ -55,13 +55,6 @@ bool pay(const ops::Instance& instance, const ops::Binding& binding, FoldingAllo
   return allowance.spend(bytes, operations);
 }
 
-bool is_ready(const Edge* edge) { return edge == nullptr || edge->constant; }
-
-bool is_unused(const Node& node) {
-  return std::ranges::none_of(node.outputs,
-                              [](const Edge* edge) { return edge != nullptr && edge->is_used(); });
-}
-
 }  // namespace
 
 bool widens_weights(const Node& node) {
@@ -71,7 +64,7 @@ bool widens_weights(const Node& node) {
 }
 
 bool dequantizes_weights(const Node& node) {
-  if (!node.is("DequantizeLinear") || !std::ranges::all_of(node.inputs, is_ready)) return false;
+  if (!node.is("DequantizeLinear") || !node.reads_only_constants()) return false;
   const Tensor& codes = node.inputs[0]->constant;
   return codes.size() > 1 || codes.shape().size() >= 2 || codes.type() == ElementType::Int32;
 }
@@ -115,7 +108,7 @@ bool Rewriter::fold_if_allowed(Node& node, Folding folding) {
 }
 
 bool Rewriter::fold(Node& node, Folding folding, FoldingAllowance* allowance) {
-  if (!std::ranges::all_of(node.inputs, is_ready) ||
+  if (!node.reads_only_constants() ||
       (folding == Folding::KeepingCodes && dequantizes_weights(node)) ||
       (folding != Folding::Everything && widens_weights(node)))
     return false;
@@ -192,7 +185,7 @@ void Rewriter::remove(Node& node) {
       Edge* const input = last.inputs[i];
       graph.set_input(last, i, nullptr);
       if (input != nullptr && !input->is_used() && input->producer != nullptr &&
-          is_unused(*input->producer)) {
+          !input->producer->is_used()) {
         doomed.push_back(input->producer);
       }
     }
@@ -202,7 +195,7 @@ void Rewriter::remove(Node& node) {
 }
 
 void Rewriter::remove_if_unused(Node& node) {
-  if (is_unused(node)) remove(node);
+  if (!node.is_used()) remove(node);
 }
 
 bool Rewriter::is_input(const Edge* edge) {

@@ -35,10 +35,9 @@ void refine(ValueInfo& output, const Edge& fact) {
 }
 
 bool loops(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes(), [](const Node& node) {
-    return node.is("Loop") ||
-           std::ranges::any_of(node.bodies(), [](const Body& body) { return loops(*body); });
-  });
+  bool found = false;
+  for_each_nested_node(graph, [&](const Node& node) { found |= node.is("Loop"); });
+  return found;
 }
 
 // A model's origin is a path, the bytes of a file or a ModelMaker.

@@ -1,6 +1,5 @@
 #include "session/survey.h"
 
-#include <functional>
 #include <unordered_set>
 
 #include "formats/read.h"
@@ -16,13 +15,6 @@ formats::Document read(const std::filesystem::path& path, const SessionOptions& 
   });
 }
 
-void for_each_node(const Graph& graph, const std::function<void(const Node&)>& visit) {
-  for (const Node& node : graph.nodes()) {
-    visit(node);
-    for (const Body& body : node.bodies()) for_each_node(*body, visit);
-  }
-}
-
 /// They may be views of the model's files.
 Weights weights_of(const formats::Document& document) {
   if (document.is_translated) return document.original_weights;
@@ -32,17 +24,13 @@ Weights weights_of(const formats::Document& document) {
     if (input.initializer) weights.emplace_back(input.info.name, input.initializer);
   }
   std::unordered_set<const Edge*> seen{nullptr};
-  for_each_node(document.graph, [&](const Node& node) {
+  for_each_nested_node(document.graph, [&](const Node& node) {
     for (const Edge* input : node.inputs) {
       if (seen.insert(input).second && input->constant)
         weights.emplace_back(input->name, input->constant);
     }
   });
   return weights;
-}
-
-std::string type_of(const Node& node) {
-  return node.domain.empty() ? node.op_type : node.domain + '.' + node.op_type;
 }
 
 std::vector<std::string> names_of(std::span<Edge* const> edges) {
@@ -69,8 +57,9 @@ Survey survey(const std::filesystem::path& path, const SessionOptions& options) 
 
   for (const Node& node : document.graph.nodes())
     found.nodes.push_back(
-        {type_of(node), node.name, names_of(node.inputs), names_of(node.outputs)});
-  for_each_node(document.graph, [&](const Node& node) { ++found.operators[type_of(node)]; });
+        {node.qualified_type(), node.name, names_of(node.inputs), names_of(node.outputs)});
+  for_each_nested_node(document.graph,
+                       [&](const Node& node) { ++found.operators[node.qualified_type()]; });
   for (const auto& [name, weight] : weights_of(document))
     found.parameters[std::string(to_string(weight.type()))] += weight.size();
   return found;

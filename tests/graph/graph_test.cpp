@@ -117,5 +117,15 @@ TEST_F(SmallGraph, ANodeIsLabelledByItsNameOrElseItsOutput) {
   EXPECT_EQ(mul_->label(), "Mul (making 's')");
 }
 
+TEST(Fact, ElementsMakeATensorOnlyOnceAllAreNumbers) {
+  Fact fact{.type = ElementType::Int32, .shape = Shape{2}, .elements = Shape{7, Dim::unknown()}};
+  EXPECT_FALSE(fact.known_elements());
+
+  fact.elements = Shape{7, -1};
+  const Tensor value = fact.known_elements();
+  EXPECT_EQ(value.type(), ElementType::Int32);
+  EXPECT_EQ(read_integers(value), (Extents{7, -1}));
+}
+
 }  // namespace
 }  // namespace redshank

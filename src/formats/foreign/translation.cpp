@@ -4,7 +4,6 @@
 #include <ranges>
 #include <unordered_set>
 
-#include "compute/convert.h"
 #include "formats/onnx_types.h"
 #include "formats/plain_tensor.h"
 #include "graph/copy.h"
@@ -39,17 +38,6 @@ bool is_small(const Edge* edge) {
 bool is_view(const Node& node) {
   return node.is("Transpose") || node.is("Squeeze") || node.is("Unsqueeze") ||
          (node.is("Reshape") && node.inputs[0]->constant.is_dense());
-}
-
-/// The value of an edge that is made of sizes, if they are all known.
-Tensor known_sizes(const Edge& edge) {
-  const std::optional<Extents> shape = edge.shape ? to_numbers(*edge.shape) : std::nullopt;
-  const std::optional<Extents> elements = edge.elements ? to_numbers(*edge.elements) : std::nullopt;
-  if (!shape || !elements) return {};
-
-  Tensor value = Tensor::allocate(edge.type, *shape);
-  compute::convert(ElementType::Int64, elements->data(), edge.type, value.data(), value.size());
-  return value;
 }
 
 }  // namespace
@@ -118,13 +106,12 @@ Terms Translation::add(std::string op_type, const Terms& inputs, Attributes attr
 
 bool Translation::fold(const Node& node, const ops::Instance& instance) {
   Edge& first = *node.outputs[0];
-  if (Tensor sizes = node.outputs.size() == 1 ? known_sizes(first) : Tensor()) {
+  if (Tensor sizes = node.outputs.size() == 1 ? first.known_elements() : Tensor()) {
     static_cast<Fact&>(first) = Fact::of(std::move(sizes));
     return true;
   }
 
-  const auto is_ready = [](const Edge* edge) { return edge == nullptr || edge->constant; };
-  if (!std::ranges::all_of(node.inputs, is_ready) || instance.data_dependent() != nullptr ||
+  if (!node.reads_only_constants() || instance.data_dependent() != nullptr ||
       dynamic_cast<const ops::CompositeOperator*>(&instance.op()) != nullptr)
     return false;
 
