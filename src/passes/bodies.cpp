@@ -217,13 +217,10 @@ void ControlFlow::set_captures() {
 }
 
 bool ControlFlow::inline_branch() {
-  const Tensor& condition = node_.inputs[0]->constant;
-  if (!compilation_.optimize || !condition || condition.type() != ElementType::Bool ||
-      condition.size() != 1)
-    return false;
+  const char* const taken = known_branch(*node_.inputs[0]);
+  if (!compilation_.optimize || taken == nullptr) return false;
 
-  const Body body = original(read_integers(condition)[0] != 0 ? "then_branch" : "else_branch", 0,
-                             node_.outputs.size());
+  const Body body = original(taken, 0, node_.outputs.size());
   Parts parts(analysis_, node_, &node_);
   const std::vector<Edge*> results = parts.copy(*body, node_.captured());
   for (std::size_t i = 0; i < results.size(); ++i) parts.output(i, results[i]);
@@ -342,6 +339,12 @@ void ControlFlow::analyze_map() {
 
 bool is_control_flow(const Node& node) {
   return node.is("If") || node.is("Loop") || node.is("Scan") || node.is("SequenceMap");
+}
+
+const char* known_branch(const Edge& condition) {
+  const Tensor& value = condition.constant;
+  if (!value || value.type() != ElementType::Bool || value.size() != 1) return nullptr;
+  return read_integers(value)[0] != 0 ? "then_branch" : "else_branch";
 }
 
 void check_bodies(const Node& node) {

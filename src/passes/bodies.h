@@ -14,6 +14,9 @@ class Analysis;
 
 bool is_control_flow(const Node& node);
 
+/// The name of the branch that an If takes, or null unless its condition is one constant.
+const char* known_branch(const Edge& condition);
+
 /// Throws if a node has a graph that its operator does not take.
 void check_bodies(const Node& node);
 

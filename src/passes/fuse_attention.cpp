@@ -5,12 +5,10 @@
 //   weights = Softmax(scores), perhaps with NaN made zero
 //   output  = MatMul(weights, values)
 
-#include <algorithm>
 #include <cmath>
 
 #include "passes/match.h"
 #include "passes/passes.h"
-#include "value/tensor.h"
 
 namespace redshank::passes {
 namespace {

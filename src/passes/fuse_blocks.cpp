@@ -1,7 +1,5 @@
 // The blocks that mobile networks are made of, after each convolution has its epilogue.
 
-#include <algorithm>
-
 #include "compute/depthwise_chain.h"
 #include "ops/chain.h"
 #include "ops/epilogue.h"
@@ -21,11 +19,6 @@ Index image_size(const Edge* edge) {
   return size.is_number() ? size.number() : 0;
 }
 
-bool all_are(const Node& node, std::string_view attribute, Index value) {
-  return std::ranges::all_of(node.attributes.get<Integers>(attribute, {}),
-                             [&](Index x) { return x == value; });
-}
-
 /// The weights of a convolution between images of known size, if they are constants.
 std::span<const Index> weights_of(const Node* node) {
   if (node == nullptr || !node->is_internal("Conv") || image_size(node->inputs[0]) == 0 ||
@@ -41,10 +34,7 @@ std::span<const Index> weights_of(const Node* node) {
 Edge* wide_weights(Rewriter& rewriter, Node& convolution) {
   Edge* const weights = convolution.inputs[1];
   if (weights->type == ElementType::Float32) return weights;
-  Edge* const wide =
-      rewriter.emit(convolution, {.op_type = "Cast",
-                                  .attributes = {{"to", static_cast<Index>(ElementType::Float32)}},
-                                  .inputs = {weights}});
+  Edge* const wide = rewriter.emit(convolution, cast_node(weights, ElementType::Float32));
   rewriter.fold(*wide->producer, Folding::Everything);
   return wide;
 }

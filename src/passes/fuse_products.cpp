@@ -37,14 +37,6 @@ struct Product {
     const Edge* const bias = node.input(kBiasInput);
     return !has_activation() && !has_residual() && (bias == nullptr || bias->constant);
   }
-
-  /// A copy of the node, with input i set.
-  [[nodiscard]] Node with_input(std::size_t i, Edge* edge) const {
-    Node copy = node;
-    copy.inputs.resize(std::max(copy.inputs.size(), i + 1));
-    copy.inputs[i] = edge;
-    return copy;
-  }
 };
 
 bool is_linear(const Node& node) {
@@ -86,6 +78,13 @@ Tensor per_channel(const Edge* edge, const Product& product) {
   return view_of(edge->constant, {{product.channels}, {stride}});
 }
 
+/// The same, if every element is finite.
+Tensor factors_of(const Edge* edge, const Product& product) {
+  Tensor vector = per_channel(edge, product);
+  const auto is_finite = [](double x) { return std::isfinite(x); };
+  return vector && std::ranges::all_of(read_numbers(vector), is_finite) ? vector : Tensor{};
+}
+
 bool fuse_bias(Rewriter& rewriter, Node& node, const Product& product, Edge* other) {
   const Tensor vector =
       node.is("Add") && product.is_plain() ? per_channel(other, product) : Tensor{};
@@ -94,15 +93,8 @@ bool fuse_bias(Rewriter& rewriter, Node& node, const Product& product, Edge* oth
   Edge* bias = rewriter.constant(vector);
   if (Edge* const old = product.node.input(kBiasInput))
     bias = rewriter.emit(node, {.op_type = "Add", .inputs = {old, bias}});
-  rewriter.replace(node, product.with_input(kBiasInput, bias));
+  rewriter.replace(node, with_input(product.node, kBiasInput, bias));
   return true;
-}
-
-/// The same, if every element is finite.
-Tensor factors_of(const Edge* edge, const Product& product) {
-  Tensor vector = per_channel(edge, product);
-  const auto is_finite = [](double x) { return std::isfinite(x); };
-  return vector && std::ranges::all_of(read_numbers(vector), is_finite) ? vector : Tensor{};
 }
 
 /// A constant factor goes into the weights or, if those are codes, into their scales.
@@ -146,7 +138,7 @@ bool fuse_computed_scale(Rewriter& rewriter, Node& node, const Product& product,
       product.node.inputs[ops::kIntegerXScale] != nullptr)
     return false;
 
-  Node fused = product.with_input(ops::kIntegerXScale, other);
+  Node fused = with_input(product.node, ops::kIntegerXScale, other);
   const Node* const scales = producer(other, "Mul");
   for (std::size_t i = 0; i < 2 && scales != nullptr; ++i) {
     const Tensor vector = factors_of(scales->inputs[i], product);
@@ -169,7 +161,7 @@ bool fuse_residual(Rewriter& rewriter, Node& node, const Product& product, Edge*
           : is_convolution(product.node) && same_shape(other, product.node.output());
   if (!fits) return false;
 
-  Node fused = product.with_input(kResidualInput, other);
+  Node fused = with_input(product.node, kResidualInput, other);
   ops::write_epilogue(fused, {.residual_last = product.has_activation(),
                               .activation = product.epilogue.activation});
   rewriter.replace(node, std::move(fused));
@@ -238,7 +230,7 @@ bool reshape_first(Rewriter& rewriter, Node& node) {
   if (!x->shape || x->shape->back() != weights[0]) return false;
   Edge* const rows = reshape_rows(rewriter, node, x, weights);
   if (rows == nullptr) return false;
-  rewriter.replace(node, product->with_input(0, rows));
+  rewriter.replace(node, with_input(product->node, 0, rows));
   return true;
 }
 

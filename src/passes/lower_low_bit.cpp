@@ -5,7 +5,6 @@
 #include "ops/low_bit.h"
 #include "passes/match.h"
 #include "passes/passes.h"
-#include "value/tensor.h"
 
 namespace redshank::passes {
 namespace {
@@ -72,7 +71,7 @@ bool are_same_elements(const Edge* a, const Edge* b) {
   const Tensor& x = a->constant;
   const Tensor& y = b->constant;
   return x && y && x.data() == y.data() && x.type() == y.type() && x.size() == y.size() &&
-         layout_of(x).is_dense() && layout_of(y).is_dense();
+         x.is_dense() && y.is_dense();
 }
 
 /// An embedding that is a Reshape of a product's weights takes those, to share their packed form.

@@ -20,10 +20,8 @@ bool widen_later(Rewriter& rewriter, Node& node) {
       node.is("Transpose") || node.is("Gather") ? narrow_source(node.inputs[0]) : nullptr;
   if (narrow == nullptr) return false;
 
-  Node moved = node;
-  moved.inputs[0] = narrow;
   Node cast = *node.inputs[0]->producer;
-  cast.inputs = {rewriter.emit(node, std::move(moved))};
+  cast.inputs = {rewriter.emit(node, with_input(node, 0, narrow))};
   rewriter.replace(node, std::move(cast));
   return true;
 }

@@ -66,6 +66,11 @@ bool is_about(double constant, double exact) {
   return std::abs(constant - exact) <= 1e-6 * std::abs(exact);
 }
 
+bool all_are(const Node& node, std::string_view attribute, Index value) {
+  return std::ranges::all_of(node.attributes.get<Integers>(attribute, {}),
+                             [&](Index element) { return element == value; });
+}
+
 std::optional<Integers> permutation_of(const Node& transpose) {
   const std::optional<std::size_t> known = rank_of(transpose.inputs[0]);
   if (!known) return std::nullopt;
@@ -80,6 +85,16 @@ std::optional<Integers> permutation_of(const Node& transpose) {
 Node transpose_node(Edge* input, Integers permutation) {
   return {
       .op_type = "Transpose", .attributes = {{"perm", std::move(permutation)}}, .inputs = {input}};
+}
+
+Node cast_node(Edge* input, ElementType to) {
+  return {.op_type = "Cast", .attributes = {{"to", static_cast<Index>(to)}}, .inputs = {input}};
+}
+
+Node with_input(Node node, std::size_t i, Edge* edge) {
+  node.inputs.resize(std::max(node.inputs.size(), i + 1));
+  node.inputs[i] = edge;
+  return node;
 }
 
 Edge* emit_dims(Rewriter& rewriter, Node& anchor, const Extents& shape, const Shape& elements) {

@@ -1,4 +1,4 @@
-// The small questions that patterns ask of a graph.
+// The small questions that patterns ask of a graph, and the nodes that several of them make.
 #pragma once
 
 #include <optional>
@@ -40,10 +40,17 @@ std::optional<WithScalar> as_offset(const Node* node);
 /// Whether a constant is `exact`, as nearly as exporters write such numbers.
 bool is_about(double constant, double exact);
 
+/// Whether a list among the node's attributes is absent, or holds only `value`.
+bool all_are(const Node& node, std::string_view attribute, Index value);
+
 /// The permutation of a Transpose, if its input's rank is known.
 std::optional<Integers> permutation_of(const Node& transpose);
 
 Node transpose_node(Edge* input, Integers permutation);
+Node cast_node(Edge* input, ElementType to);
+
+/// A copy of a node with input i set, for which the list is lengthened if need be.
+Node with_input(Node node, std::size_t i, Edge* edge);
 
 /// Emits an int64 tensor of these elements. Null if a symbol's origin is no longer in the graph.
 Edge* emit_dims(Rewriter& rewriter, Node& anchor, const Extents& shape, const Shape& elements);

@@ -14,12 +14,7 @@ void merge_repeats(Rewriter& rewriter) {
   rewriter.for_each_node([&](Node& node) {
     if (ops::find_definition(node)->is_random) return;
     const auto [entry, is_new] = seen.try_emplace(signature(node), &node);
-    if (is_new) return;
-    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-      if (node.outputs[i] != nullptr)
-        rewriter.graph.replace_uses(node.outputs[i], entry->second->outputs[i]);
-    }
-    rewriter.remove(node);
+    if (!is_new) rewriter.bypass(node, entry->second->outputs);
   });
 }
 

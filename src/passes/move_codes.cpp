@@ -52,11 +52,6 @@ std::optional<float> pad_value(const Node& pad) {
   return value->constant.size() == 0 ? 0 : static_cast<float>(read_numbers(value->constant)[0]);
 }
 
-void set_input(Node& copy, std::size_t i, Edge* edge) {
-  copy.inputs.resize(std::max(copy.inputs.size(), i + 1));
-  copy.inputs[i] = edge;
-}
-
 /// Which input of a node is the zero point of its input 0, if it is a constant that can be changed.
 std::optional<std::size_t> zero_point_input(const Node& node) {
   if (node.is("DequantizeLinear") && coding_of(node)) return 2;
@@ -123,12 +118,8 @@ bool has_maxima_in_codes(const Node& pool, const ByteCoding& coding) {
   const Node* const reader = pool.output()->sole_consumer();
   if (reader != nullptr && quantization_of(*reader) == coding) return true;
 
-  const auto all_are = [&](std::string_view name, Index value) {
-    return std::ranges::all_of(pool.attributes.get<Integers>(name, {}),
-                               [&](Index element) { return element == value; });
-  };
-  if (!all_are("dilations", 1)) return false;
-  if (all_are("pads", 0)) return true;
+  if (!all_are(pool, "dilations", 1)) return false;
+  if (all_are(pool, "pads", 0)) return true;
 
   const std::optional<Shape>& image = pool.inputs[0]->shape;
   const std::optional<Extents> sizes = image ? to_numbers(image->slice(2)) : std::nullopt;
@@ -142,13 +133,12 @@ bool dequantize_later(Rewriter& rewriter, Node& node) {
   if (source == nullptr || !is_per_tensor(*source)) return false;
   const std::optional<ByteCoding> coding = coding_of(*source);
 
-  Node moved = node;
-  moved.inputs[0] = source->inputs[0];
+  Node moved = with_input(node, 0, source->inputs[0]);
   if (coding && node.is("Pad")) {
     const std::optional<float> value = pad_value(node);
     const std::int32_t code = compute::encode(value.value_or(0), *coding);
     if (compute::decode(code, *coding) != value) return false;
-    set_input(moved, kPadValue, code_constant(rewriter, code, ops::type_of(*coding)));
+    moved = with_input(moved, kPadValue, code_constant(rewriter, code, ops::type_of(*coding)));
   } else if (!picks(node) &&
              !(coding && takes_maxima(node) && has_maxima_in_codes(node, *coding))) {
     return false;
@@ -162,13 +152,9 @@ void gather_with_scales(Rewriter& rewriter, Node& gather, const Node& source) {
   const Tensor& table = source.inputs[0]->constant;
   const std::size_t axis = scale_axis(source);
   const auto rows_of = [&](Edge* edge) {
-    Node part = gather;
-    part.inputs[0] = edge;
-    Edge* const rows = rewriter.emit(gather, std::move(part));
+    Edge* const rows = rewriter.emit(gather, with_input(gather, 0, edge));
     if (edge->type == ElementType::Float32) return rows;
-    return rewriter.emit(gather, {.op_type = "Cast",
-                                  .attributes = {{"to", static_cast<Index>(ElementType::Float32)}},
-                                  .inputs = {rows}});
+    return rewriter.emit(gather, cast_node(rows, ElementType::Float32));
   };
   const auto parameters_of = [&](const Edge* vector) {
     Layout layout{Extents(table.shape().size(), 1), Extents(table.shape().size(), 0)};
@@ -205,11 +191,9 @@ bool dequantize_channels_later(Rewriter& rewriter, Node& node) {
     if (axis > gathered) axis -= static_cast<Index>(rank);
   }
 
-  Node moved = node;
-  moved.inputs[0] = source->inputs[0];
   Node dequantize = *source;
   dequantize.attributes.set("axis", axis);
-  exchange(rewriter, node, std::move(moved), std::move(dequantize));
+  exchange(rewriter, node, with_input(node, 0, source->inputs[0]), std::move(dequantize));
   return true;
 }
 
@@ -230,17 +214,15 @@ bool quantize_earlier(Rewriter& rewriter, Node& node) {
     last = 3;
   } else if (const std::optional<float> value =
                  mover->is("Pad") ? pad_value(*mover) : std::nullopt) {
-    set_input(moved, kPadValue,
-              code_constant(rewriter, compute::encode(*value, *coding), node.output()->type));
+    moved =
+        with_input(moved, kPadValue,
+                   code_constant(rewriter, compute::encode(*value, *coding), node.output()->type));
   } else if (!rearranges(*mover) && !mover->is("Expand")) {
     return false;
   }
 
-  for (std::size_t i = first; i < last; ++i) {
-    Node quantize = node;
-    quantize.inputs[0] = moved.inputs[i];
-    moved.inputs[i] = rewriter.emit(node, std::move(quantize));
-  }
+  for (std::size_t i = first; i < last; ++i)
+    moved.inputs[i] = rewriter.emit(node, with_input(node, 0, moved.inputs[i]));
   rewriter.replace(node, std::move(moved));
   return true;
 }

@@ -10,7 +10,7 @@
 #include "graph/copy.h"
 #include "ops/registry.h"
 #include "passes/analyze.h"
-#include "value/tensor.h"
+#include "passes/bodies.h"
 
 namespace redshank::passes {
 namespace {
@@ -163,12 +163,8 @@ void Optimizer::remove_needless() {
     if (definition == nullptr || definition->is_random) return;
     const Node& first =
         *seen.try_emplace(text("{} ", node.opset) + signature(node), &node).first->second;
-    if (&first == &node || !std::ranges::equal(node.outputs, first.outputs, can_replace)) return;
-
-    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-      if (node.outputs[i] != nullptr) graph_.replace_uses(node.outputs[i], first.outputs[i]);
-    }
-    rewriter_.remove(node);
+    if (&first != &node && std::ranges::equal(node.outputs, first.outputs, can_replace))
+      rewriter_.bypass(node, first.outputs);
   });
 }
 
@@ -254,11 +250,8 @@ void Optimizer::optimize_bodies(Node& node) {
 /// the shape inference of other tools sees that, so the branch has to go.
 void Optimizer::inline_branch(Node& node) {
   const Edge* const condition = node.operands().size() == 1 ? node.inputs[0] : nullptr;
-  if (condition == nullptr || !condition->constant || condition->type != ElementType::Bool ||
-      condition->constant.size() != 1)
-    return;
-  const Body* const found = node.attributes.find<Body>(
-      read_integers(condition->constant)[0] != 0 ? "then_branch" : "else_branch");
+  const char* const taken = condition != nullptr ? known_branch(*condition) : nullptr;
+  const Body* const found = taken != nullptr ? node.attributes.find<Body>(taken) : nullptr;
   if (found == nullptr) return;
   const Graph& branch = **found;
   if (branch.inputs().size() != node.captures || branch.outputs().size() != node.outputs.size())

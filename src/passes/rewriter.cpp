@@ -169,8 +169,12 @@ void Rewriter::replace(Node& node, Node replacement) {
   remove(node);
 }
 
-void Rewriter::bypass(Node& node, Edge* edge) {
-  graph.replace_uses(node.output(), edge);
+void Rewriter::bypass(Node& node, Edge* edge) { bypass(node, std::span(&edge, 1)); }
+
+void Rewriter::bypass(Node& node, std::span<Edge* const> edges) {
+  for (std::size_t i = 0; i < edges.size(); ++i) {
+    if (node.outputs[i] != nullptr) graph.replace_uses(node.outputs[i], edges[i]);
+  }
   remove(node);
 }
 

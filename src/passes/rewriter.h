@@ -64,6 +64,9 @@ class Rewriter {
   /// Removes `node`, whose one output is the same as `edge`.
   void bypass(Node& node, Edge* edge);
 
+  /// The same for any number of outputs. The entry of one that is left out is ignored.
+  void bypass(Node& node, std::span<Edge* const> edges);
+
   /// Removes `node`, and then whatever that leaves unused.
   void remove(Node& node);
   void remove_if_unused(Node& node);

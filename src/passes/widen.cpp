@@ -3,15 +3,12 @@
 #include <algorithm>
 
 #include "ops/composite.h"
+#include "passes/match.h"
 
 namespace redshank::passes {
 namespace {
 
 constexpr std::string_view kRounding = "constant_rounding";
-
-Node cast_node(Edge* input, ElementType to) {
-  return {.op_type = "Cast", .attributes = {{"to", static_cast<Index>(to)}}, .inputs = {input}};
-}
 
 bool is_narrow(const Edge* edge) {
   return edge != nullptr && kNarrowFloats.contains(edge->type) && edge->containers.empty();
