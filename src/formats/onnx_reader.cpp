@@ -1,7 +1,5 @@
 #include "formats/onnx_reader.h"
 
-#include <optional>
-
 #include "formats/lookalikes.h"
 #include "formats/onnx_fields.h"
 #include "formats/onnx_graph.h"

@@ -1,7 +1,6 @@
 #include "formats/onnx_sparse.h"
 
 #include <algorithm>
-#include <vector>
 
 #include "formats/onnx_fields.h"
 #include "formats/protobuf.h"

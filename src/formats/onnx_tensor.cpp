@@ -1,10 +1,10 @@
 #include "formats/onnx_tensor.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 #include <optional>
 
+#include "base/number_from.h"
 #include "formats/lookalikes.h"
 #include "formats/onnx_fields.h"
 #include "formats/onnx_types.h"
@@ -71,15 +71,9 @@ Header read_header(std::string_view bytes) {
 }
 
 std::size_t read_count(const Header& header, std::string_view what, std::string_view digits) {
-  std::size_t count = 0;
-  const char* const last = digits.data() + digits.size();
-  const auto [end, error] = std::from_chars(std::to_address(digits.begin()), last, count);
-  if (error != std::errc{} || end != last) {
-    fail(ErrorCode::InvalidGraph,
-         "{} has the external data {} '{}', which is not a count of bytes.", header.label(), what,
-         digits);
-  }
-  return count;
+  if (const auto count = number_from<std::size_t>(digits)) return *count;
+  fail(ErrorCode::InvalidGraph, "{} has the external data {} '{}', which is not a count of bytes.",
+       header.label(), what, digits);
 }
 
 Source::Region find_external_data(const Header& header, std::size_t size, Source& source) {

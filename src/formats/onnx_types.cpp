@@ -4,7 +4,6 @@
 #include <cctype>
 
 #include "base/element_types.h"
-#include "base/rank.h"
 #include "formats/onnx_fields.h"
 #include "formats/plain_tensor.h"
 #include "formats/protobuf.h"

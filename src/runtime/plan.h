@@ -48,8 +48,10 @@ struct PlannedValue {
   Layout layout{};               // of a constant
   std::size_t producer = kNone;  // an operation
   std::size_t last_read = 0;     // an operation, or kNone if the graph gives it out
-  std::size_t joined_by =
-      kNone;  // the operation that would like it written straight into its output
+
+  /// The operation that would like it written straight into its output.
+  std::size_t joined_by = kNone;
+
   bool exported = false;
   bool on_device = false;  // as its producer is
   Tensor uploaded{};       // of a constant that the device reads

@@ -18,8 +18,9 @@ struct StepProfile {
   double seconds = 0;
   std::int64_t flops = 0;  // of the direct algorithm
   std::int64_t bytes = 0;  // of every input and output, once
-  std::map<std::string, std::int64_t>
-      counters{};  // on the calling thread, where the system has them
+
+  /// On the calling thread, where the system has them.
+  std::map<std::string, std::int64_t> counters{};
 };
 
 /// One run, step by step.

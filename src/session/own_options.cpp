@@ -1,14 +1,13 @@
 #include "session/own_options.h"
 
-#include <algorithm>
 #include <array>
 #include <atomic>
-#include <charconv>
 #include <cstdio>
 #include <string>
 
 #include "base/cpu.h"
 #include "base/error.h"
+#include "base/number_from.h"
 #include "base/process.h"
 #include "base/spelling.h"
 #include "base/utf8_path.h"
@@ -32,13 +31,9 @@ Precision parse_precision(std::string_view key, std::string_view value) {
 }
 
 std::size_t parse_bytes(std::string_view key, std::string_view value) {
-  std::size_t bytes = 0;
-  const auto [end, error] = std::from_chars(value.begin(), value.end(), bytes);
-  if (error != std::errc() || end != value.end()) {
-    fail(ErrorCode::InvalidArgument,
-         "The option '{}' must be a number of bytes, such as '500000000', not '{}'.", key, value);
-  }
-  return bytes;
+  if (const auto bytes = number_from<std::size_t>(value)) return *bytes;
+  fail(ErrorCode::InvalidArgument,
+       "The option '{}' must be a number of bytes, such as '500000000', not '{}'.", key, value);
 }
 
 /// They are separated by commas. A backslash makes the next character a part of the name.

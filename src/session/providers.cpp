@@ -1,8 +1,8 @@
 #include "session/providers.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/number_from.h"
 #include "base/spelling.h"
 #include "gpu/backend.h"
 #include "gpu/devices.h"
@@ -34,12 +34,9 @@ struct Choice {
 
   template <typename T>
   static T parse_number(std::string_view key, std::string_view value) {
-    T number = 0;
-    const auto [end, error] = std::from_chars(value.begin(), value.end(), number);
-    if (error != std::errc() || end != value.end())
-      fail(ErrorCode::InvalidArgument, "The option '{}' cannot be '{}'. It is a whole number.", key,
-           value);
-    return number;
+    if (const std::optional<T> parsed = number_from<T>(value)) return *parsed;
+    fail(ErrorCode::InvalidArgument, "The option '{}' cannot be '{}'. It is a whole number.", key,
+         value);
   }
 
   /// Python's booleans arrive by their names.

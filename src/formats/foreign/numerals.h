@@ -1,10 +1,11 @@
 // The numbers in a network's settings, where those are text.
 #pragma once
 
-#include <charconv>
 #include <cstdint>
 #include <optional>
 #include <string_view>
+
+#include "base/number_from.h"
 
 namespace redshank::formats {
 
@@ -13,9 +14,7 @@ namespace redshank::formats {
 template <typename Number>
 std::optional<Number> parse_number(std::string_view numeral) {
   if (numeral.starts_with('+')) numeral.remove_prefix(1);
-  Number number{};
-  const auto [end, error] = std::from_chars(numeral.begin(), numeral.end(), number);
-  return error == std::errc() && end == numeral.end() ? std::optional(number) : std::nullopt;
+  return number_from<Number>(numeral);
 }
 
 }  // namespace redshank::formats
