@@ -8,7 +8,7 @@
 
 namespace redshank::passes {
 
-/// Bytes that are equal for two nodes of one graph only if they compute the same.
+/// Bytes that are equal for two nodes of one graph and one opset only if they compute the same.
 std::string signature(const Node& node);
 
 /// Numbers a model's constants for Edge::identity. The branches of a merged decoder read the same

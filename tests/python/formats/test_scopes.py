@@ -196,6 +196,21 @@ def test_a_function_has_its_own_opsets():
     assert_gives(model_of([call("F", "x", "y")], [old]), X[None])
 
 
+def test_a_node_is_no_repeat_of_one_of_another_opset():
+    """Before opset 11, a negative index does not count from the end."""
+    old = function("F", "i d v", "r", [node("OneHot", "i d v", "r")], opset=10)
+    nodes = [
+        node("Constant", "", "depth", value_int=2),
+        node("Constant", "", "values", value_floats=[0.0, 1.0]),
+        node("Cast", "yes", "one", to=TensorProto.INT64),
+        node("Neg", "one", "last"),
+        node("OneHot", "last depth values", "y"),
+        call("F", "last depth values", "z"),
+    ]
+
+    assert_gives(model_of(nodes, [old], "y z"), np.float32([0, 1]), np.float32([0, 0]))
+
+
 def test_a_call_may_leave_out_inputs_and_outputs():
     clip = body([node("Clip", "a low high", "r")], "r")
     nodes = [choice("c", "b", clip, body([], "a")), node("Neg", "a", "n")]
