@@ -157,13 +157,13 @@ void Plan::find_updates() {
 
   for (const Operation& operation : operations) {
     for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
-      const std::size_t output = operation.instance.uses[i].updated_as.value_or(UINT8_MAX);
-      if (!operation.reads(i) || output >= operation.outputs.size()) continue;
+      const std::optional<std::size_t> output = operation.instance.uses[i].updated_as;
+      if (!output || *output >= operation.outputs.size() || !operation.reads(i)) continue;
       const ValueId id = operation.inputs[i];
       const PlannedValue& input = values[id];
-      if (operation.outputs[output] != kNone && input.producer == kNone && !input.is_constant &&
+      if (operation.outputs[*output] != kNone && input.producer == kNone && !input.is_constant &&
           readers[id] == 1 && input.edge->output_uses == 0) {
-        values[operation.outputs[output]].may_update = id;
+        values[operation.outputs[*output]].may_update = id;
       }
     }
   }

@@ -318,6 +318,18 @@ def run_into(session, feed, buffers):
     session.run_with_iobinding(binding)
 
 
+def test_the_last_of_many_outputs_may_be_bound_to_an_input():
+    flags = [f"flag{i}" for i in range(255)]
+    reverse = node("Slice", "x last before axes last", "r")
+    branch = body([reverse], "", ["c"] * 255 + ["r"], last=[-1], before=[-1001], axes=[0])
+    nodes = [node("If", "c", [*flags, "y"], then_branch=branch, else_branch=branch)]
+    x = floats(1000)
+    feed, expected = {"x": x, "c": YES}, x[::-1].copy()
+
+    run_into(load(make_model(nodes, feed, outputs=["y"])), feed, {"y": x})
+    np.testing.assert_array_equal(x, expected)
+
+
 def test_a_branch_writes_straight_into_the_callers_buffer():
     """The run fails after the If, and so before any output could be copied."""
     nodes = [node("If", "c", "y", **branches("Neg x r", "Abs x r")), *spell("Gather y i z")]
