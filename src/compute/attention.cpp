@@ -12,6 +12,7 @@ namespace {
 using kernels::BinaryKind;
 
 // The scores of this many queries and keys fill 24 KB, and so pass through the softmax in L1.
+// Every instruction set's tile divides the queries, so split() makes no block longer.
 constexpr Index kQueryBlock = 24;
 constexpr Index kKeyBlock = 256;
 
@@ -314,14 +315,14 @@ Attention::Attention(Layouts layouts, Options options, int threads)
          queries_ / (runs_ + 1) >= kQueryBlock) {
     ++runs_;
   }
-  most_queries_ = round_up(ceil_div(queries_, runs_), query_unit_);
+  most_queries_ = longest_part(queries_, query_unit_, runs_);
 
   for (const Memory<Layout>& part : layouts_.parts) {
     const Index count = positions_in(part);
     if (count == 0) continue;
     keys_ += count;
     most_keys_ =
-        std::max(most_keys_, round_up(ceil_div(count, ceil_div(count, kKeyBlock)), column_unit()));
+        std::max(most_keys_, longest_part(count, column_unit(), ceil_div(count, kKeyBlock)));
   }
 }
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "compute/gemm.h"
+#include "compute/span.h"
 
 namespace redshank::compute {
 

@@ -72,13 +72,6 @@ class DepthwiseConvolution {
 /// channels to pay for Winograd's transforms.
 bool fits_winograd(const ConvolutionShape& shape);
 
-/// The same as split(), but the last part also takes the items that do not make a whole unit.
-inline Span split_without_stub(Index total, Index unit, Index parts, Index part) {
-  Span span = split(total / unit * unit, unit, parts, part);
-  if (part + 1 == parts) span.count = total - span.first;
-  return span;
-}
-
 /// Transforms a block of tiles, multiplies each plane by its weights, and transforms back.
 class WinogradConvolution {
  public:

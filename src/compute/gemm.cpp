@@ -137,12 +137,6 @@ void multiply(kernels::Gemm window, const PackedMatrix& b, Index column) {
   }
 }
 
-Span split(Index total, Index unit, Index parts, Index part) {
-  const Index units = ceil_div(total, unit);
-  const auto edge = [&](Index i) { return std::min(units * i / parts * unit, total); };
-  return {edge(part), edge(part + 1) - edge(part)};
-}
-
 Blocking::Blocking(Index rows, Index columns, Index depth, int threads, Index copies)
     : rows_(rows), columns_(columns), copies_(copies) {
   const kernels::Table& kernels = active_kernels();
@@ -190,11 +184,11 @@ Blocking::Window Blocking::window(Index index) const {
 }
 
 Index Blocking::most_rows() const {
-  return round_up(ceil_div(rows_, row_blocks_), active_kernels().tile_rows);
+  return longest_part(rows_, active_kernels().tile_rows, row_blocks_);
 }
 
 Index Blocking::most_columns() const {
-  return round_up(ceil_div(columns_, column_blocks_), column_unit_);
+  return longest_part(columns_, column_unit_, column_blocks_);
 }
 
 void multiply(const Blocking& blocking, Rows<const float> a, const PackedMatrix& b, Rows<float> c,

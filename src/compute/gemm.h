@@ -4,9 +4,9 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 
 #include "base/crew.h"
+#include "compute/span.h"
 #include "kernels/kernels.h"
 #include "redshank/value.h"
 
@@ -54,15 +54,6 @@ Epilogue shifted(Epilogue epilogue, Index row, Index column);
 /// Runs the kernel on the columns of `b` from `column` on, in slices of the depth that suit the
 /// caches. `window` describes everything but `b`.
 void multiply(kernels::Gemm window, const PackedMatrix& b, Index column);
-
-/// A range of rows or columns.
-struct Span {
-  Index first;
-  Index count;
-};
-
-/// Part `part` of `total` items, cut into `parts` nearly equal runs of whole units.
-Span split(Index total, Index unit, Index parts, Index part);
 
 /// Cuts each of `copies` products into windows. Neighbours in number share the most data.
 class Blocking {

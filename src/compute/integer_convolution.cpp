@@ -107,8 +107,8 @@ DirectIntegerConvolution::DirectIntegerConvolution(const ConvolutionShape& shape
       shares_rows_(shape.filter.groups == 1 && blocking_.column_blocks > 1),
       blocks_(shares_rows_ ? 1 : threads) {
   const Index rows = shares_rows_ ? shape.output_rows()
-                                  : round_up(ceil_div(shape.output_rows(), blocking_.row_blocks),
-                                             integer_kernels().tile_rows);
+                                  : longest_part(shape.output_rows(), integer_kernels().tile_rows,
+                                                 blocking_.row_blocks);
   sums_bytes_ = sums_rows_ ? in_lines(rows * kSumSize) : 0;
   block_bytes_ =
       sums_bytes_ + (gathers_ ? in_lines(checked_multiply(rows, round_up(depth_, kStepDepth))) : 0);
@@ -285,7 +285,7 @@ WinogradIntegerConvolution::WinogradIntegerConvolution(const ConvolutionShape& s
                                   ceil_div(shape.filter.outputs, kernels.panel_width));
 
   // An odd number of lines in a plane keeps the planes out of each other's cache sets.
-  const Index most_tiles = ceil_div(units, tile_blocks_) * kernels.tile_rows;
+  const Index most_tiles = longest_part(tiles_, kernels.tile_rows, tile_blocks_);
   const Index plane_bytes = in_lines(most_tiles * channels * 2) | Index{kCacheLine};
   input_plane_ = plane_bytes / 2;
   products_bytes_ = in_lines(most_tiles * kIntegerWinogradPlanes * kernels.panel_width * kSumSize);

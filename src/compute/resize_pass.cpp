@@ -150,7 +150,7 @@ class ResizePass::Tiles {
   }
 
  private:
-  [[nodiscard]] Image<T> dense(Index offset, Range columns) const {
+  [[nodiscard]] Image<T> dense(Index offset, Span columns) const {
     return {scratch_ + offset, columns.count * pass_.pixel_size_, pass_.pixel_size_};
   }
 

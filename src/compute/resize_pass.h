@@ -14,6 +14,7 @@
 #include "base/layout.h"
 #include "compute/blend.h"
 #include "compute/sampling.h"
+#include "compute/span.h"
 
 namespace redshank::compute {
 
@@ -38,15 +39,10 @@ class ResizePass {
   void operator()(const void* in, void* out, void* scratch, Crew& crew) const;
 
  private:
-  struct Range {
-    Index first = 0;
-    Index count = 0;
-  };
-
   /// A tile's side: some outputs, and the inputs that they read.
   struct Side {
-    Range outputs;
-    Range inputs;
+    Span outputs;
+    Span inputs;
   };
 
   struct Direction {

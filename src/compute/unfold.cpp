@@ -203,7 +203,7 @@ void fold(ElementType type, Axes window, const void* matrix, void* image) {
     fold_as<T>(window, matrix, image);
   };
   if (kIntegers.contains(type)) {
-    visit_unsigned(redshank::size_of(type), fold_visited);
+    visit_unsigned(size_of(type), fold_visited);
   } else if (type == ElementType::Complex64) {
     fold_as<std::complex<float>>(window, matrix, image);
   } else if (type == ElementType::Complex128) {

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "base/element_types.h"
-#include "compute/gemm.h"
+#include "compute/span.h"
 #include "compute/window.h"
 
 namespace redshank::compute {

@@ -98,13 +98,12 @@ WinogradConvolution::WinogradConvolution(const ConvolutionShape& shape, FilterFo
   }
 
   // An odd number of lines in a plane keeps the planes out of each other's cache sets.
-  const Index most_tiles = ceil_div(units, tile_blocks_) * tile_rows;
+  const Index most_tiles = longest_part(tiles_, tile_rows, tile_blocks_);
   const auto plane_size = [&](Index columns) {
     return whole_lines(most_tiles * columns) | whole_lines(1);
   };
   input_plane_ = plane_size(channels);
-  product_plane_ =
-      plane_size(round_up(ceil_div(outputs, column_blocks_), column_unit()) + column_unit());
+  product_plane_ = plane_size(longest_part(outputs, column_unit(), column_blocks_) + column_unit());
 }
 
 // The scratch holds a pixel of zeros, each seat's products, and then the transformed input.
