@@ -25,7 +25,7 @@ constexpr double kLeastProducts = 400'000;
 // With fewer rows than this, a window spends too much of its time waiting for weights.
 constexpr Index kFewestRows = 48;
 
-// A depthwise task lists the pixels of at most this many rows, which keeps the list in L1.
+// A depthwise task lists the pixels of about this many rows, which keeps the list in L1.
 constexpr Index kDepthwiseRows = 128;
 
 Index in_lines(Index bytes) { return round_up(bytes, kCacheLine); }
@@ -209,7 +209,9 @@ DepthwiseIntegerConvolution::DepthwiseIntegerConvolution(const ConvolutionShape&
   } else {
     channel_blocks_ = std::clamp<Index>(shape.filter.groups / Index{kCacheLine}, 1, threads);
   }
-  seat_pointers_ = checked_multiply(kDepthwiseRows, shape.window.taps());
+
+  const Index rows = longest_part(shape.output_rows(), integer_kernels().tile_rows, row_blocks_);
+  seat_pointers_ = whole_lines(checked_multiply(rows, shape.window.taps()));
 }
 
 // The scratch holds each seat's pointers, and then the padding.

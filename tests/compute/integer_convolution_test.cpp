@@ -212,6 +212,12 @@ TEST_F(IntegerConvolutions, FilterEachChannelAlone) {
         IntegerForm::Depthwise);
 }
 
+TEST_F(IntegerConvolutions, ListPixelsForBlocksThatWholeTilesLengthen) {
+  // In tiles of 6, 7 or 9 rows, one of the two blocks has more than half of these 256 pixels.
+  check(convolution(1, {{{{}, axis(16, 3, 1), axis(16, 3, 1)}}}, 1, 1, kWidestPanel),
+        IntegerForm::Depthwise);
+}
+
 TEST_F(IntegerConvolutions, AreExactByWinograd) {
   check(convolution(2, {{{{}, axis(11, 3, 1), axis(9, 3, 0)}}}, 36, 19), IntegerForm::Winograd);
   check(convolution(1, {{{{}, axis(5, 3, 1), axis(29, 3, 2)}}}, 32, 16), IntegerForm::Winograd);
