@@ -15,7 +15,7 @@ constexpr Index kMostTaps = 65536;    // of one output
 constexpr Index kTableSize = 2048;    // in taps, so that it stays in L1
 constexpr Index kBlockMultiple = 16;  // keeps every row of a table aligned
 
-Index taps_along_axis(Filter filter) { return Index{1} << static_cast<int>(filter); }
+Index taps_along_axis(SamplingFilter filter) { return Index{1} << static_cast<int>(filter); }
 
 /// Finds the taps along one axis, for a vector of places at a time.
 template <typename Real>
@@ -32,7 +32,7 @@ class AxisSampler {
   }
 
   /// Writes tap t to positions[t * stride] and weights[t * stride].
-  template <Filter Kind>
+  template <SamplingFilter Kind>
   void write(Reals place, Positions* positions, Reals* weights, Index stride) const {
     const auto tap = [&](Index t, Reals position, Reals weight) {
       if (sampling_.surround == Surround::Reflection) position = reflected(position);
@@ -43,7 +43,7 @@ class AxisSampler {
     };
 
     const Reals x = in_pixels<Kind>(place);
-    if (Kind == Filter::Nearest) {
+    if (Kind == SamplingFilter::Nearest) {
       tap(0, nearest(clamp(x, -kFar, kFar)), Reals{} + 1);
       return;
     }
@@ -52,7 +52,7 @@ class AxisSampler {
     const Reals left = floor(near);
     // NOLINTNEXTLINE(misc-redundant-expression): a NaN is passed on through the weights
     const Reals share = x == x ? near - left : x;
-    if (Kind == Filter::Linear) {
+    if (Kind == SamplingFilter::Linear) {
       tap(0, left, 1 - share);
       tap(1, left + 1, share);
     } else {
@@ -86,11 +86,11 @@ class AxisSampler {
     return x * x < kWhole * kWhole ? x + shift - shift : x;
   }
 
-  template <Filter Kind>
+  template <SamplingFilter Kind>
   [[nodiscard]] Reals in_pixels(Reals place) const {
     const Reals x =
         sampling_.align_corners ? (place + 1) / 2 * (size_ - 1) : ((place + 1) * size_ - 1) / 2;
-    if (sampling_.surround != Surround::Border || Kind != Filter::Cubic) return x;
+    if (sampling_.surround != Surround::Border || Kind != SamplingFilter::Cubic) return x;
 
     // A place beyond the border has the border's value, without the cubic's overshoot.
     return place < -1 ? 0 : (place > 1 ? last_ : x);  // NOLINT(*-nested-conditional-operator)
@@ -178,13 +178,13 @@ class GridSample::Table {
   /// Writes the taps along one axis to the rows from `row` on.
   void sample_axis(const Real* grid, Index size, Index row) {
     switch (owner_.sampling_.filter) {
-      case Filter::Nearest: sample_axis<Filter::Nearest>(grid, size, row); break;
-      case Filter::Linear: sample_axis<Filter::Linear>(grid, size, row); break;
-      case Filter::Cubic: sample_axis<Filter::Cubic>(grid, size, row); break;
+      case SamplingFilter::Nearest: sample_axis<SamplingFilter::Nearest>(grid, size, row); break;
+      case SamplingFilter::Linear: sample_axis<SamplingFilter::Linear>(grid, size, row); break;
+      case SamplingFilter::Cubic: sample_axis<SamplingFilter::Cubic>(grid, size, row); break;
     }
   }
 
-  template <Filter Kind>
+  template <SamplingFilter Kind>
   [[gnu::flatten]] void sample_axis(const Real* grid, Index size, Index row) {
     using Sampler = AxisSampler<Real>;
     constexpr Index kWidth = Sampler::kWidth;
@@ -272,7 +272,7 @@ void GridSample::operator()(const void* in, const void* grid, void* out, void* s
         const auto apply = [&]<typename T>(std::type_identity<T>) {
           table.apply(static_cast<const T*>(in), static_cast<T*>(out), n, start);
         };
-        if (sampling_.filter == Filter::Nearest) {
+        if (sampling_.filter == SamplingFilter::Nearest) {
           visit_size(size_of(operands_.type), apply);
         } else {
           apply(std::type_identity<Real>{});

@@ -14,7 +14,7 @@ namespace redshank::compute {
 enum class Surround { Zeros, Border, Reflection };
 
 struct GridSampling {
-  Filter filter = Filter::Linear;
+  SamplingFilter filter = SamplingFilter::Linear;
   Surround surround = Surround::Zeros;
   bool align_corners = false;  // -1 and 1 are the centres of the edge pixels, not their far sides
 };

@@ -202,7 +202,7 @@ class ResizePass::Tiles {
   void resample(Image<const T> from, Image<T> to) const {
     if (pass_.down_.axis.is_identity()) {
       resample_across(from, to, rows_.outputs.count);
-    } else if (pass_.filter_ == Filter::Nearest && !pass_.by_element_) {
+    } else if (pass_.filter_ == SamplingFilter::Nearest && !pass_.by_element_) {
       copy_pixels(from, to);
     } else if (pass_.down_first_) {
       const Image<T> halfway = dense(pass_.input_tile_, columns_.inputs);
@@ -268,8 +268,8 @@ class ResizePass::Tiles {
   Side columns_{};
 };
 
-ElementType ResizePass::working_type(Filter filter, ElementType type) {
-  if (filter == Filter::Nearest || kFloats.contains(type)) return type;
+ElementType ResizePass::working_type(SamplingFilter filter, ElementType type) {
+  if (filter == SamplingFilter::Nearest || kFloats.contains(type)) return type;
   return size_of(type) == 1 ? ElementType::Float32 : ElementType::Float64;
 }
 
@@ -387,7 +387,7 @@ void ResizePass::operator()(const void* in, void* out, void* scratch, Crew& crew
       Tiles<T> tiles(*this, in, out, static_cast<std::byte*>(scratch) + seat * seat_bytes());
       for (Index tile = first; tile < last; ++tile) tiles.run(tile);
     };
-    if (filter_ == Filter::Nearest) {
+    if (filter_ == SamplingFilter::Nearest) {
       visit_size(size_of(working_), run);
     } else {
       visit_type<kFloats>(working_, run);

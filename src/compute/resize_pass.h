@@ -26,7 +26,7 @@ class ResizePass {
   };
 
   /// The type in which elements of `type` are resampled.
-  static ElementType working_type(Filter filter, ElementType type);
+  static ElementType working_type(SamplingFilter filter, ElementType type);
 
   /// `axes` are in memory order, outermost first. None is empty, and one or two change. The two
   /// types have one working type.
@@ -67,7 +67,7 @@ class ResizePass {
   void choose_order();
   void spread_taps();
 
-  Filter filter_;
+  SamplingFilter filter_;
   ElementType from_;
   ElementType to_;
   ElementType working_;

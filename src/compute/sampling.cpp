@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include "base/require_memory.h"
 
 namespace redshank::compute {
@@ -23,8 +24,9 @@ double coordinate(const Sampling& sampling, const ResizeAxis& axis, Index o) {
   const auto output = static_cast<double>(axis.output);
   const auto unscaled = [&](double place) {
     const double quotient = place * axis.denominator / axis.numerator;
-    return sampling.filter == Filter::Nearest && axis.denominator == 1 ? as_float32(quotient)
-                                                                       : quotient;
+    return sampling.filter == SamplingFilter::Nearest && axis.denominator == 1
+               ? as_float32(quotient)
+               : quotient;
   };
 
   using enum Coordinates;
@@ -54,7 +56,7 @@ double nearest(Rounding rounding, const ResizeAxis& axis, double x) {
 
 /// The triangle, or Keys's cubic.
 double weight_at(const Sampling& sampling, double distance) {
-  if (sampling.filter == Filter::Linear) return std::max(1 - distance, 0.0);
+  if (sampling.filter == SamplingFilter::Linear) return std::max(1 - distance, 0.0);
   const double a = sampling.cubic_coefficient;
   if (distance <= 1) return near_cubic(distance, a);
   return distance < 2 ? far_cubic(distance, a) : 0;
@@ -66,7 +68,7 @@ std::int32_t within(const ResizeAxis& axis, double position) {
 
 Taps weighted_taps(const Sampling& sampling, const ResizeAxis& axis) {
   const double scale = sampling.antialias ? std::min(axis.numerator / axis.denominator, 1.0) : 1;
-  const double reach = (sampling.filter == Filter::Linear ? 1 : 2) / scale;
+  const double reach = (sampling.filter == SamplingFilter::Linear ? 1 : 2) / scale;
 
   Taps taps{.count = static_cast<Index>(std::ceil(2 * reach))};
   const Index size = checked_multiply(taps.count, axis.output);
@@ -94,7 +96,7 @@ Taps weighted_taps(const Sampling& sampling, const ResizeAxis& axis) {
 }  // namespace
 
 Taps taps_of(const Sampling& sampling, const ResizeAxis& axis) {
-  if (sampling.filter != Filter::Nearest) return weighted_taps(sampling, axis);
+  if (sampling.filter != SamplingFilter::Nearest) return weighted_taps(sampling, axis);
 
   require_memory(axis.output, sizeof(std::int32_t));
   Taps taps{.positions = std::vector<std::int32_t>(axis.output)};

@@ -10,7 +10,7 @@
 
 namespace redshank::compute {
 
-enum class Filter { Nearest, Linear, Cubic };
+enum class SamplingFilter { Nearest, Linear, Cubic };
 
 /// ONNX's coordinate transformations.
 enum class Coordinates {
@@ -27,7 +27,7 @@ enum class Coordinates {
 enum class Rounding { HalfDown, HalfUp, Down, Up, UpIfShrinking };
 
 struct Sampling {
-  Filter filter = Filter::Nearest;
+  SamplingFilter filter = SamplingFilter::Nearest;
   Coordinates coordinates = Coordinates::HalfPixel;
   Rounding rounding = Rounding::HalfDown;
   float cubic_coefficient = -0.75F;

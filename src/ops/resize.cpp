@@ -16,7 +16,7 @@ namespace redshank::ops {
 namespace {
 
 using compute::Coordinates;
-using compute::Filter;
+using Filter = compute::SamplingFilter;
 using compute::ResizeAxis;
 using compute::Rounding;
 

@@ -12,7 +12,7 @@
 namespace redshank::ops {
 namespace {
 
-using compute::Filter;
+using Filter = compute::SamplingFilter;
 
 compute::GridSampling read_grid_sampling(const Setup& setup) {
   constexpr Filter kFilters[] = {Filter::Linear, Filter::Nearest, Filter::Cubic};
