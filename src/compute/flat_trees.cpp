@@ -1,6 +1,8 @@
 #include "compute/flat_trees.h"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <map>
 #include <optional>
 #include <span>
@@ -13,7 +15,7 @@ using Test = Trees::Test;
 
 /// The key of the least T that is above `bound`, or equal to it if `inclusive`, if there is one.
 template <typename T>
-std::optional<KeyOf<T>> first_key_past(double bound, bool inclusive) {
+std::optional<OrderKey<T>> first_key_past(double bound, bool inclusive) {
   using Limits = std::numeric_limits<T>;
 
   if constexpr (std::is_integral_v<T>) {
@@ -23,12 +25,12 @@ std::optional<KeyOf<T>> first_key_past(double bound, bool inclusive) {
     if (whole >= -kLowest) return std::nullopt;
 
     const auto value = static_cast<T>(whole);
-    if (inclusive || whole > bound) return key_of(value);
-    return value < Limits::max() ? std::optional(key_of(value) + 1) : std::nullopt;
+    if (inclusive || whole > bound) return order_key(value);
+    return value < Limits::max() ? std::optional(order_key(value) + 1) : std::nullopt;
   } else {
     const auto nearest = static_cast<T>(bound);
     const bool is_past = inclusive ? nearest >= bound : nearest > bound;
-    return key_of(nearest) + (is_past ? 0 : 1);
+    return order_key(nearest) + (is_past ? 0 : 1);
   }
 }
 
@@ -56,7 +58,7 @@ struct Answers {
 template <typename T>
 class Flattener {
  public:
-  using Key = KeyOf<T>;
+  using Key = OrderKey<T>;
   using Flat = FlatTrees<Key>;
 
   explicit Flattener(const Trees& trees)
@@ -228,7 +230,7 @@ class Flattener {
 }  // namespace
 
 template <typename T>
-FlatTrees<KeyOf<T>> flatten(const Trees& trees) {
+FlatTrees<OrderKey<T>> flatten(const Trees& trees) {
   return Flattener<T>(trees).run();
 }
 

@@ -7,34 +7,13 @@
 // search over the keys at which its answer changes.
 #pragma once
 
-#include <bit>
-#include <cmath>
 #include <cstdint>
-#include <limits>
-#include <type_traits>
 #include <vector>
 
+#include "compute/order_key.h"
 #include "compute/trees.h"
 
 namespace redshank::compute {
-
-template <typename T>
-using KeyOf = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
-
-/// A key that sorts as `value` does. The two zeros have one key, and NaN has `nan_key`.
-template <typename T>
-KeyOf<T> key_of(T value, KeyOf<T> nan_key = 0) {
-  using Key = KeyOf<T>;
-  constexpr int kTopBit = std::numeric_limits<Key>::digits - 1;
-  constexpr Key kSign = Key{1} << kTopBit;
-
-  if constexpr (std::is_integral_v<T>) {
-    return static_cast<Key>(value) ^ kSign;
-  } else {
-    const auto bits = std::bit_cast<Key>(value + T{0});
-    return std::isnan(value) ? nan_key : bits ^ (-(bits >> kTopBit) | kSign);
-  }
-}
 
 template <typename Key>
 struct FlatTrees {
@@ -75,6 +54,6 @@ struct FlatTrees {
 
 /// Flattens trees for features of type T. Throws if they have a cycle.
 template <typename T>
-FlatTrees<KeyOf<T>> flatten(const Trees& trees);
+FlatTrees<OrderKey<T>> flatten(const Trees& trees);
 
 }  // namespace redshank::compute

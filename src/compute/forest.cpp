@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
+#include <cmath>
 
 #include "base/buffer.h"
 #include "base/element_types.h"
@@ -158,7 +158,7 @@ class KeyedForest final : public Forest {
         Key* key = keys + keys_of(row);
         for (const typename Flat::Column& column : flat_.columns) {
           key += kLanes;
-          *key = key_of(features[column.feature], column.nan_key);
+          *key = order_key(features[column.feature], column.nan_key);
         }
       }
     });
@@ -269,7 +269,7 @@ class KeyedForest final : public Forest {
 std::unique_ptr<Forest> Forest::compile(const Trees& trees, ElementType type) {
   return visit_type<TypeSet{kFloats, kIndices}>(
       type, [&]<typename T>(std::type_identity<T>) -> std::unique_ptr<Forest> {
-        return std::make_unique<KeyedForest<KeyOf<T>>>(trees, type, flatten<T>(trees));
+        return std::make_unique<KeyedForest<OrderKey<T>>>(trees, type, flatten<T>(trees));
       });
 }
 

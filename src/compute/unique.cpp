@@ -16,9 +16,9 @@ namespace {
 template <typename Wide>
 std::vector<std::uint64_t> keys_through(ElementType type, const void* elements, Index count) {
   std::vector<Wide> wide(count);
-  if (count > 0) convert(type, elements, element_type_of<Wide>(), wide.data(), count);
+  convert(type, elements, element_type_of<Wide>(), wide.data(), count);
   std::vector<std::uint64_t> keys(count);
-  std::ranges::transform(wide, keys.begin(), order_key<Wide>);
+  std::ranges::transform(wide, keys.begin(), [](Wide x) { return order_key(x); });
   return keys;
 }
 
