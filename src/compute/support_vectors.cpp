@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/cpu.h"
+#include "compute/matmul.h"
 
 namespace redshank::compute {
 namespace {
@@ -32,14 +33,8 @@ float power(float base, float exponent) {
 SupportVectors::SupportVectors(std::span<const float> elements, Index count, Similarity similarity)
     : similarity_(similarity), packed_{.depth = std::ssize(elements) / count, .columns = count} {
   panels_ = Buffer(packed_.bytes());
-  packed_.data = panels_.data();
-  active_kernels().pack({.source = elements.data(),
-                         .depth = packed_.depth,
-                         .columns = count,
-                         .depth_stride = 1,
-                         .column_stride = packed_.depth,
-                         .panels = panels_.data(),
-                         .panel_stride = packed_.panel_stride()});
+  const Index depth = packed_.depth;
+  packed_ = pack_into({elements.data(), depth, count, 1, depth}, panels_.as<float>());
 }
 
 void SupportVectors::compare(Rows<const float> rows, Index row_count, Rows<float> out) const {
