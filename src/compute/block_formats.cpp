@@ -251,13 +251,11 @@ constexpr BlockFormat kFormats[] = {
 void BlockFormat::decode(const std::uint8_t* blocks, Index count, ElementType type, void* out,
                          Crew& crew) const {
   constexpr Index kGrain = 16384;
-  const Index out_bytes = elements * static_cast<Index>(size_of(type));
   crew.for_ranges(count, kGrain / elements, [&](Index first, Index last, int /*seat*/) {
     float values[kLongestBlock];
     for (Index i = first; i < last; ++i) {
       decode_block(blocks + i * bytes, values);
-      convert(ElementType::Float32, values, type, static_cast<std::byte*>(out) + i * out_bytes,
-              elements);
+      convert(ElementType::Float32, values, type, element_at(out, type, i * elements), elements);
     }
   });
 }

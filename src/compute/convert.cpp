@@ -24,7 +24,7 @@ struct Target {
   Float8Rounding rounding;
 
   [[nodiscard]] Target from(Index first) const {
-    return {type, static_cast<std::byte*>(data) + first * size_of(type), rounding};
+    return {type, element_at(data, type, first), rounding};
   }
 };
 
@@ -139,7 +139,7 @@ void convert(ElementType from_type, const void* from, ElementType to_type, void*
     std::memcpy(to, from, count * size_of(to_type));
   } else if (kMinifloats.contains(from_type)) {
     convert_through<float>(target, count, [&](Index first, Index length, float* wide) {
-      decode_minifloats(from_type, bytes + first * size_of(from_type), wide, length);
+      decode_minifloats(from_type, element_at(from, from_type, first), wide, length);
     });
   } else if (kTinyIntegers.contains(from_type)) {
     convert_each_through<std::int32_t>(

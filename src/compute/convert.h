@@ -1,10 +1,20 @@
 #pragma once
 
+#include <cstddef>
+
 #include "base/index.h"
 #include "compute/minifloat.h"
 #include "redshank/element_type.h"
 
 namespace redshank::compute {
+
+/// Element `index` of contiguous ones.
+inline const void* element_at(const void* data, ElementType type, Index index) {
+  return static_cast<const std::byte*>(data) + index * size_of(type);
+}
+inline void* element_at(void* data, ElementType type, Index index) {
+  return static_cast<std::byte*>(data) + index * size_of(type);
+}
 
 /// Converts `count` contiguous, aligned elements between any two types in kReals.
 ///

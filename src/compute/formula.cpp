@@ -74,8 +74,8 @@ void Pointwise::evaluate(const StridedLoop::Block& block, std::span<void* const>
 
     if (const auto* unary = std::get_if<kernels::Unary>(&instruction.function)) {
       if (a.uniform) {
-        kernels.zip(
-            {kernels::BinaryKind::Max, a, a, out, rows, columns});  // spreads it along the rows
+        // The maximum with itself spreads it along the rows.
+        kernels.zip({kernels::BinaryKind::Max, a, a, out, rows, columns});
         a = {out.data, out.stride};
       }
       kernels.map({*unary, {a.data, a.stride}, out, rows, columns});

@@ -69,8 +69,7 @@ Tensor find_nonzero(const Tensor& tensor, Crew& crew) {
   std::vector<Index> starts(pieces + 1, 0);
   crew.for_each(pieces, [&](Index piece, int) {
     const std::span<std::uint8_t> flags = flags_of(piece);
-    const auto* const elements = static_cast<const std::byte*>(tensor.data());
-    flag_nonzero(tensor.type(), elements + piece * kPiece * size_of(tensor.type()), flags);
+    flag_nonzero(tensor.type(), element_at(tensor.data(), tensor.type(), piece * kPiece), flags);
 
     std::uint16_t count = 0;
     for (const std::uint8_t flag : flags) count += flag != 0 ? 1 : 0;

@@ -147,14 +147,6 @@ class IntegerCoder {
   Real most_;
 };
 
-const void* element_at(const void* data, ElementType type, Index index) {
-  return static_cast<const std::byte*>(data) + index * size_of(type);
-}
-
-void* element_at(void* data, ElementType type, Index index) {
-  return static_cast<std::byte*>(data) + index * size_of(type);
-}
-
 template <typename Real>
 void quantize_in(const Quantization& plan, const Quantization::Operands& operands, Crew& crew) {
   const Parameters<Real> parameters(plan, operands);

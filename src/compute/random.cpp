@@ -16,12 +16,9 @@ namespace {
 constexpr Index kBatch = 512;
 constexpr Index kGrain = 8192;
 
-void* element_at(const Numbers& numbers, Index index) {
-  return static_cast<std::byte*>(numbers.data) + index * size_of(numbers.type);
-}
-
 void load(const Numbers& numbers, Index first, Index count, double* values) {
-  convert(numbers.type, element_at(numbers, first), ElementType::Float64, values, count);
+  convert(numbers.type, element_at(numbers.data, numbers.type, first), ElementType::Float64, values,
+          count);
 }
 
 /// Calls fill(first, count, values) for each batch, and stores the values. There is room for a
@@ -33,7 +30,8 @@ void fill_batches(const Numbers& out, Crew& crew, const Fill& fill) {
     for (Index first = first_batch * kBatch; first < last_batch * kBatch; first += kBatch) {
       const Index count = std::min(kBatch, out.count - first);
       fill(first, count, values);
-      convert(element_type_of<Real>(), values, out.type, element_at(out, first), count);
+      convert(element_type_of<Real>(), values, out.type, element_at(out.data, out.type, first),
+              count);
     }
   };
   crew.for_ranges(ceil_div(out.count, kBatch), kGrain / kBatch, task);
@@ -170,7 +168,7 @@ void draw_classes(RandomStream stream, Index rows, const Numbers& logits, const 
       for (Index i = row * samples; i < (row + 1) * samples; ++i) {
         const Index drawn =
             std::ranges::upper_bound(sums, stream.fraction(i) * sums.back()) - sums.begin();
-        convert(ElementType::Int64, &drawn, out.type, element_at(out, i), 1);
+        convert(ElementType::Int64, &drawn, out.type, element_at(out.data, out.type, i), 1);
       }
     }
   });
