@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstring>
 
-#include "base/element_types.h"
 #include "compute/convert.h"
 #include "compute/gemm.h"
 #include "kernels/decoder.h"

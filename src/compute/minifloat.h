@@ -1,8 +1,6 @@
 // Floating-point types of 16 bits and fewer, to and from float32.
 #pragma once
 
-#include <cstdint>
-
 #include "base/index.h"
 #include "redshank/element_type.h"
 

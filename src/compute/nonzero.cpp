@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "base/layout.h"
 #include "compute/convert.h"
-#include "value/tensor.h"
 
 namespace redshank::compute {
 namespace {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/cpu.h"
-#include "value/tensor.h"
 
 namespace redshank::compute {
 namespace {

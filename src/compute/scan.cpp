@@ -1,6 +1,5 @@
 #include "compute/scan.h"
 
-#include <cmath>
 #include <limits>
 #include <utility>
 

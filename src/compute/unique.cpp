@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <compare>
-#include <span>
 #include <string_view>
 
 #include "base/element_types.h"
