@@ -266,11 +266,7 @@ class Clip final : public Elementwise {
   explicit Clip(Setup& setup) : Elementwise(setup, function(setup)) {}
 
   void infer(Inference& in) const override {
-    for (std::size_t i = 1; i < in.input_count(); ++i) {
-      if (in.has_input(i) && differ(product(in.shape(i)), 1)) {
-        fail(ErrorCode::InvalidArgument, "needs {} to be a single value.", in.describe(i));
-      }
-    }
+    for (const std::size_t bound : {1, 2}) in.require_single(bound);
     in.output(0, in.shape(0));
   }
 

@@ -121,7 +121,7 @@ class Attend final : public Operator {
 
     // With nothing to compute, there may still be a cache to extend.
     if (output.size() == 0) {
-      for (const std::size_t i : {kKeys, kValues}) binding.dense_output(i);
+      binding.dense_outputs({kKeys, kValues});
       return [joins = plan_joins(binding)](const Call& call) { run_joins(joins, call); };
     }
 

@@ -48,9 +48,7 @@ class DepthwiseChain final : public Operator {
     const Index input_stride = binding.input_rows(0, order);
     const Index output_stride = binding.output_rows(0, order);
     const Index residual_stride = bind_epilogue({}, binding, order).residual.stride;
-    for (const std::size_t bias : {kExpandStage.bias, kProjectStage.bias}) {
-      if (binding.has_input(bias)) binding.dense_input(bias);
-    }
+    binding.dense_inputs({kExpandStage.bias, kProjectStage.bias});
 
     const compute::DepthwiseChain chain(shape, binding.threads());
     binding.scratch(chain.scratch_bytes());

@@ -1,6 +1,5 @@
 #include "ops/custom.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "compute/copy.h"
@@ -87,8 +86,7 @@ void check_result(std::size_t i, const ValueInfo& promised, const Value& result)
 
   const Tensor tensor = result.tensor();
   const Shape wanted = shape_of(*promised.shape);
-  if (!std::ranges::equal(wanted, tensor.shape(),
-                          [](Dim dim, Index extent) { return !differ(dim, extent); })) {
+  if (shapes_differ(wanted, to_shape(tensor.shape()))) {
     fail(ErrorCode::RuntimeException, "gave {} as output {}, but its shape rule gave {}.",
          to_string(tensor.shape()), i, to_string(wanted));
   }

@@ -39,13 +39,10 @@ class GroupQueryAttention final : public Operator {
     refuse_unserved(setup);
     check_presence(setup);
 
-    for (const std::size_t i : {kQuery, kKey, kValue, kCosines, kSines, kBias, kSinks}) {
-      if (setup.has_input(i)) setup.type(i, ElementType::Float32);
-    }
-    for (const std::size_t i : {kLastPositions, kCounts}) {
-      if (setup.has_input(i)) setup.type(i, ElementType::Int32);
-    }
-    if (setup.has_input(kPositions)) setup.type(kPositions, ElementType::Int64);
+    setup.check_types({kQuery, kKey, kValue, kCosines, kSines, kBias, kSinks},
+                      ElementType::Float32);
+    setup.check_types({kLastPositions, kCounts}, ElementType::Int32);
+    setup.check_types({kPositions}, ElementType::Int64);
     setup.shape_input(kTotal, ElementType::Int32);
 
     if (setup.has_input(kPastKey)) {
@@ -105,13 +102,9 @@ class GroupQueryAttention final : public Operator {
       if (binding.has_input(i) && binding.input_shape(i)[1] > 0)
         strides[i] = binding.input_rows(i, {0, 1, 2});
     }
-    for (const std::size_t i :
-         {kPastKey, kPastValue, kLastPositions, kCosines, kSines, kPositions, kSinks, kCounts}) {
-      if (binding.has_input(i)) binding.dense_input(i);
-    }
-    for (const std::size_t i : {kOutput, kPresentKey, kPresentValue}) {
-      if (binding.has_output(i)) binding.dense_output(i);
-    }
+    binding.dense_inputs(
+        {kPastKey, kPastValue, kLastPositions, kCosines, kSines, kPositions, kSinks, kCounts});
+    binding.dense_outputs({kOutput, kPresentKey, kPresentValue});
 
     const CachedAttention attention(options_, sizes, binding.threads());
     binding.scratch(attention.scratch_bytes());
@@ -237,8 +230,7 @@ class GroupQueryAttention final : public Operator {
 
   static Dim read_total(const Inference& in) {
     require_count(in, kTotal, 1);
-    const std::optional<Shape> elements = in.elements(kTotal);
-    const Dim total = elements ? (*elements)[0] : Dim::unknown();
+    const Dim total = in.element(kTotal);
     if (below(total, 1)) {
       fail(ErrorCode::InvalidArgument, "has a total_sequence_length of {}, but needs at least 1.",
            total.number());
@@ -253,7 +245,7 @@ class GroupQueryAttention final : public Operator {
         .tokens = query[1],
         .depth = query[2] / heads_in_query(binding.has_input(kKey)),
         .appends = !binding.has_input(kKey) || binding.input_shape(kKey)[1] == query[1],
-        .total = *static_cast<const std::int32_t*>(binding.constant(kTotal).data()),
+        .total = binding.integers(kTotal)[0],
         .past_rows = binding.has_input(kPastKey) ? binding.input_shape(kPastKey)[2] : 0};
     sizes.present_rows = options_.evicts ? sizes.past_rows : std::max(sizes.past_rows, sizes.total);
 
@@ -299,7 +291,7 @@ class RotaryEmbedding final : public Operator {
     if (shape.size() == 3) width = heads_ != 0 ? head_width(in, 0, heads_) : turned;
     check_angles(in, kCosines, width);
     if (turned == 0 || differ(turned, turned_ != 0 ? turned_ : width) ||
-        differ(floor_div(shape.back(), width) * width, shape.back())) {
+        is_indivisible(shape.back(), width)) {
       fail(ErrorCode::InvalidArgument, "cannot rotate the heads of {} by the angles of {}.",
            in.describe(0), in.describe(kCosines));
     }
@@ -313,7 +305,7 @@ class RotaryEmbedding final : public Operator {
   }
 
   Step bind(Binding& binding) const override {
-    for (const std::size_t i : {kPositions, kCosines, kSines}) binding.dense_input(i);
+    binding.dense_inputs({kPositions, kCosines, kSines});
     const Extents& table = binding.input_shape(kCosines);
     const Index heads = heads_ != 0 ? heads_ : binding.input_shape(0).back() / (2 * table[1]);
     compute::Rotation rotation{layout_by_heads(contiguous_rows(binding, 0), heads),

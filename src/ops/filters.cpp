@@ -22,7 +22,7 @@ Shape filtered_shape(const Inference& in, const WindowAttributes& attributes, In
 
   const Dim channels = transposed ? weights[0] : weights[1] * groups;
   const Dim outputs = transposed ? weights[1] * groups : weights[0];
-  if (differ(input[1], channels) || differ(floor_div(weights[0], groups) * groups, weights[0])) {
+  if (differ(input[1], channels) || is_indivisible(weights[0], groups)) {
     fail(ErrorCode::InvalidArgument, "cannot apply the weights {} to {} in {} group(s).",
          in.describe(1), in.describe(0), groups);
   }

@@ -18,13 +18,6 @@ bool has_rank(const Edge* edge, std::size_t rank) {
   return edge != nullptr && edge->shape && edge->shape->size() == rank;
 }
 
-/// Refuses any of these inputs that is not float32, so that the engine widens narrow ones.
-void require_floats(const Setup& setup, std::initializer_list<std::size_t> inputs) {
-  for (const std::size_t i : inputs) {
-    if (setup.has_input(i)) setup.type(i, ElementType::Float32);
-  }
-}
-
 /// What the two operators have in common, once they have their queries, keys and values.
 class AttentionCore : public CompositeOperator {
  protected:
@@ -96,7 +89,7 @@ struct Places {
 class ProjectedAttention : public AttentionCore {
  public:
   explicit ProjectedAttention(Setup& setup) : ProjectedAttention(setup, {3, 4, 5}) {
-    require_floats(setup, {kInput, kWeights});
+    setup.check_types({kInput, kWeights}, ElementType::Float32);
   }
 
   ProjectedAttention(Setup& setup, Places places)
@@ -106,8 +99,8 @@ class ProjectedAttention : public AttentionCore {
     refuse_if(setup.attributes().flag("do_rotary"), "do_rotary");
     refuse_if(setup.attributes().flag("past_present_share_buffer"), "past_present_share_buffer");
     refuse_if(has_rank(setup.node().input(at_.mask), 4), "a mask_index of rank 4");
-    require_floats(setup, {kBias, at_.past, at_.attention_bias});
-    if (setup.has_input(at_.mask)) setup.type(at_.mask, ElementType::Int32);
+    setup.check_types({kBias, at_.past, at_.attention_bias}, ElementType::Float32);
+    setup.check_types({at_.mask}, ElementType::Int32);
 
     if (!widths_.empty() &&
         (widths_.size() != 3 || widths_[0] != widths_[1] || std::ranges::min(widths_) < 1)) {
@@ -186,7 +179,7 @@ class ProjectedAttention : public AttentionCore {
 class QuantizedAttention final : public ProjectedAttention {
  public:
   explicit QuantizedAttention(Setup& setup) : ProjectedAttention(setup, {kMask, kPast, kEnd}) {
-    require_floats(setup, {kInputScale, kWeightScale});
+    setup.check_types({kInputScale, kWeightScale}, ElementType::Float32);
   }
 
  private:
@@ -218,9 +211,9 @@ class MultiHeadAttention final : public AttentionCore {
     refuse_if(setup.has_input(kPastLength), "past_sequence_length");
     refuse_if(setup.has_input(kCacheIndirection), "cache_indirection");
     refuse_if(setup.has_output(kScoresOutput), "the output qk");
-    require_floats(setup,
-                   {kQueries, kKeys, kValues, kBias, kAttentionBias, kPastKeys, kPastValues});
-    if (setup.has_input(kMask)) setup.type(kMask, ElementType::Int32);
+    setup.check_types({kQueries, kKeys, kValues, kBias, kAttentionBias, kPastKeys, kPastValues},
+                      ElementType::Float32);
+    setup.check_types({kMask}, ElementType::Int32);
 
     if (setup.has_input(kPastKeys) != setup.has_input(kPastValues))
       fail(ErrorCode::InvalidGraph, "needs both past_key and past_value, or neither.");

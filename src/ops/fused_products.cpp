@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <numeric>
 
 #include "ops/composite.h"
@@ -116,8 +115,7 @@ class FusedConv final : public CompositeOperator {
                              product_attributes(parts.node()));
 
     if (Edge* const addend = parts.input(3)) {
-      if (addend->shape && result->shape &&
-          !std::ranges::equal(*addend->shape, *result->shape, std::not_fn(differ))) {
+      if (addend->shape && result->shape && shapes_differ(*addend->shape, *result->shape)) {
         fail(ErrorCode::InvalidArgument, "needs '{}' {} to have the shape of its output, {}.",
              addend->name, to_string(*addend->shape), to_string(*result->shape));
       }

@@ -43,12 +43,6 @@ compute::Copy fill_of(const Layout& output, std::size_t element_size) {
   return {output.shape, Extents(output.rank(), 0), output.strides, element_size};
 }
 
-void require_single(const Inference& in, std::size_t i) {
-  if (in.has_input(i) && differ(product(in.shape(i)), 1)) {
-    fail(ErrorCode::InvalidArgument, "needs {} to be a single value.", in.describe(i));
-  }
-}
-
 class ConstantOfShape final : public Operator {
  public:
   explicit ConstantOfShape(Setup& setup) {
@@ -133,10 +127,10 @@ class OneHot final : public Operator {
   }
 
   void infer(Inference& in) const override {
-    require_single(in, kDepth);
+    in.require_single(kDepth);
     in.require_shape(kValues, {2});
-    const Dim depth = in.constant(kDepth) ? Dim(read<Index>(in.constant(kDepth)))
-                                          : in.elements(kDepth).value_or(Shape{Dim::unknown()})[0];
+    const Dim depth =
+        in.constant(kDepth) ? Dim(read<Index>(in.constant(kDepth))) : in.element(kDepth);
     Shape shape = in.shape(0);
     shape.insert_at(resolve_axis(axis_, shape.size() + 1), depth);
     in.output(0, shape);
@@ -193,7 +187,7 @@ class Range final : public Operator {
   }
 
   void infer(Inference& in) const override {
-    for (std::size_t i = 0; i < 3; ++i) require_single(in, i);
+    for (std::size_t i = 0; i < 3; ++i) in.require_single(i);
     in.output(0, {kIntegers.contains(type_) ? count_integers(in) : count_reals(in)});
   }
 
@@ -203,15 +197,12 @@ class Range final : public Operator {
 
  private:
   static Dim count_integers(const Inference& in) {
-    const auto element = [&](std::size_t i) {
-      return in.elements(i).value_or(Shape{Dim::unknown()})[0];
-    };
-    const Dim delta = element(2);
+    const Dim delta = in.element(2);
     if (delta == 0) fail(ErrorCode::InvalidArgument, "has a delta of zero.");
     if (!delta.is_number()) return Dim::unknown();
 
-    const Dim start = element(0);
-    const Dim limit = element(1);
+    const Dim start = in.element(0);
+    const Dim limit = in.element(1);
     if (start.is_number() && limit.is_number())
       return count_steps(start.number(), limit.number(), delta.number());
 
@@ -279,13 +270,13 @@ class Trilu final : public Operator {
         size_(static_cast<Index>(size_of(setup.type(0)))) {
     if (setup.type(0) == ElementType::Float8E8M0)
       fail(ErrorCode::InvalidGraph, "cannot clear elements of float8e8m0, which has no zero.");
-    if (setup.has_input(1)) setup.type(1, ElementType::Int64);
+    setup.check_types({1}, ElementType::Int64);
     setup.output(0, setup.type(0));
   }
 
   void infer(Inference& in) const override {
     in.require_rank(0, 2, kAnyRank);
-    require_single(in, 1);
+    in.require_single(1);
     in.output(0, in.shape(0));
   }
 

@@ -91,7 +91,7 @@ class RepeatHeads final : public Operator {
 
 Dim head_width(const Inference& in, std::size_t i, Index heads) {
   const Dim all = in.shape(i).back();
-  if (heads < 1 || differ(floor_div(all, heads) * heads, all))
+  if (heads < 1 || is_indivisible(all, heads))
     fail(ErrorCode::InvalidArgument, "cannot split {} into {} heads.", in.describe(i), heads);
   return floor_div(all, heads);
 }

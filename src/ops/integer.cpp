@@ -50,8 +50,8 @@ class IntegerProduct : public Operator {
         is_signed_(setup.type(kIntegerX, kBytes) == ElementType::Int8),
         output_(read_integer_output(setup.node())),
         epilogue_(read_epilogue(setup.node())) {
-    check_parameter(setup, kIntegerXZeroPoint, setup.type(kIntegerX));
-    check_parameter(setup, kIntegerXScale, ElementType::Float32);
+    setup.check_types({kIntegerXZeroPoint}, setup.type(kIntegerX));
+    setup.check_types({kIntegerXScale}, ElementType::Float32);
     check_columns(setup, kIntegerWZeroPoint, setup.type(kIntegerWeights, kBytes));
     check_columns(setup, kIntegerWScale, ElementType::Float32);
     check_columns(setup, kIntegerBias, ElementType::Int32);
@@ -65,10 +65,7 @@ class IntegerProduct : public Operator {
 
   void check_shapes(const Inference& in) const {
     in.require_shape(kBiasInput, {columns_});
-    for (const std::size_t i : {kIntegerXZeroPoint, kIntegerXScale}) {
-      if (in.has_input(i) && differ(product(in.shape(i)), 1))
-        fail(ErrorCode::InvalidArgument, "needs {} to be a single value.", in.describe(i));
-    }
+    for (const std::size_t i : {kIntegerXZeroPoint, kIntegerXScale}) in.require_single(i);
   }
 
   void pack(Preparation& preparation, const compute::FilterShape& shape,
@@ -140,12 +137,8 @@ class IntegerProduct : public Operator {
   Index columns_;
 
  private:
-  static void check_parameter(const Setup& setup, std::size_t i, ElementType type) {
-    if (setup.has_input(i)) setup.type(i, type);
-  }
-
   void check_columns(const Setup& setup, std::size_t i, ElementType type) const {
-    check_parameter(setup, i, type);
+    setup.check_types({i}, type);
     const Edge* const input = setup.node().input(i);
     if (input == nullptr) return;
     if (!input->constant || (input->constant.size() != 1 && input->constant.size() != columns_)) {

@@ -168,12 +168,11 @@ class MoveBlocks final : public Operator {
   void infer(Inference& in) const override {
     in.require_rank(0, 4);
     const auto divide = [&](Dim dim, Dim divisor) {
-      const Dim quotient = floor_div(dim, divisor);
-      if (differ(quotient * divisor, dim)) {
+      if (is_indivisible(dim, divisor)) {
         fail(ErrorCode::InvalidArgument, "cannot divide {} into blocks of {}.", in.describe(0),
              block_);
       }
-      return quotient;
+      return floor_div(dim, divisor);
     };
 
     const Shape& x = in.shape(0);

@@ -66,9 +66,7 @@ class KeyBias final : public Operator {
   };
 
   static bool fits(const Shape& mask, Dim batch, Dim queries, Dim keys) {
-    const auto is = [&](const Shape& wanted) {
-      return std::ranges::equal(mask, wanted, [](Dim a, Dim b) { return !differ(a, b); });
-    };
+    const auto is = [&](const Shape& wanted) { return !shapes_differ(mask, wanted); };
     return is({batch}) || is({batch * 2}) || is({batch * 3 + 2}) || is({batch, keys}) ||
            is({batch, queries, keys}) || is({batch, 1}) || is({1, 1});
   }

@@ -73,12 +73,8 @@ class LinearAttention final : public Operator {
   }
 
   Step bind(Binding& binding) const override {
-    for (std::size_t i = 0; i <= kBetas; ++i) {
-      if (binding.has_input(i)) binding.dense_input(i);
-    }
-    for (std::size_t i = 0; i <= kHistory; ++i) {
-      if (binding.has_output(i)) binding.dense_output(i);
-    }
+    binding.dense_inputs({kQueries, kKeys, kValues, kPast, kDecays, kBetas});
+    binding.dense_outputs({kOutput, kPresent, kHistory});
 
     const Extents& state = binding.output_shape(kPresent);
     const auto gate_size = [&](std::size_t i) {

@@ -20,7 +20,7 @@ Reduction reduction_of(const Setup& setup) {
 ElementType score_type(const Setup& setup) {
   const ElementType type = setup.type(kScores, kFloats);
   setup.type(kLabels, kIndices);
-  if (setup.has_input(kWeights)) setup.type(kWeights, type);
+  setup.check_types({kWeights}, type);
   return type;
 }
 

@@ -180,9 +180,9 @@ class MatMulNBits final : public CompositeOperator {
     setup.output(0, setup.type(0, ElementType::Float32));
     setup.type(1, ElementType::UInt8);
     setup.type(2, ElementType::Float32);
-    if (setup.has_input(3)) setup.type(3, {ElementType::UInt8, ElementType::Float32});
-    if (setup.has_input(4)) setup.type(4, ElementType::Int32);
-    if (setup.has_input(5)) setup.type(5, ElementType::Float32);
+    setup.check_types({3}, {ElementType::UInt8, ElementType::Float32});
+    setup.check_types({4}, ElementType::Int32);
+    setup.check_types({5}, ElementType::Float32);
   }
 
   void expand(Expansion& parts) const override {

@@ -95,8 +95,7 @@ class Gemm final : public CompositeOperator {
       fail(ErrorCode::InvalidArgument, "cannot multiply {} by {}.", in.describe(0), in.describe(1));
 
     Shape sum = *shape;
-    if (in.has_input(2) && (broadcast_into(sum, in.shape(2)) ||
-                            !std::ranges::equal(sum, *shape, std::not_fn(differ)))) {
+    if (in.has_input(2) && (broadcast_into(sum, in.shape(2)) || shapes_differ(sum, *shape))) {
       fail(ErrorCode::InvalidArgument, "cannot broadcast {} to {}.", in.describe(2),
            to_string(*shape));
     }

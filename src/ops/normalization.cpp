@@ -22,9 +22,7 @@ using compute::Rescale;
 
 /// The type of every input. Narrow ones are refused first, so that the engine widens them.
 ElementType uniform_type(const Setup& setup) {
-  for (std::size_t i = 0; i < setup.input_count(); ++i) {
-    if (setup.has_input(i)) setup.type(i, kFloats);
-  }
+  for (std::size_t i = 0; i < setup.input_count(); ++i) setup.check_types({i}, kFloats);
   return setup.common_type(0, setup.input_count());
 }
 
@@ -131,8 +129,7 @@ class LayerNormalization final : public Operator {
     if (!is_row(binding, 1, axis) || !is_row(binding, 2, axis))
       return bind_broadcasting(binding, rows);
 
-    binding.dense_input(1);
-    if (binding.has_input(2)) binding.dense_input(2);
+    binding.dense_inputs({1, 2});
     return [rows](const Call& call) {
       write_statistics(rows, call);
       rows(call.inputs[0], call.inputs[1], call.input<void>(2), call.outputs[0], call.crew);
@@ -238,7 +235,7 @@ class BatchNormalization final : public Operator {
 
   Step bind(Binding& binding) const override {
     const Layout& output = bind_image(binding);
-    for (const std::size_t i : {kScale, kBias, kMean, kVariance}) binding.dense_input(i);
+    binding.dense_inputs({kScale, kBias, kMean, kVariance});
 
     Extents strides{0};
     strides.append(binding.input(kScale).strides);
@@ -290,7 +287,7 @@ class GroupNormalization final : public Operator {
   void infer(Inference& in) const override {
     in.require_rank(0, 2, kAnyRank);
     const Dim channels = in.shape(0)[1];
-    if (groups_ > 0 && channels.is_number() && channels.number() % groups_ != 0) {
+    if (groups_ > 0 && is_indivisible(channels, groups_)) {
       fail(ErrorCode::InvalidArgument, "cannot divide the channels of {} into {} groups.",
            in.describe(0), groups_);
     }

@@ -44,6 +44,18 @@ ElementType Setup::common_type(std::size_t first, std::size_t last, TypeSet serv
   return type(first, served);
 }
 
+void Setup::check_types(std::initializer_list<std::size_t> inputs, TypeSet served) const {
+  for (const std::size_t i : inputs) {
+    if (has_input(i)) type(i, served);
+  }
+}
+
+void Setup::require_inputs(std::initializer_list<std::size_t> inputs) const {
+  for (const std::size_t i : inputs) {
+    if (!has_input(i)) fail(ErrorCode::InvalidGraph, "cannot do without input {}.", i);
+  }
+}
+
 ValueType Setup::value_type(std::size_t i) {
   uses[i].any_kind = true;
   return node_.inputs[i]->value_type();
@@ -99,6 +111,11 @@ std::optional<Extents> Inference::integers(std::size_t i) const {
   return dims ? to_numbers(*dims) : std::nullopt;
 }
 
+Dim Inference::element(std::size_t i) const {
+  const std::optional<Shape> all = elements(i);
+  return all ? (*all)[0] : Dim::unknown();
+}
+
 bool Inference::tracks_elements() const {
   const auto from_shapes = [](const Fact* fact) { return fact != nullptr && fact->elements; };
   const auto small = [](const Fact* fact) { return fact == nullptr || tracked_count(*fact); };
@@ -137,11 +154,15 @@ void Inference::require_rank(std::size_t i, std::size_t least, std::size_t most)
 }
 
 void Inference::require_shape(std::size_t i, const Shape& wanted) const {
-  if (!has_input(i)) return;
-  if (!std::ranges::equal(shape(i), wanted, [](Dim a, Dim b) { return !differ(a, b); })) {
+  if (has_input(i) && shapes_differ(shape(i), wanted)) {
     fail(ErrorCode::InvalidArgument, "needs {} to have the shape {}.", describe(i),
          to_string(wanted));
   }
+}
+
+void Inference::require_single(std::size_t i) const {
+  if (has_input(i) && differ(product(shape(i)), 1))
+    fail(ErrorCode::InvalidArgument, "needs {} to be a single value.", describe(i));
 }
 
 Shape Inference::broadcast_inputs(std::size_t first, std::size_t last) const {
@@ -186,6 +207,10 @@ AxisOrder resolve_axes(std::span<const Index> axes, std::size_t rank) {
   return resolved;
 }
 
+bool shapes_differ(const Shape& a, const Shape& b) {
+  return !std::ranges::equal(a, b, [](Dim x, Dim y) { return !differ(x, y); });
+}
+
 std::optional<std::size_t> broadcast_into(Shape& shape, std::span<const Dim> other) {
   if (shape.size() < other.size()) {
     Shape longer(other.size() - shape.size(), 1);
@@ -221,6 +246,12 @@ const Layout& Binding::dense_input(std::size_t i, const AxisOrder& order) {
   return operand.layout;
 }
 
+void Binding::dense_inputs(std::initializer_list<std::size_t> which) {
+  for (const std::size_t i : which) {
+    if (has_input(i)) dense_input(i);
+  }
+}
+
 Index Binding::input_rows(std::size_t i, const AxisOrder& order) {
   if (const std::optional<Index> stride = input(i).row_stride(order)) return *stride;
   return dense_input(i, order).shape[order.back()];
@@ -247,6 +278,12 @@ const Layout& Binding::dense_output(std::size_t i) {
 
 const Layout& Binding::dense_output(std::size_t i, const AxisOrder& order) {
   return place_output(i, order, [&](const Layout& layout) { return layout.is_dense(order); });
+}
+
+void Binding::dense_outputs(std::initializer_list<std::size_t> which) {
+  for (const std::size_t i : which) {
+    if (has_output(i)) dense_output(i);
+  }
 }
 
 Index Binding::output_rows(std::size_t i, const AxisOrder& order) {

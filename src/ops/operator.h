@@ -12,13 +12,13 @@
 //
 // Every error message reads on from the node's name, which the engine puts in front of it:
 //
-//   fail(ErrorCode::InvalidArgument, "cannot broadcast {} with {}.", in.describe(0),
-//   in.describe(1));
+//   fail(ErrorCode::InvalidArgument, "cannot join {} to {}.", in.describe(0), in.describe(1));
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -69,6 +69,12 @@ class Setup {
   /// The same for inputs [first, last) that are there, which must all have one type.
   // NOLINTNEXTLINE(modernize-use-nodiscard)
   ElementType common_type(std::size_t first, std::size_t last, TypeSet served = kAllTypes) const;
+
+  /// Throws NotImplemented unless each of these inputs that is there has a type in `served`.
+  void check_types(std::initializer_list<std::size_t> inputs, TypeSet served) const;
+
+  /// Throws if any of these is left out. It is for those that the definition's arity cannot cover.
+  void require_inputs(std::initializer_list<std::size_t> inputs) const;
 
   /// The type of input i, which may then be a sequence, a map or an optional. Only an operator that
   /// depends on data can take those.
@@ -131,6 +137,9 @@ class Inference {
   /// The same, if they all are numbers. At bind, those of a shape input are.
   [[nodiscard]] std::optional<Extents> integers(std::size_t i) const;
 
+  /// The element of an input that has been checked to be a single value, as far as it is known.
+  [[nodiscard]] Dim element(std::size_t i) const;
+
   /// Whether every input is a small integer or boolean tensor, and one was computed from shapes.
   /// The rule should then work out its output's elements too, if it can. Never so at bind.
   [[nodiscard]] bool tracks_elements() const;
@@ -148,6 +157,9 @@ class Inference {
 
   /// Throws if input i is there and is proved not to have the shape `wanted`.
   void require_shape(std::size_t i, const Shape& wanted) const;
+
+  /// Throws if input i is there and is proved not to have exactly one element.
+  void require_single(std::size_t i) const;
 
   /// The shape that inputs [first, last) broadcast to. Throws if they do not.
   [[nodiscard]] Shape broadcast_inputs(std::size_t first, std::size_t last) const;
@@ -168,6 +180,14 @@ std::size_t resolve_axis(Index axis, std::size_t rank);
 
 /// The same for a list, in which no axis may appear twice.
 AxisOrder resolve_axes(std::span<const Index> axes, std::size_t rank);
+
+/// Whether two shapes are proved unequal.
+bool shapes_differ(const Shape& a, const Shape& b);
+
+/// Whether `size` is proved not to be a multiple of `parts`, which is not zero.
+inline bool is_indivisible(Dim size, Dim parts) {
+  return differ(floor_div(size, parts) * parts, size);
+}
 
 /// Broadcasts `shape` with `other`, in place. Returns the axis on which they clash, if they do.
 std::optional<std::size_t> broadcast_into(Shape& shape, std::span<const Dim> other);
@@ -245,12 +265,18 @@ class Binding {
   const Layout& dense_input(std::size_t i);
   const Layout& dense_input(std::size_t i, const AxisOrder& order);
 
+  /// Asks for each of these inputs that is there to be dense and row-major.
+  void dense_inputs(std::initializer_list<std::size_t> which);
+
   /// Asks for an input that is a matrix in the sense of Layout::row_stride, and gives that stride.
   Index input_rows(std::size_t i, const AxisOrder& order);
 
   /// Makes an output dense: row-major, or in the given order.
   const Layout& dense_output(std::size_t i);
   const Layout& dense_output(std::size_t i, const AxisOrder& order);
+
+  /// Makes each of these outputs that is there dense and row-major.
+  void dense_outputs(std::initializer_list<std::size_t> which);
 
   /// Makes an output a matrix in the sense of Layout::row_stride, and gives that stride.
   Index output_rows(std::size_t i, const AxisOrder& order);

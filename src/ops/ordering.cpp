@@ -75,7 +75,7 @@ class TopK final : public Operator {
   void infer(Inference& in) const override {
     if (differ(product(in.shape(1)), 1))
       fail(ErrorCode::InvalidArgument, "needs one value for k, but has {}.", in.describe(1));
-    const Dim k = in.elements(1).value_or(Shape{Dim::unknown()})[0];
+    const Dim k = in.element(1);
 
     Shape shape = in.shape(0);
     const std::size_t axis = resolve_axis(axis_, shape.size());

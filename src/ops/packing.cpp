@@ -107,8 +107,7 @@ class Unpack final : public Repacking {
 
   void infer(Inference& in) const override {
     in.require_rank(1, 0);
-    const std::optional<Shape> given = in.elements(1);
-    const Dim count = given ? (*given)[0] : Dim::unknown();
+    const Dim count = in.element(1);
     in.output(0, with_row_length(in.shape(0), count));
     in.require_shape(0, with_row_length(in.shape(0), words_for(count)));
   }

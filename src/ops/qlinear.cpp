@@ -15,13 +15,8 @@ namespace {
 
 constexpr TypeSet kBytes{ElementType::Int8, ElementType::UInt8};
 
-void require_inputs(const Setup& setup, std::initializer_list<std::size_t> inputs) {
-  for (const std::size_t i : inputs) {
-    if (!setup.has_input(i)) fail(ErrorCode::InvalidGraph, "cannot do without input {}.", i);
-  }
-}
-
-void require_single(const Inference& in, std::size_t i) {
+/// Throws unless input i, if it is there, is a scalar or a vector of one.
+void require_scalar(const Inference& in, std::size_t i) {
   if (in.has_input(i) && (in.rank(i) > 1 || differ(product(in.shape(i)), 1)))
     fail(ErrorCode::InvalidArgument, "needs {} to be a single value.", in.describe(i));
 }
@@ -77,10 +72,10 @@ class QLinear final : public CompositeOperator {
     const std::size_t end = result > first ? result : setup.input_count();
     for (std::size_t i = first; i < end; i += 3) operands_.push_back(i);
 
-    require_inputs(setup, {first, result});
+    setup.require_inputs({first, result});
     type_ = setup.type(first, kBytes);
     for (const std::size_t i : operands_) {
-      require_inputs(setup, {i, i + 1});
+      setup.require_inputs({i, i + 1});
       if (setup.type(i) != type_) {
         fail(ErrorCode::InvalidGraph, "needs input {} to be {}, not {}.", i, to_string(type_),
              to_string(setup.type(i)));
@@ -90,9 +85,9 @@ class QLinear final : public CompositeOperator {
   }
 
   void infer(Inference& in) const override {
-    for (const std::size_t i : {result_, result_ + 1}) require_single(in, i);
+    for (const std::size_t i : {result_, result_ + 1}) require_scalar(in, i);
     for (const std::size_t operand : operands_) {
-      for (const std::size_t i : {operand + 1, operand + 2}) require_single(in, i);
+      for (const std::size_t i : {operand + 1, operand + 2}) require_scalar(in, i);
     }
   }
 
@@ -167,19 +162,17 @@ std::unique_ptr<Operator> make_max_pool(Setup& setup) {
 class QGemm final : public CompositeOperator {
  public:
   explicit QGemm(Setup& setup) {
-    for (const std::size_t i : {kAScale, kBScale, kYScale}) {
-      if (setup.has_input(i)) setup.type(i, ElementType::Float32);
-    }
+    setup.check_types({kAScale, kBScale, kYScale}, ElementType::Float32);
     if (setup.has_input(kYScale) != setup.has_input(kYZeroPoint))
       fail(ErrorCode::InvalidGraph, "needs both y_scale and y_zero_point, or neither.");
-    if (setup.has_input(kC)) setup.type(kC, ElementType::Int32);
+    setup.check_types({kC}, ElementType::Int32);
     setup.output(0,
                  setup.has_input(kYScale) ? setup.type(kYZeroPoint, kBytes) : ElementType::Float32);
   }
 
   void infer(Inference& in) const override {
     for (const std::size_t i : {kA, kB}) in.require_rank(i, 2);
-    for (const std::size_t i : {kAScale, kAZeroPoint, kYScale, kYZeroPoint}) require_single(in, i);
+    for (const std::size_t i : {kAScale, kAZeroPoint, kYScale, kYZeroPoint}) require_scalar(in, i);
     in.require_rank(kBScale, 0, 1);
     if (in.has_input(kC)) in.require_rank(kC, 0, 2);
   }
@@ -223,7 +216,7 @@ class QGemm final : public CompositeOperator {
 class MatMulIntegerToFloat final : public CompositeOperator {
  public:
   explicit MatMulIntegerToFloat(Setup& setup) {
-    if (setup.has_input(kBias)) setup.type(kBias, ElementType::Float32);
+    setup.check_types({kBias}, ElementType::Float32);
     setup.output(0, setup.common_type(kAScale, kBScale + 1, ElementType::Float32));
   }
 
@@ -265,14 +258,14 @@ class QEmbedLayerNormalization final : public CompositeOperator {
  public:
   explicit QEmbedLayerNormalization(Setup& setup) {
     for (std::size_t i = 0; i < kTables; ++i) {
-      if (setup.has_input(kCodes + i)) require_inputs(setup, {kScales + i});
+      if (setup.has_input(kCodes + i)) setup.require_inputs({kScales + i});
     }
     setup.output(0, ElementType::Float32);
     setup.output(1, ElementType::Int32);
   }
 
   void infer(Inference& in) const override {
-    for (std::size_t i = kScales; i < in.input_count(); ++i) require_single(in, i);
+    for (std::size_t i = kScales; i < in.input_count(); ++i) require_scalar(in, i);
   }
 
   void expand(Expansion& parts) const override {

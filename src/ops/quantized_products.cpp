@@ -37,8 +37,7 @@ class AlignParameter final : public Operator {
 
   void infer(Inference& in) const override {
     if (in.rank(0) == 0 || !in.has_input(1) || in.rank(1) < 2) {
-      if (differ(product(in.shape(0)), 1))
-        fail(ErrorCode::InvalidArgument, "needs {} to be a single value.", in.describe(0));
+      in.require_single(0);
       in.output(0, {});
       return;
     }
@@ -343,7 +342,7 @@ class QLinearProduct final : public QuantizedProduct {
       : QuantizedProduct(setup, {kA, kAZeroPoint}, {kB, kBZeroPoint}, kCodes) {
     for (const std::size_t scale : {kAScale, kBScale, kYScale})
       setup.type(scale, {ElementType::Float32, kNarrowFloats});
-    if (setup.has_input(kBias)) setup.type(kBias, ElementType::Int32);
+    setup.check_types({kBias}, ElementType::Int32);
     setup.output(0, setup.type(kYZeroPoint, kCodes));
   }
 

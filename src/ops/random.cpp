@@ -151,10 +151,7 @@ class TrainingDropout final : public RandomOperator {
   }
 
   void infer(Inference& in) const override {
-    for (const std::size_t i : {1, 2}) {
-      if (differ(product(in.shape(i)), 1))
-        fail(ErrorCode::InvalidArgument, "needs {} to be a single value.", in.describe(i));
-    }
+    for (const std::size_t i : {1, 2}) in.require_single(i);
     in.output(0, in.shape(0));
     in.output(1, in.shape(0));
   }
@@ -189,8 +186,8 @@ class Dropout final : public CompositeOperator {
  public:
   explicit Dropout(Setup& setup)
       : mask_type_(setup.opset() < 10 ? setup.type(0) : ElementType::Bool) {
-    if (setup.has_input(1)) setup.type(1, kDropoutTypes);
-    if (setup.has_input(2)) setup.type(2, ElementType::Bool);
+    setup.check_types({1}, kDropoutTypes);
+    setup.check_types({2}, ElementType::Bool);
     setup.output(0, setup.type(0, kDropoutTypes));
     setup.output(1, mask_type_);
   }

@@ -125,9 +125,8 @@ class Recurrent : public Operator {
       options.coupled_forget = attributes.flag("input_forget");
     }
 
-    for (const std::size_t i : {kBias, kLengths, kInitialHidden, kInitialCell, kPeepholes}) {
-      if (setup.has_input(i)) setup.type(i, i == kLengths ? ElementType::Int32 : type_);
-    }
+    setup.check_types({kBias, kInitialHidden, kInitialCell, kPeepholes}, type_);
+    setup.check_types({kLengths}, ElementType::Int32);
     for (std::size_t i = 0; i < setup.output_count(); ++i) setup.output(i, type_);
   }
 
@@ -162,12 +161,8 @@ class Recurrent : public Operator {
     const AxisOrder by_step = batch_first_ ? AxisOrder{1, 0, 2} : AxisOrder{0, 1, 2};
     const Extents input = binding.dense_input(kX, by_step).permuted(by_step).shape;
     const RecurrentShape shape{cell_, input[2], binding.input_shape(kR)[depth_axis()]};
-    for (const std::size_t i : {kBias, kLengths, kInitialHidden, kInitialCell, kPeepholes}) {
-      if (binding.has_input(i)) binding.dense_input(i);
-    }
-    for (const std::size_t i : {kY, kFinalHidden, kFinalCell}) {
-      if (binding.has_output(i)) binding.dense_output(i);
-    }
+    binding.dense_inputs({kBias, kLengths, kInitialHidden, kInitialCell, kPeepholes});
+    binding.dense_outputs({kY, kFinalHidden, kFinalCell});
 
     binding.describe(
         type_ == ElementType::Float32 ? "input gemm hoisted" : "plain",
@@ -315,9 +310,7 @@ class DynamicQuantizeLSTM final : public Recurrent {
  public:
   explicit DynamicQuantizeLSTM(Setup& setup)
       : Recurrent(setup, Cell::Lstm, setup.type(kX, ElementType::Float32), 2) {
-    for (std::size_t i = kWScale; i <= kRZeroPoint; ++i) {
-      if (!setup.has_input(i)) fail(ErrorCode::InvalidGraph, "cannot do without input {}.", i);
-    }
+    setup.require_inputs({kWScale, kWZeroPoint, kRScale, kRZeroPoint});
     for (const auto& [codes, scale, zero_point] : kMatrices) {
       setup.type(scale, ElementType::Float32);
       setup.type(zero_point, setup.type(codes, {ElementType::Int8, ElementType::UInt8}));

@@ -133,7 +133,7 @@ class SequenceInsert final : public DataDependentOperator {
       fail(ErrorCode::InvalidGraph, "cannot insert a tensor of {} in a sequence of {}.",
            to_string(setup.type(1)), to_string(item));
     }
-    if (setup.has_input(2)) setup.type(2, kIndices);
+    setup.check_types({2}, kIndices);
     setup.output(0, setup.value_type(0));
   }
 
@@ -152,7 +152,7 @@ class SequenceErase final : public DataDependentOperator {
  public:
   explicit SequenceErase(Setup& setup) {
     item_type(setup);
-    if (setup.has_input(1)) setup.type(1, kIndices);
+    setup.check_types({1}, kIndices);
     setup.output(0, setup.value_type(0));
   }
 
@@ -171,7 +171,7 @@ class SplitToSequence final : public DataDependentOperator {
   explicit SplitToSequence(Setup& setup)
       : axis_(setup.attributes().get<Index>("axis", 0)),
         drops_axis_(!setup.has_input(1) && !setup.attributes().flag("keepdims", true)) {
-    if (setup.has_input(1)) setup.type(1, kIndices);
+    setup.check_types({1}, kIndices);
     setup.output(0, sequence_of(setup.type(0)));
   }
 

@@ -19,8 +19,7 @@ void require_single(const Inference& in, std::size_t i) {
 /// The value of input i, which must be one integer of at least `least`.
 Dim integer_input(const Inference& in, std::size_t i, std::string_view name, Index least) {
   require_single(in, i);
-  const std::optional<Shape> elements = in.elements(i);
-  const Dim value = elements ? (*elements)[0] : Dim::unknown();
+  const Dim value = in.element(i);
   if (below(value, least)) {
     fail(ErrorCode::InvalidArgument, "has the {} {}, which must be at least {}.", name,
          value.number(), least);
@@ -146,7 +145,7 @@ class Stft final : public Operator {
  public:
   explicit Stft(Setup& setup)
       : type_(setup.type(0, kFloats)), onesided_(setup.attributes().flag("onesided", true)) {
-    if (setup.has_input(kWindow)) setup.type(kWindow, type_);
+    setup.check_types({kWindow}, type_);
     setup.shape_input(kStep);
     setup.shape_input(kLength);
     setup.output(0, type_);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <limits>
 
 #include "ops/composite.h"
@@ -50,8 +49,8 @@ class Attention final : public CompositeOperator {
     if (precision_ == type_) precision_ = working_;
     if (shown_stage_ < 0 || shown_stage_ > 3)
       fail(ErrorCode::InvalidGraph, "has the unknown qk_matmul_output_mode {}.", shown_stage_);
-    if (setup.has_input(kMask)) setup.type(kMask, {kNumbers, kNarrowFloats, ElementType::Bool});
-    if (setup.has_input(kLengths)) setup.type(kLengths, ElementType::Int64);
+    setup.check_types({kMask}, {kNumbers, kNarrowFloats, ElementType::Bool});
+    setup.check_types({kLengths}, ElementType::Int64);
 
     const ElementType value_type = setup.type(kValues, kAttentionTypes);
     if (setup.has_input(kPastKeys) != setup.has_input(kPastValues))
@@ -202,8 +201,7 @@ class FlexAttention final : public CompositeOperator {
     const std::vector<Edge*> results = parts.call(**body, {edge});
     const auto is_alike = [&](const Edge* result) {
       return result->value_type() == edge->value_type() &&
-             (!result->shape || !edge->shape ||
-              std::ranges::equal(*result->shape, *edge->shape, std::not_fn(differ)));
+             (!result->shape || !edge->shape || !shapes_differ(*result->shape, *edge->shape));
     };
     if (results.size() != 1 || !is_alike(results[0])) {
       fail(ErrorCode::InvalidGraph,

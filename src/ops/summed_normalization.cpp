@@ -75,14 +75,10 @@ class SkipLayerNormalization final : public CompositeOperator {
 class EmbedLayerNormalization final : public CompositeOperator {
  public:
   explicit EmbedLayerNormalization(Setup& setup) : epsilon_(read_epsilon(setup)) {
-    for (const std::size_t i : {kWords, kPositions, kGamma, kBeta}) {
-      if (!setup.has_input(i)) fail(ErrorCode::InvalidGraph, "cannot do without input {}.", i);
-    }
+    setup.require_inputs({kWords, kPositions, kGamma, kBeta});
     if (setup.has_input(kSegmentIds) != setup.has_input(kSegments))
       fail(ErrorCode::InvalidGraph, "needs both segment_ids and segment_embedding, or neither.");
-    for (const std::size_t i : {kWordIds, kSegmentIds, kMask, kPositionIds}) {
-      if (setup.has_input(i)) setup.type(i, ElementType::Int32);
-    }
+    setup.check_types({kWordIds, kSegmentIds, kMask, kPositionIds}, ElementType::Int32);
 
     const ElementType type = setup.common_type(kWords, kMask, kFloats);
     for (const std::size_t i : {kNormalized, kSum}) setup.output(i, type);

@@ -69,7 +69,7 @@ class TensorScatter final : public Operator {
       : element_size_(size_of(setup.common_type(0, 2))),
         axis_(setup.attributes().get<Index>("axis", -2)),
         circular_(setup.choice("mode", {"linear", "circular"}) == 1) {
-    if (setup.has_input(2)) setup.type(2, ElementType::Int64);
+    setup.check_types({2}, ElementType::Int64);
     setup.output(0, setup.type(0));
   }
 

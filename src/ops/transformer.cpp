@@ -23,7 +23,7 @@ class RotaryEmbedding final : public Operator {
       : heads_(setup.attributes().get<Index>("num_heads", 0)),
         turned_(setup.attributes().get<Index>("rotary_embedding_dim", 0)),
         interleaved_(setup.attributes().flag("interleaved")) {
-    if (setup.has_input(kPositions)) setup.type(kPositions, ElementType::Int64);
+    setup.check_types({kPositions}, ElementType::Int64);
     setup.output(0, setup.common_type(0, kPositions, ElementType::Float32));
   }
 
@@ -108,9 +108,7 @@ class CausalConvWithState final : public Operator {
   }
 
   Step bind(Binding& binding) const override {
-    for (const std::size_t i : {kInput, kWeights, kBias, kPast}) {
-      if (binding.has_input(i)) binding.dense_input(i);
-    }
+    binding.dense_inputs({kInput, kWeights, kBias, kPast});
     const Extents& shape = binding.dense_output(0).shape;
     binding.dense_output(1);
 
@@ -154,9 +152,7 @@ class GroupedMatMul final : public Operator {
   }
 
   Step bind(Binding& binding) const override {
-    for (const std::size_t i : {kInput, kGroups, kBias}) {
-      if (binding.has_input(i)) binding.dense_input(i);
-    }
+    binding.dense_inputs({kInput, kGroups, kBias});
     const Layout& output = binding.dense_output(0);
     const Layout weights = binding.input(kWeights).permuted(with_innermost(3, transposed_ ? 1 : 2));
     compute::GroupedMatMul product(type_, output.shape[0], output.shape[1], weights,

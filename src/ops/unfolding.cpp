@@ -27,11 +27,8 @@ class DeformConv final : public Operator {
     in.require_rank(kWeights, in.rank(kImage));
     const Shape& image = in.shape(kImage);
     const Shape& weights = in.shape(kWeights);
-    const auto is_uneven = [](Dim size, Index parts) {
-      return differ(floor_div(size, parts) * parts, size);
-    };
-    if (differ(image[1], weights[1] * groups_) || is_uneven(weights[0], groups_) ||
-        is_uneven(image[1], offset_groups_)) {
+    if (differ(image[1], weights[1] * groups_) || is_indivisible(weights[0], groups_) ||
+        is_indivisible(image[1], offset_groups_)) {
       fail(ErrorCode::InvalidArgument,
            "cannot apply the weights {} to {} in {} group(s), with {} of offsets.",
            in.describe(kWeights), in.describe(kImage), groups_, offset_groups_);
