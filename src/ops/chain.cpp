@@ -41,9 +41,8 @@ class DepthwiseChain final : public Operator {
 
   Step bind(Binding& binding) const override {
     const Extents& input = binding.input_shape(0);
-    const compute::ConvolutionShape shape{
-        input[0], attributes_.window(input.slice(2), binding.input_shape(1).slice(2)),
-        filter_.shape};
+    const compute::ConvolutionShape shape =
+        convolution_shape(attributes_, input, binding.input_shape(1), filter_.shape.groups);
     const AxisOrder order = channels_last(input.size());
     const Index input_stride = binding.input_rows(0, order);
     const Index output_stride = binding.output_rows(0, order);

@@ -54,10 +54,7 @@ class Filtering : public Operator {
 
   [[nodiscard]] ConvolutionShape convolution_shape(std::span<const Index> input,
                                                    std::span<const Index> weights) const {
-    return {input[0],
-            transposed_ ? attributes_.transposed_window(input.subspan(2), weights.subspan(2))
-                        : attributes_.window(input.subspan(2), weights.subspan(2)),
-            filter_shape(weights, groups_, transposed_)};
+    return ops::convolution_shape(attributes_, input, weights, groups_, transposed_);
   }
 
   /// Input 1, if it is a constant that can be packed ahead of the shape rule's checks.

@@ -6,6 +6,17 @@
 #include "ops/epilogue.h"
 
 namespace redshank::ops {
+namespace {
+
+compute::Window as_window(std::span<const compute::WindowAxis> axes) {
+  compute::Window window;
+  if (axes.size() > window.axes.size())
+    fail(ErrorCode::NotImplemented, "is not implemented for more than three spatial axes.");
+  std::ranges::copy_backward(axes, window.axes.end());
+  return window;
+}
+
+}  // namespace
 
 Index read_groups(const Attributes& attributes) {
   const auto groups = attributes.get<Index>("group", 1);
@@ -59,6 +70,18 @@ compute::FilterSource filter_source(const Layout& weights, Index groups, bool tr
   if (transposed) std::swap(source.output_stride, source.channel_stride);
   std::ranges::copy_backward(weights.strides.slice(2), source.tap_strides.end());
   return source;
+}
+
+compute::ConvolutionShape convolution_shape(const WindowAttributes& attributes,
+                                            std::span<const Index> input,
+                                            std::span<const Index> weights, Index groups,
+                                            bool transposed) {
+  const std::span<const Index> image = input.subspan(2);
+  const std::span<const Index> taps = weights.subspan(2);
+  return {input[0],
+          as_window(transposed ? attributes.transposed_axes(image, taps)
+                               : attributes.axes(image, taps)),
+          filter_shape(weights, groups, transposed)};
 }
 
 std::string store_key(const compute::Filter& filter, const std::string& name) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "compute/convolution.h"
 #include "compute/filter.h"
 #include "ops/operator.h"
 #include "ops/window.h"
@@ -27,6 +28,12 @@ std::optional<Extents> known_image(const Node& node);
 compute::FilterShape filter_shape(std::span<const Index> weights, Index groups,
                                   bool transposed = false);
 compute::FilterSource filter_source(const Layout& weights, Index groups, bool transposed = false);
+
+/// The form that the fast algorithms take. Throws if there are over three spatial axes.
+compute::ConvolutionShape convolution_shape(const WindowAttributes& attributes,
+                                            std::span<const Index> input,
+                                            std::span<const Index> weights, Index groups,
+                                            bool transposed = false);
 
 /// What the store calls this form of the weights that have that name.
 std::string store_key(const compute::Filter& filter, const std::string& name);

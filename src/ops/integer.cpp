@@ -203,13 +203,10 @@ class IntegerLinear final : public IntegerProduct {
   }
 
   Step bind(Binding& binding) const override {
-    Extents shape = binding.output_shape(0);
-    shape.back() = binding.input_shape(kIntegerWeights)[0];
-    binding.broadcast_input(kIntegerX, shape);
-    return step(binding,
-                {.batch = checked_product(shape.slice(0, shape.size() - 1)),
-                 .filter = {.outputs = columns_, .channels = shape.back()}},
-                row_major(shape.size()));
+    const Index depth = binding.input_shape(kIntegerWeights)[0];
+    const ConvolutionShape shape{.batch = broadcast_rows(binding, depth),
+                                 .filter = {.outputs = columns_, .channels = depth}};
+    return step(binding, shape, row_major(binding.output_shape(0).size()));
   }
 };
 
@@ -236,17 +233,12 @@ class IntegerConv final : public IntegerProduct {
 
   Step bind(Binding& binding) const override {
     const Extents& input = binding.input_shape(kIntegerX);
-    return step(binding, convolution_shape(input, binding.input_shape(kIntegerWeights)),
+    const Extents& weights = binding.input_shape(kIntegerWeights);
+    return step(binding, convolution_shape(attributes_, input, weights, groups_),
                 channels_last(input.size()));
   }
 
  private:
-  [[nodiscard]] ConvolutionShape convolution_shape(const Extents& input,
-                                                   const Extents& weights) const {
-    return {input[0], attributes_.window(input.slice(2), weights.slice(2)),
-            filter_shape(weights, groups_)};
-  }
-
   /// Every form gives the same sums, so an image whose size is open is given the benefit of the
   /// doubt, unless its layer is wide: networks widen as their images shrink.
   [[nodiscard]] bool wants_winograd(const Node& node, const Extents& weights) const {
@@ -257,7 +249,8 @@ class IntegerConv final : public IntegerProduct {
     if (!image && is_checked(node) && weights.size() == 4 && weights[2] == 3 && weights[3] == 3 &&
         weights[0] * weights[1] <= kWidestGuess && attributes_.is_undilated())
       image = Extents{1, 0, kGuessedSide, kGuessedSide};
-    return image && compute::WinogradIntegerConvolution::suits(convolution_shape(*image, weights));
+    return image && compute::WinogradIntegerConvolution::suits(
+                        convolution_shape(attributes_, *image, weights, groups_));
   }
 
   WindowAttributes attributes_;

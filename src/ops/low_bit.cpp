@@ -11,6 +11,7 @@
 #include "compute/low_bit_product.h"
 #include "compute/weight_store.h"
 #include "ops/epilogue.h"
+#include "ops/matmul.h"
 #include "ops/microsoft.h"
 #include "ops/registry.h"
 #include "value/tensor.h"
@@ -102,12 +103,7 @@ class LowBitLinear final : public Operator {
     }
 
     shape.back() = weights_.columns();
-    if (const Shape product = shape;
-        in.has_input(kResidualInput) && broadcast_into(shape, in.shape(kResidualInput))) {
-      fail(ErrorCode::InvalidArgument, "cannot broadcast its product {} with {}.",
-           to_string(product), in.describe(kResidualInput));
-    }
-    in.output(0, shape);
+    in.output(0, with_residual(in, shape));
   }
 
   void prepare(Preparation& preparation) override {
@@ -116,12 +112,8 @@ class LowBitLinear final : public Operator {
   }
 
   Step bind(Binding& binding) const override {
-    Extents shape = binding.output_shape(0);
-    const AxisOrder order = row_major(shape.size());
-    const Index rows = checked_product(shape.slice(0, shape.size() - 1));
-    shape.back() = weights_.format().depth;
-    binding.broadcast_input(0, shape);
-
+    const Index rows = broadcast_rows(binding, weights_.format().depth);
+    const AxisOrder order = row_major(binding.output_shape(0).size());
     const Index input_stride = binding.input_rows(0, order);
     const Index output_stride = binding.output_rows(0, order);
     const kernels::Epilogue epilogue = bind_epilogue(epilogue_, binding, order);

@@ -184,12 +184,8 @@ class Linear final : public Operator {
   }
 
   Step bind(Binding& binding) const override {
-    Extents shape = binding.output_shape(0);
-    const AxisOrder order = row_major(shape.size());
-    const Index rows = checked_product(shape.slice(0, shape.size() - 1));
-    shape.back() = weights_.depth;
-    binding.broadcast_input(0, shape);
-
+    const Index rows = broadcast_rows(binding, weights_.depth);
+    const AxisOrder order = row_major(binding.output_shape(0).size());
     const Index input_stride = binding.input_rows(0, order);
     const Index output_stride = binding.output_rows(0, order);
     const kernels::Epilogue epilogue = bind_epilogue(epilogue_, binding, order);
@@ -248,6 +244,15 @@ std::optional<Shape> product_shape(Shape a, Shape b) {
   return shape;
 }
 
+Shape with_residual(const Inference& in, const Shape& product) {
+  Shape shape = product;
+  if (in.has_input(kResidualInput) && broadcast_into(shape, in.shape(kResidualInput))) {
+    fail(ErrorCode::InvalidArgument, "cannot broadcast its product {} with {}.", to_string(product),
+         in.describe(kResidualInput));
+  }
+  return shape;
+}
+
 Shape linear_shape(const Inference& in, Dim columns) {
   Shape shape = in.shape(0);
   if (shape.empty() || differ(shape.back(), in.shape(1)[0])) {
@@ -255,12 +260,14 @@ Shape linear_shape(const Inference& in, Dim columns) {
   }
 
   shape.back() = columns;
-  if (const Shape product = shape;
-      in.has_input(kResidualInput) && broadcast_into(shape, in.shape(kResidualInput))) {
-    fail(ErrorCode::InvalidArgument, "cannot broadcast its product {} with {}.", to_string(product),
-         in.describe(kResidualInput));
-  }
-  return shape;
+  return with_residual(in, shape);
+}
+
+Index broadcast_rows(Binding& binding, Index depth) {
+  Extents shape = binding.output_shape(0);
+  shape.back() = depth;
+  binding.broadcast_input(0, shape);
+  return checked_product(shape.slice(0, shape.size() - 1));
 }
 
 const Layout& contiguous_rows(Binding& binding, std::size_t i) {

@@ -1,4 +1,4 @@
-// The parts of MatMul that Attention is also made of.
+// The parts of MatMul and Linear that attention and the quantised products are also made of.
 #pragma once
 
 #include "ops/operator.h"
@@ -8,8 +8,15 @@ namespace redshank::ops {
 /// The shape of a product, by NumPy's rules. Absent if the two cannot be multiplied.
 std::optional<Shape> product_shape(Shape a, Shape b);
 
+/// The shape that a product broadcasts to with the residual, if the node has one.
+Shape with_residual(const Inference& in, const Shape& product);
+
 /// The shape of input 0 times a matrix that is as deep as input 1, broadcast with the residual.
 Shape linear_shape(const Inference& in, Dim columns);
+
+/// Reads input 0 as a row of `depth` for each row of output 0, which the residual may have
+/// multiplied. Gives their number.
+Index broadcast_rows(Binding& binding, Index depth);
 
 /// Asks for an input whose last axis is contiguous, whatever the others do.
 const Layout& contiguous_rows(Binding& binding, std::size_t i);

@@ -24,14 +24,6 @@ Index entry(const Integers& list, std::size_t i, Index fallback) {
 
 Dim reach(const WindowAxis& axis, Dim taps) { return (taps - 1) * axis.dilation + 1; }
 
-compute::Window as_window(std::span<const WindowAxis> axes) {
-  compute::Window window;
-  if (axes.size() > window.axes.size())
-    fail(ErrorCode::NotImplemented, "is not implemented for more than three spatial axes.");
-  std::ranges::copy_backward(axes, window.axes.end());
-  return window;
-}
-
 }  // namespace
 
 WindowAttributes::WindowAttributes(const Attributes& attributes)
@@ -137,11 +129,6 @@ std::vector<WindowAxis> WindowAttributes::axes(std::span<const Index> input,
   return window;
 }
 
-compute::Window WindowAttributes::window(std::span<const Index> input,
-                                         std::span<const Index> taps) const {
-  return as_window(axes(input, taps));
-}
-
 Dim WindowAttributes::transposed_size(std::size_t axis, std::size_t rank, Dim input,
                                       Dim taps) const {
   if (!output_shape_.empty()) return output_shape_[output_shape_.size() - rank + axis];
@@ -176,11 +163,6 @@ std::vector<WindowAxis> WindowAttributes::transposed_axes(std::span<const Index>
     split_padding(axis, (full + entry(output_padding_, i, 0)).number() - axis.input);
   }
   return window;
-}
-
-compute::Window WindowAttributes::transposed_window(std::span<const Index> input,
-                                                    std::span<const Index> taps) const {
-  return as_window(transposed_axes(input, taps));
 }
 
 }  // namespace redshank::ops

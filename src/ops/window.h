@@ -29,18 +29,12 @@ class WindowAttributes {
   [[nodiscard]] std::vector<compute::WindowAxis> axes(std::span<const Index> input,
                                                       std::span<const Index> taps) const;
 
-  /// The same axes in the form that the fast algorithms take. Throws if there are over three.
-  [[nodiscard]] compute::Window window(std::span<const Index> input,
-                                       std::span<const Index> taps) const;
-
   // The same for a transposed convolution, which also reads output_padding and output_shape. Its
   // window is that of the convolution it transposes, so `input` and `output` change places.
   [[nodiscard]] Shape transposed_output_shape(std::span<const Dim> input,
                                               std::span<const Dim> taps) const;
   [[nodiscard]] std::vector<compute::WindowAxis> transposed_axes(std::span<const Index> input,
                                                                  std::span<const Index> taps) const;
-  [[nodiscard]] compute::Window transposed_window(std::span<const Index> input,
-                                                  std::span<const Index> taps) const;
 
  private:
   enum class Padding { Explicit, SameUpper, SameLower };

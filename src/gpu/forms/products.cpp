@@ -178,11 +178,8 @@ class Convolution final : public Weighted {
   Step bind(Binding& binding) const override {
     const Extents& input = binding.input_shape(0);
     const Extents& taps = binding.input_shape(1);
-    const compute::ConvolutionShape shape{
-        input[0],
-        transposed_ ? attributes_.transposed_window(input.slice(2), taps.slice(2))
-                    : attributes_.window(input.slice(2), taps.slice(2)),
-        ops::filter_shape(taps, groups_, transposed_)};
+    const compute::ConvolutionShape shape =
+        ops::convolution_shape(attributes_, input, taps, groups_, transposed_);
 
     // Weights that come at run time are asked for as (taps, channels, outputs).
     if (!weights_) {
