@@ -152,15 +152,4 @@ Step bind_reduce(Binding& binding, compute::ReduceKind kind, ElementType type,
   };
 }
 
-AxisOrder SoftmaxAxes::resolve(std::size_t rank) const {
-  const std::size_t axis = resolve_axis(axis_, rank);
-  return flatten_ ? axes_from(axis, rank) : AxisOrder{axis};
-}
-
-void SoftmaxAxes::upgrade(Graph& /*graph*/, Node& node) {
-  if (node.opset >= 13) return;
-  node.attributes.set("axis", node.attributes.get<Index>("axis", 1));
-  node.attributes.set("flatten", Index{1});
-}
-
 }  // namespace redshank::ops

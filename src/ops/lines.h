@@ -23,24 +23,6 @@ void output_per_line(Binding& binding, const AxisOrder& input_order, const AxisO
 Step bind_reduce(Binding& binding, compute::ReduceKind kind, ElementType type,
                  const AxisOrder& axes);
 
-/// The axes that Softmax and its like work along.
-class SoftmaxAxes {
- public:
-  explicit SoftmaxAxes(const Attributes& attributes)
-      : axis_(attributes.get<Index>("axis", -1)), flatten_(attributes.flag("flatten")) {}
-
-  /// Throws if the axis is out of range.
-  // NOLINTNEXTLINE(modernize-use-nodiscard): it may be called just to check
-  AxisOrder resolve(std::size_t rank) const;
-
-  /// Before opset 13, the input was seen as a matrix whose rows begin at `axis`.
-  static void upgrade(Graph& graph, Node& node);
-
- private:
-  Index axis_;
-  bool flatten_;  // all the axes from `axis_` on count as one
-};
-
 /// Axes [first, rank).
 inline AxisOrder axes_from(std::size_t first, std::size_t rank) {
   return AxisOrder(row_major(rank).slice(first));

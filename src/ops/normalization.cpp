@@ -7,7 +7,6 @@
 
 #include "base/buffer.h"
 #include "compute/normalize.h"
-#include "compute/softmax.h"
 #include "ops/lines.h"
 #include "ops/microsoft.h"
 #include "ops/normalization_parts.h"
@@ -39,35 +38,6 @@ const Layout& bind_image(Binding& binding) {
   binding.output_rows(0, order);
   return binding.outputs[0].layout;
 }
-
-class Softmax final : public Operator {
- public:
-  Softmax(Setup& setup, bool logarithm)
-      : logarithm_(logarithm), type_(setup.type(0, kFloats)), axes_(setup.attributes()) {
-    setup.output(0, type_);
-  }
-
-  void infer(Inference& in) const override {
-    axes_.resolve(in.rank(0));
-    in.output(0, in.shape(0));
-  }
-
-  Step bind(Binding& binding) const override {
-    const InputLines input = input_lines(binding, axes_.resolve(binding.input(0).rank()));
-    binding.dense_output(0, input.order);
-    binding.allow_in_place(0);
-
-    binding.describe(input.lines.are_rows() ? "softmax rows" : "softmax columns");
-    return [this, lines = input.lines](const Call& call) {
-      compute::softmax(logarithm_, type_, lines, call.inputs[0], call.outputs[0], call.crew);
-    };
-  }
-
- private:
-  bool logarithm_;
-  ElementType type_;
-  SoftmaxAxes axes_;
-};
 
 class LocalResponseNormalization final : public Operator {
  public:
@@ -406,7 +376,6 @@ constexpr Definition kOperators[] = {
      .outputs = {1, 3},
      .widening = Widening::FirstOutput,
      .note = kStash},
-    {.name = "LogSoftmax", .make = make<Softmax, true>, .upgrade = SoftmaxAxes::upgrade},
     {.name = "LpNormalization", .make = make_lp_normalization},
     {.name = "MeanVarianceNormalization", .make = make_mean_variance_normalization},
     {.name = "RMSNormalization", .make = make_rms_normalization, .inputs = 2, .note = kStash},
@@ -416,7 +385,6 @@ constexpr Definition kOperators[] = {
      .outputs = {1, 2},
      .widening = Widening::FirstOutput,
      .note = "ONNX Runtime's name for RMSNormalization, with `inv_std_var` as a second output."},
-    {.name = "Softmax", .make = make<Softmax, false>, .upgrade = SoftmaxAxes::upgrade},
 
     {.name = "EmbedLayerNormalization",
      .make = make_embed_layer_normalization,

@@ -3,63 +3,15 @@
 #include <algorithm>
 
 #include "compute/copy.h"
-#include "compute/extremes.h"
 #include "compute/indexed_loop.h"
 #include "compute/top_k.h"
 #include "compute/unique.h"
 #include "ops/data_dependent.h"
-#include "ops/lines.h"
 #include "ops/registry.h"
 #include "value/tensor.h"
 
 namespace redshank::ops {
 namespace {
-
-class Hardmax final : public Operator {
- public:
-  explicit Hardmax(Setup& setup) : type_(setup.type(0, kFloats)), axes_(setup.attributes()) {
-    setup.output(0, type_);
-  }
-
-  void infer(Inference& in) const override {
-    axes_.resolve(in.rank(0));
-    in.output(0, in.shape(0));
-  }
-
-  Step bind(Binding& binding) const override {
-    const AxisOrder axes = axes_.resolve(binding.input(0).rank());
-    // Ties go to the first in row-major order, so that must be the order along a line.
-    if (axes.size() > 1) binding.dense_input(0);
-    const InputLines input = input_lines(binding, axes);
-    binding.dense_output(0, input.order);
-    binding.allow_in_place(0);
-    binding.scratch(checked_multiply(input.lines.count(), sizeof(Index)));
-
-    return [this, lines = input.lines](const Call& call) {
-      auto* const places = static_cast<Index*>(call.scratch);
-      compute::find_extremes({}, type_, lines, call.inputs[0], places, call.crew);
-      visit_type<kFloats>(type_, [&]<typename T>(std::type_identity<T>) {
-        mark(lines, places, call.output<T>(0), call.crew);
-      });
-    };
-  }
-
- private:
-  template <typename T>
-  static void mark(const compute::Lines& lines, const Index* places, T* out, Crew& crew) {
-    const Index plane = lines.length * lines.inner;
-    crew.for_ranges(lines.outer, compute::grain_of(plane), [&](Index first, Index last, int) {
-      for (Index o = first; o < last; ++o) {
-        std::fill_n(out + o * plane, plane, 0);
-        for (Index i = 0; i < lines.inner; ++i)
-          out[o * plane + places[o * lines.inner + i] * lines.inner + i] = 1;
-      }
-    });
-  }
-
-  ElementType type_;
-  SoftmaxAxes axes_;
-};
 
 class TopK final : public Operator {
  public:
@@ -183,10 +135,6 @@ void move_k_to_input(Graph& graph, Node& node) {
 }
 
 constexpr Definition kOperators[] = {
-    {.name = "Hardmax",
-     .make = make<Hardmax>,
-     .upgrade = SoftmaxAxes::upgrade,
-     .note = "NaN is larger than any number."},
     {.name = "TopK",
      .make = make<TopK>,
      .inputs = 2,

@@ -49,6 +49,7 @@ namespace redshank::ops {
   X(shape)                            \
   X(signal)                           \
   X(slice)                            \
+  X(softmax)                          \
   X(sparse)                           \
   X(text)                             \
   X(transformer)

@@ -4,6 +4,7 @@
 #include "gpu/lines.h"
 #include "ops/lines.h"
 #include "ops/pooling.h"
+#include "ops/softmax.h"
 
 namespace redshank::gpu {
 namespace {

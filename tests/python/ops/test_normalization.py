@@ -23,12 +23,6 @@ def close(dtype=np.float32):
     return dict.fromkeys(["rtol", "atol"], 20 * np.finfo(dtype).eps)
 
 
-def softmax(op_type, x, axis):
-    shifted = x.astype(np.float64) - x.max(axis, keepdims=True)
-    logarithm = shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
-    return (logarithm if op_type == "LogSoftmax" else np.exp(logarithm)).astype(x.dtype)
-
-
 def standardized(x, axis, *, centre=True, epsilon=EPSILON):
     """The result, the mean and the inverse deviation over the axes from `axis` on, in float64."""
     axes, x = tuple(range(axis % x.ndim, x.ndim)), x.astype(np.float64)
@@ -53,41 +47,6 @@ def batch_normalized(x, *parameters):
 
 def batch_parameters(dtype, *shape):
     return [np.abs(sample(dtype, *shape, seed=seed)) + dtype(0.5) for seed in range(4)]
-
-
-@pytest.mark.parametrize("op_type", ["Softmax", "LogSoftmax"])
-@pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("axis", [0, 1, 2, -1])
-def test_softmax_runs_along_any_axis_without_overflow(op_type, dtype, axis):
-    x = sample(dtype, 2, 19, 1, 37) * 3 + 1000
-    x[0, 3, 0, 5] = -np.inf if axis != 2 else 0
-    check_operator(op_type, x, axis=axis, expected=softmax(op_type, x, axis), **close(dtype))
-
-
-@pytest.mark.parametrize("op_type", ["Softmax", "LogSoftmax"])
-@pytest.mark.parametrize(
-    ("opset", "attributes", "axes"),
-    [(7, {}, (1, 2)), (12, {"axis": 0}, (0, 1, 2)), (12, {"axis": -1}, 2), (13, {}, 2)],
-)
-def test_softmax_flattens_before_opset_13(op_type, opset, attributes, axes):
-    x = floats(2, 3, 4)
-    check_operator(
-        op_type, x, opset=opset, expected=softmax(op_type, x, axes), **attributes, **close()
-    )
-
-
-@pytest.mark.parametrize("dtype", FLOATS)
-def test_softmax_keeps_nan_to_its_line(dtype):
-    x = np.array([[0, np.nan], [-np.inf, -np.inf], [1, 1]], dtype)
-    expected = np.array([[np.nan, np.nan], [np.nan, np.nan], [0.5, 0.5]], dtype)
-    check_operator("Softmax", x, expected=expected)
-
-
-@pytest.mark.parametrize("op_type", ["Softmax", "LogSoftmax"])
-@pytest.mark.parametrize("axis", [1, 2])
-def test_a_large_softmax_is_split_over_threads(op_type, axis):
-    x = floats(3, 16, 1301)
-    check_large(op_type, x, axis=axis, expected=softmax(op_type, x, axis), **close())
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
@@ -223,20 +182,6 @@ def test_a_large_mean_does_not_cancel_the_variance(dtype, mean, op_type, paramet
     parameters = [np.array(values, dtype) for values in parameters]
     check_operator(
         op_type, mean + deviations, *parameters, expected=deviations, rtol=EPSILON, **attributes
-    )
-
-
-@pytest.mark.parametrize(("dtype", "margin"), [(np.float32, 30), (np.float64, 60)])
-@pytest.mark.parametrize("size", [3, 70])
-def test_log_softmax_keeps_tiny_logarithms(dtype, margin, size):
-    x = (np.eye(size) - 1) * margin
-    expected = dtype(x - np.log1p((size - 1) * np.exp(-margin)))
-    check_operator("LogSoftmax", dtype(x), expected=expected, rtol=1e-5)
-    check_operator(
-        "LogSoftmax",
-        np.zeros_like(expected),
-        expected=0 * expected - dtype(np.log(size)),
-        **close(dtype),
     )
 
 
@@ -407,14 +352,12 @@ def test_large_images_are_split_over_threads_and_may_be_channel_windows(checker)
     expected = group_normalized(x, *parameters[:2], 3)
     checker("GroupNormalization", x, *parameters[:2], num_groups=3, expected=expected, **close())
     checker("LRN", x, size=5, alpha=1.0, expected=local_response(x, 5, 1.0), **close())
-    checker("Softmax", x, axis=1, expected=softmax("Softmax", x, 1), **close())
 
 
 @pytest.mark.parametrize("shape", [(0, 3, 3), (2, 3, 0)])
 def test_empty_tensors_pass_through(shape):
     x, three = floats(*shape), floats(3)
-    for op_type in ("Softmax", "LpNormalization"):
-        check_operator(op_type, x, expected=x)
+    check_operator("LpNormalization", x, expected=x)
     check_operator("LRN", x, size=3, expected=x)
     check_operator("MeanVarianceNormalization", x, axes=[0, 2], expected=x)
     check_operator("LayerNormalization", x, floats(shape[2]), expected=x)
@@ -430,7 +373,6 @@ def test_the_statistics_of_an_empty_row_are_nan():
 @pytest.mark.parametrize(
     ("message", "op_type", "shapes", "attributes"),
     [
-        ("axis 3, which is out of range", "Softmax", [], {"axis": 3}),
         (r"cannot broadcast 'x1' \(3\)", "LayerNormalization", [(3,)], {}),
         ("cannot broadcast 'x2'", "LayerNormalization", [(4,), (1, 1, 1, 4)], {}),
         (r"'x4' \(4\) to have the shape \(6\)", "BatchNormalization", [(6,)] * 3 + [(4,)], {}),

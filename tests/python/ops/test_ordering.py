@@ -133,27 +133,3 @@ def test_unique_compares_narrow_floats_after_they_are_rounded():
     x = np.array([0, 2**-10], ml_dtypes.bfloat16)
     nodes = [node("Exp", "x", "near_one"), node("Unique", "near_one", "y")]
     check(nodes, {"x": x}, opset=28, expected=np.ones(1, x.dtype))
-
-
-def hardmax(x, axis):
-    y = np.zeros_like(x)
-    np.put_along_axis(y, x.argmax(axis, keepdims=True), 1, axis)
-    return y
-
-
-@pytest.mark.parametrize("axis", [0, 1, -1])
-@pytest.mark.parametrize("dtype", [np.float16, *FLOATS])
-def test_hardmax_marks_the_first_maximum(axis, dtype):
-    x = (sample(np.uint8, 3, 4, 5) % 3).astype(dtype)
-    check_operator("Hardmax", x, axis=axis, expected=hardmax(x, axis))
-
-
-@pytest.mark.parametrize(("attributes", "rows"), [({}, 3), ({"axis": 0}, 1), ({"axis": -1}, 12)])
-def test_hardmax_flattens_before_opset_13(attributes, rows):
-    x = np.float32(sample(np.uint8, 3, 4, 5) % 7)
-    expected = hardmax(x.reshape(rows, -1), 1).reshape(x.shape)
-    check_operator("Hardmax", x, opset=11, expected=expected, **attributes)
-
-
-def test_hardmax_of_nothing_is_empty():
-    check_operator("Hardmax", floats(2, 0), expected=floats(2, 0))
