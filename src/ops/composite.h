@@ -1,6 +1,7 @@
 // Operators that are checked as any other, and then replaced by simpler ones.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -68,5 +69,13 @@ class CompositeOperator : public Operator {
  private:
   Step bind(Binding& /*binding*/) const final { return {}; }
 };
+
+/// Float32, or float64 if `least` or any input is. Throws unless every input is floating-point.
+ElementType promoted_type(const Setup& setup, ElementType least = ElementType::Float32);
+
+/// The node's own operator, run in that type and without any `stash_type`. Its outputs are then
+/// cast to `output_types`.
+std::unique_ptr<Operator> make_promoted(Setup& setup, ElementType least,
+                                        std::span<const ElementType> output_types);
 
 }  // namespace redshank::ops

@@ -110,35 +110,6 @@ class LinearAttention final : public Operator {
   float scale_;
 };
 
-/// Computes in float32. The engine's own widening would not do, as the state has a type of its own.
-class NarrowLinearAttention final : public CompositeOperator {
- public:
-  explicit NarrowLinearAttention(Setup& setup)
-      : type_(setup.type(kQueries)),
-        state_type_(setup.has_input(kPast) ? setup.type(kPast) : type_) {
-    for (std::size_t i = 0; i < setup.output_count(); ++i) setup.output(i, output_type(i));
-  }
-
-  void expand(Expansion& parts) const override {
-    Node wide{.op_type = "LinearAttention", .attributes = parts.node().attributes};
-    for (Edge* const input : parts.node().inputs)
-      wide.inputs.push_back(input != nullptr ? parts.cast(input, ElementType::Float32) : nullptr);
-
-    const std::vector<Edge*> results =
-        parts.add(std::move(wide), parts.has_output(kHistory) ? 3 : 2);
-    for (std::size_t i = 0; i < results.size(); ++i)
-      parts.output(i, parts.cast(results[i], output_type(i)));
-  }
-
- private:
-  [[nodiscard]] ElementType output_type(std::size_t i) const {
-    return i == kOutput ? type_ : state_type_;
-  }
-
-  ElementType type_;
-  ElementType state_type_;
-};
-
 }  // namespace
 
 std::unique_ptr<Operator> make_linear_attention(Setup& setup) {
@@ -147,7 +118,13 @@ std::unique_ptr<Operator> make_linear_attention(Setup& setup) {
     if (setup.has_input(i))
       is_narrow |= setup.type(i, {ElementType::Float32, kNarrowFloats}) != ElementType::Float32;
   }
-  return is_narrow ? make<NarrowLinearAttention>(setup) : make<LinearAttention>(setup);
+  if (!is_narrow) return make<LinearAttention>(setup);
+
+  // The engine's own widening would not do, as the state has a type of its own.
+  const ElementType state = setup.type(setup.has_input(kPast) ? kPast : kQueries);
+  const ElementType types[] = {setup.type(kQueries), state, state};
+  return make_promoted(setup, ElementType::Float32,
+                       std::span(types, setup.has_output(kHistory) ? 3 : 2));
 }
 
 }  // namespace redshank::ops

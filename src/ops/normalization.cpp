@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "compute/normalize.h"
+#include "ops/composite.h"
 #include "ops/lines.h"
 #include "ops/microsoft.h"
 #include "ops/normalization_parts.h"
@@ -303,7 +304,7 @@ class GroupNormalization final : public Operator {
 // precision than its data has, the functions below put casts around them.
 
 ElementType read_stash_type(const Setup& setup) {
-  return setup.type_attribute("stash_type", {kFloats, kNarrowFloats}, ElementType::Float32);
+  return setup.type_attribute("stash_type", kAnyFloats, ElementType::Float32);
 }
 
 /// Whether the statistics must be more precise than the data's type would make them.

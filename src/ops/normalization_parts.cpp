@@ -8,16 +8,6 @@
 namespace redshank::ops {
 namespace {
 
-constexpr TypeSet kAnyFloat{kFloats, kNarrowFloats};
-
-/// Float32, or float64 if `least` or any input is.
-ElementType working_type(const Setup& setup, ElementType least = ElementType::Float32) {
-  bool wide = least == ElementType::Float64;
-  for (std::size_t i = 0; i < setup.input_count(); ++i)
-    wide |= setup.has_input(i) && setup.type(i, kAnyFloat) == ElementType::Float64;
-  return wide ? ElementType::Float64 : ElementType::Float32;
-}
-
 struct Moments {
   Edge* mean;
   Edge* deviations;
@@ -88,7 +78,7 @@ class MeanVarianceNormalization final : public CompositeOperator {
 class BatchTraining final : public CompositeOperator {
  public:
   explicit BatchTraining(Setup& setup)
-      : type_(working_type(setup)),
+      : type_(promoted_type(setup)),
         momentum_(setup.attributes().get<float>("momentum", 0.9F)),
         per_channel_(setup.attributes().flag("spatial", true)) {
     setup.output(0, setup.type(0));
@@ -142,31 +132,6 @@ class BatchTraining final : public CompositeOperator {
   bool per_channel_;
 };
 
-class Promoted final : public CompositeOperator {
- public:
-  Promoted(Setup& setup, ElementType least, std::span<const ElementType> output_types)
-      : type_(working_type(setup, least)), output_types_(output_types) {
-    for (std::size_t i = 0; i < output_types.size(); ++i) setup.output(i, output_types[i]);
-  }
-
-  void expand(Expansion& parts) const override {
-    const Node& node = parts.node();
-    Node uniform{.op_type = node.op_type, .attributes = node.attributes};
-    uniform.attributes.erase("stash_type");
-    for (Edge* input : node.operands())
-      uniform.inputs.push_back(input != nullptr ? parts.cast(input, type_) : nullptr);
-
-    const std::size_t count = std::min(node.outputs.size(), output_types_.size());
-    const std::vector<Edge*> results = parts.add(std::move(uniform), count);
-    for (std::size_t i = 0; i < count; ++i)
-      parts.output(i, parts.cast(results[i], output_types_[i]));
-  }
-
- private:
-  ElementType type_;
-  SmallVector<ElementType> output_types_;
-};
-
 }  // namespace
 
 std::unique_ptr<Operator> make_lp_normalization(Setup& setup) {
@@ -178,10 +143,5 @@ std::unique_ptr<Operator> make_mean_variance_normalization(Setup& setup) {
 }
 
 std::unique_ptr<Operator> make_batch_training(Setup& setup) { return make<BatchTraining>(setup); }
-
-std::unique_ptr<Operator> make_promoted(Setup& setup, ElementType least,
-                                        std::span<const ElementType> output_types) {
-  return std::make_unique<Promoted>(setup, least, output_types);
-}
 
 }  // namespace redshank::ops

@@ -129,8 +129,7 @@ class DequantizePacked final : public Operator {
   explicit DequantizePacked(Setup& setup)
       : format_(format_of(setup.attributes())),
         shape_(setup.attributes().get<Integers>("shape")),
-        type_(
-            setup.type_attribute("output_dtype", {kFloats, kNarrowFloats}, ElementType::Float32)) {
+        type_(setup.type_attribute("output_dtype", kAnyFloats, ElementType::Float32)) {
     if (shape_.empty() || std::ranges::min(shape_) < 0 || shape_.back() % format_.elements != 0) {
       fail(ErrorCode::InvalidGraph, "needs a shape with rows of whole blocks of {}, not {}.",
            format_.elements, to_string(shape_));

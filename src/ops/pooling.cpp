@@ -143,7 +143,7 @@ class MaxUnpool final : public Operator {
   explicit MaxUnpool(Setup& setup)
       : window_(setup.attributes()),
         taps_(read_taps(setup)),
-        element_size_(size_of(setup.type(0, {kFloats, kNarrowFloats}))) {
+        element_size_(size_of(setup.type(0, kAnyFloats))) {
     setup.type(kPlaces, ElementType::Int64);
     setup.shape_input(kShape);
     setup.output(0, setup.type(0));

@@ -17,8 +17,6 @@ using compute::Granularity;
 using compute::Quantization;
 using kernels::BinaryKind;
 
-constexpr TypeSet kAnyFloats{kFloats, kNarrowFloats};
-
 constexpr TypeSet kCodes = [] {
   using enum ElementType;
   return TypeSet{Int8,           UInt8,        Int16,          UInt16,

@@ -19,8 +19,6 @@ namespace {
 
 using compute::RandomStream;
 
-constexpr TypeSet kAnyFloats{kFloats, kNarrowFloats};
-
 compute::Numbers numbers_of(const Tensor& dense) {
   return {dense.type(), dense.data(), dense.size()};
 }

@@ -266,7 +266,7 @@ class MelWeightMatrix final : public Operator {
  public:
   explicit MelWeightMatrix(Setup& setup)
       : type_(read_output_type(setup)),
-        edge_type_(setup.common_type(kLowest, kHighest + 1, {kFloats, kNarrowFloats})) {
+        edge_type_(setup.common_type(kLowest, kHighest + 1, kAnyFloats)) {
     for (const std::size_t i : {kBands, kLength, kRate}) setup.shape_input(i);
     setup.output(0, type_);
   }

@@ -9,8 +9,6 @@
 namespace redshank::ops {
 namespace {
 
-constexpr TypeSet kAttentionTypes{kFloats, kNarrowFloats};
-
 ElementType working_type(ElementType type) {
   return type == ElementType::Float64 ? type : ElementType::Float32;
 }
@@ -41,9 +39,9 @@ Edge* scaled_scores(Expansion& parts, Edge* queries, Edge* keys) {
 class Attention final : public CompositeOperator {
  public:
   explicit Attention(Setup& setup)
-      : type_(setup.common_type(kQueries, kValues, kAttentionTypes)),
+      : type_(setup.common_type(kQueries, kValues, kAnyFloats)),
         working_(working_type(type_)),
-        precision_(setup.type_attribute("softmax_precision", kAttentionTypes, type_)),
+        precision_(setup.type_attribute("softmax_precision", kAnyFloats, type_)),
         softcap_(setup.attributes().get<float>("softcap", 0)),
         shown_stage_(setup.attributes().get<Index>("qk_matmul_output_mode", 0)) {
     if (precision_ == type_) precision_ = working_;
@@ -52,7 +50,7 @@ class Attention final : public CompositeOperator {
     setup.check_types({kMask}, {kNumbers, kNarrowFloats, ElementType::Bool});
     setup.check_types({kLengths}, ElementType::Int64);
 
-    const ElementType value_type = setup.type(kValues, kAttentionTypes);
+    const ElementType value_type = setup.type(kValues, kAnyFloats);
     if (setup.has_input(kPastKeys) != setup.has_input(kPastValues))
       fail(ErrorCode::InvalidGraph, "needs both past_key and past_value, or neither.");
     if (setup.has_input(kPastKeys) && setup.has_input(kLengths))
@@ -165,9 +163,8 @@ class Attention final : public CompositeOperator {
 class FlexAttention final : public CompositeOperator {
  public:
   explicit FlexAttention(Setup& setup)
-      : type_(setup.common_type(0, 3, kAttentionTypes)),
-        precision_(
-            setup.type_attribute("softmax_precision", kAttentionTypes, working_type(type_))) {
+      : type_(setup.common_type(0, 3, kAnyFloats)),
+        precision_(setup.type_attribute("softmax_precision", kAnyFloats, working_type(type_))) {
     setup.output(0, type_);
   }
 

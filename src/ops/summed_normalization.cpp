@@ -14,7 +14,7 @@ class SkipLayerNormalization final : public CompositeOperator {
   // Narrow types are left to the parts, as the statistics stay float32 and the sum does not.
   SkipLayerNormalization(Setup& setup, bool centre)
       : centre_(centre), epsilon_(read_epsilon(setup)) {
-    const ElementType type = setup.common_type(kInput, kBias + 1, {kFloats, kNarrowFloats});
+    const ElementType type = setup.common_type(kInput, kBias + 1, kAnyFloats);
     for (const std::size_t i : {kNormalized, kSum}) setup.output(i, type);
     for (const std::size_t i : {kMean, kInverseDeviation}) setup.output(i, ElementType::Float32);
   }
