@@ -210,8 +210,6 @@ void power_kernel(const Batch& batch) {
 
 // Operators.
 
-using Factory = std::unique_ptr<Operator> (*)(Setup&);
-
 template <const auto& Function, TypeSet Types, Elementwise::Rule Rule>
 std::unique_ptr<Operator> make_unary(Setup& setup) {
   const ElementType type = setup.type(0, Types);

@@ -157,7 +157,7 @@ class Attend final : public Operator {
             joins = joins_first ? plan_joins(binding) : std::vector<Join>{}](const Call& call) {
       check_key_lengths(call.input<Index>(kLengths), batch, positions);
       run_joins(joins, call);
-      attend(operands(call, cached_, joins_first), call);
+      attend(operands(call, joins_first), call);
     };
   }
 
@@ -278,7 +278,7 @@ class Attend final : public Operator {
     }
   }
 
-  static Attention::Operands operands(const Call& call, bool cached, bool joins_first) {
+  [[nodiscard]] Attention::Operands operands(const Call& call, bool joins_first) const {
     Attention::Operands operands{call.input<float>(kQueries),
                                  call.output<float>(0),
                                  call.input<float>(kBias),
@@ -288,7 +288,7 @@ class Attend final : public Operator {
                                  call.input<Index>(kLengths)};
     const Attention::Memory<const float*> fresh{call.input<float>(kKeys),
                                                 call.input<float>(kValues)};
-    if (!cached) {
+    if (!cached_) {
       operands.parts[0] = fresh;
     } else if (joins_first) {
       operands.parts[0] = {call.output<float>(kKeys), call.output<float>(kValues)};

@@ -161,13 +161,10 @@ class Custom final : public DataDependentOperator {
   Function function_;
 };
 
-// Unlike a list of kAnyNumber, this one may have gaps.
-constexpr Arity kAnyWithGaps{0, kAnyNumber - 1};
-
 constexpr Definition kCustom{.name = "Custom",
                              .make = make<Custom>,
-                             .inputs = kAnyWithGaps,
-                             .outputs = kAnyWithGaps,
+                             .inputs = {0, kAnyNumberWithGaps},
+                             .outputs = {0, kAnyNumberWithGaps},
                              .widening = Widening::Never,
                              .is_random = true};
 

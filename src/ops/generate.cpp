@@ -8,14 +8,12 @@
 
 #include "compute/convert.h"
 #include "compute/copy.h"
+#include "compute/lines.h"
 #include "compute/scalar.h"
 #include "ops/registry.h"
 
 namespace redshank::ops {
 namespace {
-
-/// The fewest elements that are worth handing to another thread.
-constexpr Index kGrain = 16384;
 
 /// How many elements are converted at a time.
 constexpr Index kBlock = 256;
@@ -246,7 +244,7 @@ class Range final : public Operator {
     const auto delta = read<Wide>(binding.constant(2));
 
     return [type = type_, count, start, delta](const Call& call) {
-      call.crew.for_ranges(count, kGrain, [&](Index first, Index last, int) {
+      call.crew.for_ranges(count, compute::grain_of(1), [&](Index first, Index last, int) {
         Wide block[kBlock];
         for (; first < last; first += kBlock) {
           const Index length = std::min(kBlock, last - first);
@@ -292,7 +290,7 @@ class Trilu final : public Operator {
       const auto* const k = call.input<Index>(1);
       const Index diagonal = std::clamp(k != nullptr ? *k : 0, -height, columns);
 
-      call.crew.for_ranges(rows, ceil_div(kGrain, columns), [&](Index first, Index last, int) {
+      call.crew.for_ranges(rows, compute::grain_of(columns), [&](Index first, Index last, int) {
         for (Index row = first; row < last; ++row) {
           const std::byte* const from = call.input<std::byte>(0) + row * from_stride * size_;
           std::byte* const to = call.output<std::byte>(0) + row * columns * size_;

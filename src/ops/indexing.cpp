@@ -1,8 +1,6 @@
 // Operators that read or write the elements that indices or a mask choose, and one that finds
 // indices.
 
-#include <algorithm>
-
 #include "compute/copy.h"
 #include "compute/nonzero.h"
 #include "compute/scatter.h"

@@ -8,6 +8,7 @@
 #include "compute/quantize.h"
 #include "ops/filters.h"
 #include "ops/matmul.h"
+#include "ops/quantize.h"
 #include "ops/registry.h"
 #include "value/tensor.h"
 
@@ -18,8 +19,6 @@ using compute::ConvolutionShape;
 using compute::IntegerForm;
 using kernels::IntegerResult;
 using kernels::UnaryKind;
-
-constexpr TypeSet kBytes{ElementType::Int8, ElementType::UInt8};
 
 /// A constant input with a single value or one for each column, as one for each.
 template <typename T>
@@ -47,18 +46,18 @@ class IntegerProduct : public Operator {
  protected:
   IntegerProduct(Setup& setup, Index columns)
       : columns_(columns),
-        is_signed_(setup.type(kIntegerX, kBytes) == ElementType::Int8),
+        is_signed_(setup.type(kIntegerX, kByteCodes) == ElementType::Int8),
         output_(read_integer_output(setup.node())),
         epilogue_(read_epilogue(setup.node())) {
     setup.check_types({kIntegerXZeroPoint}, setup.type(kIntegerX));
     setup.check_types({kIntegerXScale}, ElementType::Float32);
-    check_columns(setup, kIntegerWZeroPoint, setup.type(kIntegerWeights, kBytes));
+    check_columns(setup, kIntegerWZeroPoint, setup.type(kIntegerWeights, kByteCodes));
     check_columns(setup, kIntegerWScale, ElementType::Float32);
     check_columns(setup, kIntegerBias, ElementType::Int32);
     setup.output(0, output_.type);
 
     const UnaryKind activation = epilogue_.activation.kind;
-    quantizes_later_ = kBytes.contains(output_.type) &&
+    quantizes_later_ = kByteCodes.contains(output_.type) &&
                        (setup.has_input(kBiasInput) || setup.has_input(kResidualInput) ||
                         (activation != UnaryKind::Identity && activation != UnaryKind::Clamp));
   }

@@ -230,7 +230,7 @@ constexpr Definition kOperators[] = {
      .widening = Widening::Never},
     {.name = "LowBitLinear",
      .make = make<LowBitLinear>,
-     .inputs = {2, kAnyNumber - 1},  // some are left out
+     .inputs = {2, kAnyNumberWithGaps},
      .domain = kInternalDomain,
      .widening = Widening::Never},
 };

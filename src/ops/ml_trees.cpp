@@ -1,7 +1,7 @@
 // Ensembles of decision trees.
 
 #include <algorithm>
-#include <utility>
+#include <limits>
 
 #include "compute/forest.h"
 #include "ops/predictor.h"

@@ -377,12 +377,15 @@ enum class Widening {
 };
 
 inline constexpr std::size_t kAnyNumber = -1;
+inline constexpr std::size_t kAnyNumberWithGaps = kAnyNumber - 1;  // some may be left out
+
+using Factory = std::unique_ptr<Operator> (*)(Setup& setup);
 
 /// An entry in the registry. The first `least` inputs and outputs cannot be left out, and nor can
 /// any of a list that takes kAnyNumber, unless the node has a body.
 struct Definition {
   std::string_view name;
-  std::unique_ptr<Operator> (*make)(Setup& setup);
+  Factory make;
   Arity inputs = 1;
   Arity outputs = 1;
 

@@ -6,9 +6,9 @@
 
 namespace redshank::ops {
 
-Dim count_rows(const Inference& in, std::size_t i) {
-  in.require_rank(i, 1, 2);
-  return in.rank(i) == 2 ? in.shape(i)[0] : Dim(1);
+Dim count_rows(const Inference& in) {
+  in.require_rank(0, 1, 2);
+  return in.rank(0) == 2 ? in.shape(0)[0] : Dim(1);
 }
 
 compute::ScoreTransform read_transform(const Setup& setup) {

@@ -11,8 +11,8 @@ namespace redshank::ops {
 inline constexpr TypeSet kFeatureTypes{kFloats, kIndices};
 
 /// The entry of an operator in ai.onnx.ml.
-constexpr Definition ml_operator(std::string_view name, decltype(Definition::make) make,
-                                 Arity inputs = 1, Arity outputs = 1, std::string_view note = {}) {
+constexpr Definition ml_operator(std::string_view name, Factory make, Arity inputs = 1,
+                                 Arity outputs = 1, std::string_view note = {}) {
   return {.name = name,
           .make = make,
           .inputs = inputs,
@@ -21,8 +21,8 @@ constexpr Definition ml_operator(std::string_view name, decltype(Definition::mak
           .note = note};
 }
 
-/// The number of rows in an input, which must be a matrix or else one row.
-Dim count_rows(const Inference& in, std::size_t i = 0);
+/// The number of rows in input 0, which must be a matrix or else one row.
+Dim count_rows(const Inference& in);
 
 /// The attribute post_transform, where it is a string.
 compute::ScoreTransform read_transform(const Setup& setup);

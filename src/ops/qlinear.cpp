@@ -8,12 +8,11 @@
 #include "ops/composite.h"
 #include "ops/fused_attention.h"
 #include "ops/microsoft.h"
+#include "ops/quantize.h"
 #include "ops/registry.h"
 
 namespace redshank::ops {
 namespace {
-
-constexpr TypeSet kBytes{ElementType::Int8, ElementType::UInt8};
 
 /// Throws unless input i, if it is there, is a scalar or a vector of one.
 void require_scalar(const Inference& in, std::size_t i) {
@@ -73,7 +72,7 @@ class QLinear final : public CompositeOperator {
     for (std::size_t i = first; i < end; i += 3) operands_.push_back(i);
 
     setup.require_inputs({first, result});
-    type_ = setup.type(first, kBytes);
+    type_ = setup.type(first, kByteCodes);
     for (const std::size_t i : operands_) {
       setup.require_inputs({i, i + 1});
       if (setup.type(i) != type_) {
@@ -150,12 +149,12 @@ std::unique_ptr<Operator> make_dequantize(Setup& setup) {
 
 std::unique_ptr<Operator> make_convolution(Setup& setup) {
   constexpr std::size_t kResultZeroPoint = 7;
-  return std::make_unique<Alias>(setup, "QLinearConv", setup.type(kResultZeroPoint, kBytes),
+  return std::make_unique<Alias>(setup, "QLinearConv", setup.type(kResultZeroPoint, kByteCodes),
                                  setup.attributes().flag("channels_last"));
 }
 
 std::unique_ptr<Operator> make_max_pool(Setup& setup) {
-  return std::make_unique<Alias>(setup, "MaxPool", setup.type(0, kBytes), true);
+  return std::make_unique<Alias>(setup, "MaxPool", setup.type(0, kByteCodes), true);
 }
 
 /// alpha * a_scale * b_scale * (A B + C), from the exact integer sum.
@@ -166,8 +165,8 @@ class QGemm final : public CompositeOperator {
     if (setup.has_input(kYScale) != setup.has_input(kYZeroPoint))
       fail(ErrorCode::InvalidGraph, "needs both y_scale and y_zero_point, or neither.");
     setup.check_types({kC}, ElementType::Int32);
-    setup.output(0,
-                 setup.has_input(kYScale) ? setup.type(kYZeroPoint, kBytes) : ElementType::Float32);
+    setup.output(
+        0, setup.has_input(kYScale) ? setup.type(kYZeroPoint, kByteCodes) : ElementType::Float32);
   }
 
   void infer(Inference& in) const override {
@@ -290,8 +289,8 @@ class QEmbedLayerNormalization final : public CompositeOperator {
   enum Input : std::size_t { kCodes = 2, kScales = 8, kZeroPoints = 13 };
 };
 
-constexpr Definition contrib(std::string_view name, std::unique_ptr<Operator> (*maker)(Setup&),
-                             Arity inputs, Arity outputs = 1) {
+constexpr Definition contrib(std::string_view name, Factory maker, Arity inputs,
+                             Arity outputs = 1) {
   return {.name = name,
           .make = maker,
           .inputs = inputs,

@@ -158,11 +158,7 @@ Edge* align(Expansion& parts, std::vector<Edge*> inputs, Index axis = 0) {
 
   // Without the operands, a constant folds.
   if (is_single(inputs[0])) inputs.resize(1);
-  return parts.add({.op_type = "AlignParameter",
-                    .domain = std::string(kInternalDomain),
-                    .attributes = {{"axis", axis}},
-                    .inputs = std::move(inputs)},
-                   1)[0];
+  return parts.add_internal("AlignParameter", std::move(inputs), {{"axis", axis}})[0];
 }
 
 /// Where a node has an operand and its zero point.

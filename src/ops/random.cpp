@@ -195,11 +195,8 @@ class Dropout final : public CompositeOperator {
     if (may_train(parts.input(2))) {
       Edge* const ratio =
           parts.input(1) != nullptr ? parts.input(1) : parts.scalar(0.5, ElementType::Float32);
-      const std::vector<Edge*> results = parts.add({.op_type = "TrainingDropout",
-                                                    .domain = std::string(kInternalDomain),
-                                                    .attributes = parts.node().attributes,
-                                                    .inputs = {x, ratio, parts.input(2)}},
-                                                   2);
+      const std::vector<Edge*> results = parts.add_internal(
+          "TrainingDropout", {x, ratio, parts.input(2)}, parts.node().attributes, 2);
       parts.output(0, results[0]);
       parts.output(1, parts.cast(results[1], mask_type_));
       return;
@@ -230,8 +227,7 @@ constexpr std::string_view kSeedNote =
     "With a seed, each run draws anew and every session draws the same sequence, but not ONNX "
     "Runtime's.";
 
-constexpr Definition drawing(std::string_view name, std::unique_ptr<Operator> (*factory)(Setup&),
-                             Arity inputs) {
+constexpr Definition drawing(std::string_view name, Factory factory, Arity inputs) {
   return {.name = name,
           .make = factory,
           .inputs = inputs,

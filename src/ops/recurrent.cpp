@@ -3,8 +3,8 @@
 #include "compute/recurrent.h"
 
 #include <algorithm>
-#include <cctype>
 
+#include "base/spelling.h"
 #include "compute/integer_lstm.h"
 #include "compute/plain_recurrence.h"
 #include "compute/weight_store.h"
@@ -46,9 +46,9 @@ constexpr NamedFunction kFunctions[] = {
 
 /// Exporters differ in how they capitalise the names.
 const NamedFunction& find_function(std::string_view name) {
-  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  const std::string wanted = lower_case(name);
   for (const NamedFunction& named : kFunctions) {
-    if (std::ranges::equal(named.name, name, {}, lower, lower)) return named;
+    if (lower_case(named.name) == wanted) return named;
   }
   fail(ErrorCode::InvalidGraph, "has the unknown activation '{}'.", name);
 }

@@ -2,7 +2,6 @@
 
 #include "ops/sequence.h"
 
-#include <algorithm>
 #include <vector>
 
 #include "base/require_memory.h"
@@ -250,7 +249,7 @@ class ConcatFromSequence final : public DataDependentOperator {
 };
 
 /// These operators hold tensors of any type as they are.
-constexpr Definition holding(std::string_view name, decltype(Definition::make) make, Arity inputs) {
+constexpr Definition holding(std::string_view name, Factory make, Arity inputs) {
   return {.name = name, .make = make, .inputs = inputs, .widening = Widening::Never};
 }
 
