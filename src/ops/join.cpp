@@ -152,8 +152,8 @@ class Tile final : public Operator {
 
 enum class Towards { Space, Depth };
 
-/// Moves square blocks of pixels between a deep image, (n, c b b, h, w), and a wide one, (n, c, h
-/// b, w b).
+/// Moves square blocks of pixels between a deep image, (n, c*b*b, h, w), and a wide one,
+/// (n, c, h*b, w*b).
 class MoveBlocks final : public Operator {
  public:
   MoveBlocks(Setup& setup, Towards towards)

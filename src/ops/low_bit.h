@@ -8,7 +8,7 @@
 
 namespace redshank::ops {
 
-// LowBitLinear and LowBitGather take these inputs after those in epilogue.h. Further columns of a
+// LowBitLinear and LowBitGather take these inputs besides those in epilogue.h. Further columns of a
 // LowBitLinear follow as codes, scales and zero points.
 inline constexpr std::size_t kCodesInput = 1;
 inline constexpr std::size_t kScalesInput = 4;

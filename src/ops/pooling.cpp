@@ -222,7 +222,6 @@ constexpr Definition kOperators[] = {
 
 }  // namespace
 
-/// It was a float in opset 1.
 double read_power(const Node& node) {
   const double power = node.opset < 2 ? node.attributes.get<float>("p", 2)
                                       : static_cast<double>(node.attributes.get<Index>("p", 2));

@@ -3,9 +3,8 @@
 // These internal operators work on bytes, which they read and write in constant codings:
 //
 //   Lookup                      Any function of one code. "table" has the result for each byte.
-//   QuantizedAdd, Sub and Mul   What DequantizeLinear, the operator and QuantizeLinear give, bit
-//   for
-//                               bit, held to the codes from "least" to "most".
+//   QuantizedAdd, Sub and Mul   What DequantizeLinear, the operator and QuantizeLinear give,
+//                               bit for bit, held to the codes from "least" to "most".
 //   QuantizedAveragePool        The same, but from an exact sum.
 //   QuantizedGlobalAveragePool
 #pragma once

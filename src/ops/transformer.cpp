@@ -1,4 +1,4 @@
-// The standard operators that are made for language models.
+// The standard's operators for language models, and the attention of com.microsoft.
 
 #include "compute/causal_convolution.h"
 #include "compute/convert.h"
