@@ -23,27 +23,27 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr Index kIsBinary = 1;
 
 /// The value of a constant input of one element that cannot raise the rank of input 0.
-std::optional<float> scalar_input(const Node& node, std::size_t i) {
+std::optional<double> scalar_input(const Node& node, std::size_t i) {
   const Tensor& value = node.inputs[i]->constant;
   if (!value || value.size() != 1 || !kNumbers.contains(value.type())) return std::nullopt;
   const std::optional<Shape>& shape = node.inputs[0]->shape;
   if (value.shape().size() > (shape ? shape->size() : 0)) return std::nullopt;
-  return static_cast<float>(read_numbers(value)[0]);
+  return read_numbers(value)[0];
 }
 
 std::optional<Unary> clip_function(const Node& node) {
-  const std::optional<float> low = node.input(1) != nullptr ? scalar_input(node, 1) : -kInfinity;
-  const std::optional<float> high = node.input(2) != nullptr ? scalar_input(node, 2) : kInfinity;
+  const std::optional<double> low = node.input(1) != nullptr ? scalar_input(node, 1) : -kInfinity;
+  const std::optional<double> high = node.input(2) != nullptr ? scalar_input(node, 2) : kInfinity;
   if (!low || !high) return std::nullopt;
-  return Unary{UnaryKind::Clamp, *low, *high};
+  return Unary{UnaryKind::Clamp, static_cast<float>(*low), static_cast<float>(*high)};
 }
 
 std::optional<Unary> power_function(const Node& node) {
-  const std::optional<float> exponent = scalar_input(node, 1);
-  if (exponent == 1.0F) return Unary{UnaryKind::Identity};
-  if (exponent == 2.0F) return Unary{UnaryKind::Square};
-  if (exponent == 3.0F) return Unary{UnaryKind::Cube};
-  if (exponent == -1.0F) return Unary{UnaryKind::Reciprocal};
+  const std::optional<double> exponent = scalar_input(node, 1);
+  if (exponent == 1.0) return Unary{UnaryKind::Identity};
+  if (exponent == 2.0) return Unary{UnaryKind::Square};
+  if (exponent == 3.0) return Unary{UnaryKind::Cube};
+  if (exponent == -1.0) return Unary{UnaryKind::Reciprocal};
   return std::nullopt;
 }
 

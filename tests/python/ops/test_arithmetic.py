@@ -218,6 +218,12 @@ def test_powers_of_integers(base, exponent, expected):
     check_operator("Pow", base, exponent, expected=expected)
 
 
+@pytest.mark.parametrize("whole", [-1, 1, 2, 3])
+def test_an_exponent_that_only_rounds_to_a_whole_number_is_a_fraction(whole):
+    exponent = Weight(np.array(whole + 1e-9))
+    check_operator("Pow", np.float32([-2, 1]), exponent, expected=np.float32([NAN, 1]))
+
+
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_a_huge_odd_exponent_keeps_the_sign(dtype):
     base, exponent = np.array([-1, -1, -2], dtype), np.int64([2**60 + 1, 2**60, 2**60 + 1])
