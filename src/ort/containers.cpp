@@ -8,7 +8,6 @@
 #include "ort/elements.h"
 #include "ort/served.h"
 #include "ort/value.h"
-#include "redshank/device.h"
 
 namespace redshank::ort {
 namespace {
@@ -57,8 +56,7 @@ Map make_map(std::span<const Value> parts) {
     fail(ErrorCode::Fail, "A map is made of two tensors of one size: its keys and its values.");
   }
   const std::vector<std::size_t> order = order_of(parts[0].tensor());
-  return Map::of(gather_copy(parts[0].tensor(), order),
-                 gather_copy(download(parts[1].tensor()), order));
+  return Map::of(gather_copy(parts[0].tensor(), order), gather_copy(parts[1].tensor(), order));
 }
 
 bool have_one_type(const Value& a, const Value& b) {

@@ -6,6 +6,7 @@
 
 #include "base/element_count.h"
 #include "base/error.h"
+#include "redshank/device.h"
 
 namespace redshank::ort {
 namespace {
@@ -115,6 +116,7 @@ Tensor copy_for_client(const Tensor& tensor) {
 }
 
 Tensor copy_for_engine(const Tensor& tensor) {
+  if (is_plain(tensor.type())) return download(tensor);
   if (tensor.type() == ElementType::String) {
     const std::span<const std::string> strings = client_strings(tensor);
     return Tensor::of_strings(tensor.shape(),
@@ -122,12 +124,8 @@ Tensor copy_for_engine(const Tensor& tensor) {
   }
 
   Tensor copy = Tensor::allocate(tensor.type(), tensor.shape());
-  if (is_plain(tensor.type())) {
-    std::ranges::copy(bytes_of(tensor), bytes_of(copy).begin());
-  } else {
-    unpack(static_cast<const std::uint8_t*>(tensor.data()), packing_of(tensor.type()),
-           bytes_of(copy));
-  }
+  unpack(static_cast<const std::uint8_t*>(tensor.data()), packing_of(tensor.type()),
+         bytes_of(copy));
   return copy;
 }
 

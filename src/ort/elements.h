@@ -35,7 +35,7 @@ std::span<std::string> client_strings(const Tensor& tensor);
 /// Copies a dense tensor of the engine's into a client's of the same type and shape.
 void copy_to_client(const Tensor& source, const Tensor& target);
 
-// Each of these makes a copy, whatever the type.
+// Each of these makes a copy on the host, whatever the type.
 Tensor copy_for_client(const Tensor& tensor);
 Tensor copy_for_engine(const Tensor& tensor);
 

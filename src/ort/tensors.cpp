@@ -107,6 +107,11 @@ void CreateTensorWithDataAndDeleterAsOrtValue(OrtAllocator& deleter, void* data,
                                               ONNXTensorElementDataType number, OrtValue*& out) {
   // The memory stays the client's until nothing more can fail.
   const Tensor view = borrow(data, size, array_of("sizes", extents, rank), to_element_type(number));
+  if (is_on_device(data)) {
+    checked_for_device(view.type());
+  } else {
+    check_is_on_cpu(memory_of(deleter));
+  }
   const auto owner = std::make_shared<Allocation<std::byte>>(nullptr, GiveBack{&deleter});
   out = new OrtValue{Tensor::borrow(view.type(), view.shape(), data, {}, owner)};
   owner->reset(static_cast<std::byte*>(data));

@@ -35,18 +35,28 @@ TEST_P(OrtProviders, FallBackToTheCpuUnlessThatIsForbidden) {
   EXPECT_THAT(failure_to_load(), HasSubstr("ExecutionProvider is not available"));
 }
 
-TEST_P(OrtProviders, KeepBoundValuesOnTheDevice) {
-  append("0");
-  forbid_cpu();
-  if (const std::string failure = failure_to_load(); failure.find("no GPU") != std::string::npos)
-    GTEST_SKIP() << failure;
+/// Has a session on the device, an allocator of its memory, and a copy of x there.
+class OrtDevices : public OrtProviders {
+ protected:
+  void SetUp() override {
+    append("0");
+    forbid_cpu();
+    if (const std::string failure = failure_to_load(); failure.find("no GPU") != std::string::npos)
+      GTEST_SKIP() << failure;
 
-  const auto session = load();
-  const auto own = make(api().ReleaseAllocator, api().CreateAllocator, session.get(), memory.get());
-  const int64_t shape[] = {2};
-  const auto given =
-      make(api().ReleaseValue, api().CreateTensorAsOrtValue, own.get(), shape, 1, kFloat);
-  copy(x.get(), given.get());
+    session = load();
+    own = make(api().ReleaseAllocator, api().CreateAllocator, session.get(), memory.get());
+    given = make(api().ReleaseValue, api().CreateTensorAsOrtValue, own.get(), shape, 1, kFloat);
+    copy(x.get(), given.get());
+  }
+
+  const int64_t shape[1] = {2};
+  Owned<OrtSession> session{nullptr, api().ReleaseSession};
+  Owned<OrtAllocator> own{nullptr, api().ReleaseAllocator};
+  Owned<OrtValue> given{nullptr, api().ReleaseValue};
+};
+
+TEST_P(OrtDevices, KeepBoundValuesOnTheDevice) {
   const auto borrowed = make(api().ReleaseValue, api().CreateTensorWithDataAsOrtValue, memory.get(),
                              data_of<float>(given.get()), 8, shape, 1, kFloat);
 
@@ -68,7 +78,31 @@ TEST_P(OrtProviders, KeepBoundValuesOnTheDevice) {
   EXPECT_THAT(elements_of<float>(x.get()), ElementsAre(11, 12));
 }
 
+TEST_P(OrtDevices, DownloadWhatAContainerIsMadeOf) {
+  const auto keys = vector_of<int64_t>(kInt64, {7, 3});
+  const OrtValue* const parts[] = {keys.get(), given.get()};
+  const auto elements_at = [](const Owned<OrtValue>& container, int index) {
+    return elements_of<float>(
+        make(api().ReleaseValue, api().GetValue, container.get(), index, allocator()).get());
+  };
+
+  const auto map = make(api().ReleaseValue, api().CreateValue, parts, 2, ONNX_TYPE_MAP);
+  EXPECT_THAT(elements_at(map, 1), ElementsAre(2, 1));
+  const auto sequence =
+      make(api().ReleaseValue, api().CreateValue, parts + 1, 1, ONNX_TYPE_SEQUENCE);
+  EXPECT_THAT(elements_at(sequence, 0), ElementsAre(1, 2));
+}
+
+TEST_P(OrtDevices, AdoptNoPackedElements) {
+  constexpr auto kUInt4 = static_cast<ONNXTensorElementDataType>(21);
+  OrtValue* refused = nullptr;
+  EXPECT_EQ(outcome(api().CreateTensorWithDataAndDeleterAsOrtValue(
+                own.get(), data_of<float>(given.get()), 8, shape, 1, kUInt4, &refused)),
+            "2: A device's tensor cannot hold uint4.");
+}
+
 INSTANTIATE_TEST_SUITE_P(EachApi, OrtProviders, testing::Values("OpenCL", "GLES"));
+INSTANTIATE_TEST_SUITE_P(EachApi, OrtDevices, testing::Values("OpenCL", "GLES"));
 
 }  // namespace
 }  // namespace redshank::ort

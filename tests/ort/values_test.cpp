@@ -16,14 +16,18 @@ struct CountingAllocator : OrtAllocator {
                            return operator new(size);
                          },
                      .Free =
-                         [](OrtAllocator* self, void* memory) {
+                         [](OrtAllocator* self, void* block) {
                            --static_cast<CountingAllocator*>(self)->blocks;
-                           operator delete(memory);
+                           operator delete(block);
                          },
-                     .Info = [](const OrtAllocator*) { return allocator()->Info(allocator()); },
+                     .Info =
+                         [](const OrtAllocator* self) {
+                           return static_cast<const CountingAllocator*>(self)->memory;
+                         },
                      .Reserve = nullptr} {}
 
   int blocks = 0;
+  const OrtMemoryInfo* memory = allocator()->Info(allocator());
 };
 
 TEST(OrtValues, GiveAClientsMemoryBack) {
@@ -57,9 +61,17 @@ TEST(OrtValues, DescribeAVendorsMemoryButDoNotUseIt) {
                            OrtDeviceAllocator, 0, OrtMemTypeDefault);
   float element = 0;
   OrtValue* value = nullptr;
+  const std::string refusal =
+      "2: Redshank needs the CPU's memory for this, and cannot use 'Cuda' memory.";
   EXPECT_EQ(outcome(api().CreateTensorWithDataAsOrtValue(memory.get(), &element, 4, nullptr, 0,
                                                          kFloat, &value)),
-            "2: Redshank needs the CPU's memory for this, and cannot use 'Cuda' memory.");
+            refusal);
+
+  CountingAllocator deleter;
+  deleter.memory = memory.get();
+  EXPECT_EQ(outcome(api().CreateTensorWithDataAndDeleterAsOrtValue(&deleter, &element, 4, nullptr,
+                                                                   0, kFloat, &value)),
+            refusal);
 }
 
 TEST(OrtValues, CheckIndicesAndBuffers) {
