@@ -117,8 +117,9 @@ std::span<const kernels::Table* const> supported_kernels() {
 const kernels::Table& active_kernels() {
   // Every step asks. Threads that race to choose all choose the same.
   static constinit std::atomic<const kernels::Table*> chosen = nullptr;
-  if (chosen.load(std::memory_order_relaxed) == nullptr) chosen = &choose_kernels();
-  return *chosen.load(std::memory_order_relaxed);
+  const kernels::Table* table = chosen.load(std::memory_order_acquire);
+  if (table == nullptr) chosen = table = &choose_kernels();
+  return *table;
 }
 
 StandardFloatMode::StandardFloatMode() : saved_(read_mode()) { write_mode(kStandardMode); }
