@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <optional>
+#include <utility>
 
 #include "base/process.h"
 #include "compute/indexed_loop.h"
