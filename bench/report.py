@@ -1,6 +1,7 @@
 """Presents a suite's results, as tables and as JSON."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 
 from bench.results import BETTER_PEER, Result, geometric_means
 from bench.suites import CALL_OVERHEAD_WORKLOAD
@@ -44,7 +45,7 @@ def print_conditions(results: Sequence[Result], machine: Machine, runs: int) -> 
 def suite_to_json(results: Sequence[Result], machine: Machine) -> dict[str, object]:
     workloads = {
         result.workload: {
-            "engines": {engine: figures.to_json() for engine, figures in result.engines.items()},
+            "engines": {engine: asdict(figures) for engine, figures in result.engines.items()},
             "warm_startup": result.warm_startup,
             "flops": result.flops,
             "share_of_peak": result.gflops / machine.peak_gflops,

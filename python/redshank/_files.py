@@ -1,6 +1,7 @@
 """Writes files that are either complete or absent."""
 
 import json
+import math
 import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -22,9 +23,22 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
 
 
+def format_json(document: object) -> str:
+    """JSON has no infinity or NaN, so those are spelt as strings."""
+    return json.dumps(_with_finite_numbers(document), indent=2, allow_nan=False)
+
+
+def _with_finite_numbers(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _with_finite_numbers(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_with_finite_numbers, value))
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
 def write_json(path: Path, document: object) -> None:
     with replacing(path) as draft:
-        draft.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
+        draft.write_text(format_json(document) + "\n", encoding="utf-8")
 
 
 def write_npz(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:

@@ -5,12 +5,11 @@ percent within seconds. So each engine has a process, all are alive at once, and
 short bursts while the others are frozen.
 """
 
-import math
 import statistics
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
@@ -46,10 +45,6 @@ class Figures:
     startup: float  # Load plus first run, with the file in the page cache.
     peak_bytes: int  # Peak resident memory, less its value before the engine was imported.
     error: float | None  # Relative to the first peer's outputs, where there is a peer.
-
-    def to_json(self) -> dict[str, object]:
-        """JSON has no infinity, so that error is spelt as a string."""
-        return asdict(self) | ({"error": "inf"} if self.error == math.inf else {})
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ def bench(
             "model": file,
             "machine": asdict(machine),
             "device": device,
-            "engines": {engine: figures.to_json() for engine, figures in engines.items()},
+            "engines": {engine: asdict(figures) for engine, figures in engines.items()},
             "ratios": {peer: asdict(ratios(engines[REDSHANK], engines[peer])) for peer in peers},
         }
         print_json(document)

@@ -1,7 +1,5 @@
 """Prints results. Text that comes from a model is never taken as markup or as control codes."""
 
-import json
-import math
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,6 +10,8 @@ from rich.console import Console
 from rich.live import Live
 from rich.table import Table
 from rich.text import Text
+
+from redshank._files import format_json
 
 _STATUS_PREFIX = re.compile(r"\[ONNXRuntimeError\] : \d+ : \w+ : ")
 
@@ -57,16 +57,7 @@ def print_table(
 
 
 def print_json(document: object) -> None:
-    print(json.dumps(_with_finite_numbers(document), indent=2, allow_nan=False))
-
-
-def _with_finite_numbers(value: object) -> object:
-    """JSON has no infinity or NaN, so those are spelt as strings."""
-    if isinstance(value, dict):
-        return {key: _with_finite_numbers(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_with_finite_numbers, value))
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+    print(format_json(document))
 
 
 @contextmanager
