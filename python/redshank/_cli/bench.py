@@ -56,7 +56,8 @@ def bench(
     del session
 
     peers = [against.value] if against else []
-    with progress() as show, model.for_peers() if peers else nullcontext() as peer_model:
+    for_peers = model.for_peers(optimize=True) if peers else nullcontext()
+    with progress() as show, for_peers as peer_model:
         show("Measuring the machine's peaks")
         machine = measure_machine(threads)
         settings = {"providers": providers, "entries": model.entries()}

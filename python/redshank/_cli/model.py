@@ -76,10 +76,10 @@ class Model:
             yield path
 
     @contextmanager
-    def for_peers(self) -> Iterator[Path]:
+    def for_peers(self, *, optimize: bool) -> Iterator[Path]:
         """A file that other engines can read: its own, wherever that will do."""
         if self.outputs or _core.survey(self.path, self.entries())["is_translated"]:
-            with self.rewritten(optimize=True) as path:
+            with self.rewritten(optimize=optimize) as path:
                 yield path
         else:
             yield self.path

@@ -91,7 +91,8 @@ def _expected(model: Model, reference: Reference, names: list[str], feed: Feed) 
     if reference is Reference.UNOPTIMIZED:
         return model.load(optimize=False).run(names, feed)
 
-    with model.for_peers() as path:
+    # A fault in a pass would not show if the reference's file had been through it too.
+    with model.for_peers(optimize=False) as path:
         try:
             peer = import_engine(reference)
             settings = peer.SessionOptions()

@@ -8,6 +8,7 @@ import sys
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 import redshank
@@ -104,6 +105,20 @@ class TestVerify:
         model = save([*nodes, node("Neg", "m", "y")], {"x": floats(1, 8, 4, 4)} | weights)
         outcome = cli("verify", model, "--against", "unoptimized", "--tolerance", 0, "--json")
         assert json.loads(outcome.out)["divergence"]["node"] == "gain"
+
+    def test_gives_the_peer_a_graph_that_no_pass_has_touched(self, cli, monkeypatch):
+        given, load = [], onnxruntime.InferenceSession
+
+        def noting_load(path, *options):
+            given.extend(entry.op_type for entry in onnx.load(path).graph.node)
+            return load(path, *options)
+
+        monkeypatch.setattr(onnxruntime, "InferenceSession", noting_load)
+        nodes = [node("Neg", "w", "n"), node("Add", "x n", "a"), node("Abs", "a", "y")]
+        model = save(nodes, {"x": floats(2), "w": Weight(floats(2))})
+
+        assert cli("verify", model, "--fetch", "a").status == 0
+        assert given[:2] == ["Neg", "Add"]
 
     def test_says_when_the_peer_cannot_run_the_model(self, cli):
         outcome = cli("verify", save([node("Max", "x x", "y")], {"x": np.ones(2, "bfloat16")}))
