@@ -9,18 +9,17 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from redshank._descriptions import NodeArg
-from redshank._type_names import dtype_of, split_type
+from redshank._element_types import element_type_of, split_type
 
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 
 def to_input(name: str, column: pa.ChunkedArray, declared: NodeArg) -> NDArray[Any]:
     """`name` is the column's. Its rows may be flat, where the input fixes their shape."""
-    kind, element = split_type(declared.type)
-    if kind != "tensor":
+    if split_type(declared.type)[0] != "tensor":
         raise ValueError(f"Input '{declared.name}' is a {declared.type}, which no column can give.")
 
-    array, dtype = _to_array(name, column.combine_chunks()), dtype_of(element)
+    array, dtype = _to_array(name, column.combine_chunks()), element_type_of(declared.type).dtype
     if not _converts(array, dtype):
         raise ValueError(
             f"Column '{name}' has values of {array.dtype} that input '{declared.name}', "

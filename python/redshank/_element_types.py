@@ -1,4 +1,4 @@
-"""The ways in which ONNX, ONNX Runtime and NumPy name the type of a tensor's elements."""
+"""The ways in which ONNX, ONNX Runtime and NumPy name the types of tensors and their elements."""
 
 import functools
 from typing import Any, NamedTuple
@@ -37,3 +37,9 @@ def element_type_of(described: Any) -> ElementType:
         if described in names:
             return ElementType(*names)
     raise ValueError(f"{described!r} is not one of ONNX's element types.")
+
+
+def split_type(spelling: str) -> tuple[str, str]:
+    """The outermost kind and what it holds: "seq" and "tensor(float)" for "seq(tensor(float))"."""
+    kind, _, held = spelling.removesuffix(")").partition("(")
+    return kind, held

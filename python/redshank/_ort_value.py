@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from redshank._core import Device, DeviceTensor
 from redshank._devices import OrtMemoryInfo, find_device
-from redshank._element_types import element_type_of
+from redshank._element_types import element_type_of, split_type
 from redshank._foreign_memory import array_from_dlpack, plain_dtype
 from redshank._sparse_tensor import SparseTensor
 
@@ -99,13 +99,13 @@ class OrtValue:
         if self.is_sparse_tensor():
             return self.as_sparse_tensor().data_type()
         if self.has_value() and self._declared_type.startswith("optional("):
-            return self._declared_type.removeprefix("optional(").removesuffix(")")
+            return split_type(self._declared_type)[1]
         return self._declared_type
 
     def element_type(self) -> int:
         """ONNX's number for the elements of a tensor, or of a sequence of tensors."""
         if self.is_tensor_sequence():
-            return element_type_of(self.data_type().removeprefix("seq(").removesuffix(")")).number
+            return element_type_of(split_type(self.data_type())[1]).number
         elements = self.as_sparse_tensor().values() if self.is_sparse_tensor() else self._outline()
         return element_type_of(elements.dtype).number
 

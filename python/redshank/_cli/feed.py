@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from redshank import InferenceSession, NodeArg
-from redshank._cli.declarations import Declaration, is_optional
 from redshank._cli.images import Preparation
-from redshank._cli.random_inputs import open_dimensions, random_inputs
+from redshank._cli.random_inputs import is_optional, open_dimensions, random_inputs
 from redshank._cli.tensor_files import Feed, read_inputs
 from redshank._cli.terminal import format_shape
 
@@ -31,7 +30,7 @@ def feed_for(
 
 
 def build_feed(
-    declarations: Sequence[Declaration],
+    declarations: Sequence[NodeArg],
     files: Sequence[str] | None,
     dims: Sequence[str] | None,
     *,
@@ -70,7 +69,7 @@ def _noted(session: InferenceSession, prefix: str) -> dict[str, int]:
     }
 
 
-def _sizes_in(feed: Feed, declarations: Sequence[Declaration]) -> dict[str, int]:
+def _sizes_in(feed: Feed, declarations: Sequence[NodeArg]) -> dict[str, int]:
     """What the files say about open dimensions, so that generated inputs agree with them."""
     return {
         name: feed[declaration.name].shape[axis]
@@ -81,7 +80,7 @@ def _sizes_in(feed: Feed, declarations: Sequence[Declaration]) -> dict[str, int]
     }
 
 
-def _parse_dims(dims: Sequence[str], declarations: Sequence[Declaration]) -> dict[str, int]:
+def _parse_dims(dims: Sequence[str], declarations: Sequence[NodeArg]) -> dict[str, int]:
     known = dict.fromkeys(name for item in declarations for name in open_dimensions(item).values())
     sizes = {}
     for dim in dims:

@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from redshank import vision
-from redshank._cli.declarations import Declaration
+from redshank import NodeArg, vision
 from redshank._cli.terminal import format_shape
-from redshank._type_names import dtype_of, split_type
+from redshank._element_types import element_type_of
 
-_ELEMENTS = ("float", "float16", "uint8")
+_TYPES = ("tensor(float)", "tensor(float16)", "tensor(uint8)")
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -56,7 +55,7 @@ class ImageFile:
             raise ValueError(f"{path} has 32-bit pixels of unknown range. Give it as a .npy file.")
         return cls(path, image)
 
-    def to_input(self, declaration: Declaration, preparation: Preparation) -> NDArray[Any]:
+    def to_input(self, declaration: NodeArg, preparation: Preparation) -> NDArray[Any]:
         form = _Form.of(declaration, self.path)
         is_colour, is_bytes = form.channels == 3, form.dtype == np.uint8
         mean, std = (_IMAGENET_MEAN, _IMAGENET_STD) if is_colour and not is_bytes else (0, 1)
@@ -88,15 +87,15 @@ class _Form:
     width: int | None
 
     @classmethod
-    def of(cls, declaration: Declaration, path: Path) -> Self:
-        kind, element = split_type(declaration.type)
+    def of(cls, declaration: NodeArg, path: Path) -> Self:
         sizes = [size if isinstance(size, int) and size > 0 else None for size in declaration.shape]
-        if kind == "tensor" and element in _ELEMENTS and len(sizes) in (3, 4):
+        if declaration.type in _TYPES and len(sizes) in (3, 4):
+            dtype = element_type_of(declaration.type).dtype
             first, middle, last = sizes[-3:]
             if first in (1, 3) or (first is None and last not in (1, 3)):
-                return cls(dtype_of(element), "nchw", first or 3, middle, last)
+                return cls(dtype, "nchw", first or 3, middle, last)
             if last in (1, 3):
-                return cls(dtype_of(element), "nhwc", last, first, middle)
+                return cls(dtype, "nhwc", last, first, middle)
 
         raise ValueError(
             f"{path} is an image, but input '{declaration.name}' is a {declaration.type} of shape "

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from redshank import NodeArg
 from redshank._arrays import to_tensor
-from redshank._cli.declarations import Declaration
-from redshank._type_names import dtype_of, split_type
+from redshank._element_types import element_type_of, split_type
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class JsonValue:
         except ValueError as error:
             raise ValueError(f"{path} is not a readable .json file: {error}") from error
 
-    def to_input(self, declaration: Declaration) -> Any:
+    def to_input(self, declaration: NodeArg) -> Any:
         return _convert(declaration.name, self.content, declaration.type)
 
 
@@ -29,7 +29,7 @@ def _convert(name: str, content: Any, spelling: str) -> Any:
     """Content of the wrong kind is left as it is, for the session to refuse."""
     kind, held = split_type(spelling)
     if kind == "tensor":
-        return to_tensor(name, content, held if held == "string" else dtype_of(held).name)
+        return to_tensor(name, content, element_type_of(spelling).name)
     if kind == "optional" and content is not None:
         return _convert(name, content, held)
     if kind == "seq" and isinstance(content, list):

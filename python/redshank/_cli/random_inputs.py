@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from redshank._cli.declarations import Declaration, is_optional
-from redshank._type_names import dtype_of, split_type
+from redshank import NodeArg
+from redshank._element_types import element_type_of, split_type
 
 _SEED = 0
 
@@ -17,7 +17,11 @@ _TOKEN_LIMIT = 100
 _WORDS = np.array(["the", "tide", "bird", "marsh", "calls", "over", "grey", "water"], object)
 
 
-def open_dimensions(declaration: Declaration) -> dict[int, str]:
+def is_optional(declaration: NodeArg) -> bool:
+    return split_type(declaration.type)[0] == "optional"
+
+
+def open_dimensions(declaration: NodeArg) -> dict[int, str]:
     """The name of each axis whose size the model leaves open."""
     return {
         axis: size if isinstance(size, str) and size else f"{declaration.name}:{axis}"
@@ -27,19 +31,16 @@ def open_dimensions(declaration: Declaration) -> dict[int, str]:
 
 
 def random_inputs(
-    declarations: Sequence[Declaration], sizes: Mapping[str, int]
+    declarations: Sequence[NodeArg], sizes: Mapping[str, int]
 ) -> dict[str, NDArray[Any]]:
     """Only tensors are generated. An optional of anything else is left out."""
     generator = np.random.default_rng(_SEED)
     feed = {}
     for declaration in declarations:
-        kind, held = split_type(declaration.type)
-        if kind == "optional":
-            kind, held = split_type(held)
-
-        if kind == "tensor":
-            shape = _shape(declaration, sizes)
-            feed[declaration.name] = _values(declaration.name, dtype_of(held), shape, generator)
+        held = split_type(declaration.type)[1] if is_optional(declaration) else declaration.type
+        if split_type(held)[0] == "tensor":
+            dtype, shape = element_type_of(held).dtype, _shape(declaration, sizes)
+            feed[declaration.name] = _values(declaration.name, dtype, shape, generator)
         elif not is_optional(declaration):
             raise ValueError(
                 f"--random cannot generate '{declaration.name}', a {declaration.type}. "
@@ -48,7 +49,7 @@ def random_inputs(
     return feed
 
 
-def _shape(declaration: Declaration, sizes: Mapping[str, int]) -> list[int]:
+def _shape(declaration: NodeArg, sizes: Mapping[str, int]) -> list[int]:
     names = open_dimensions(declaration)
     return [
         _size(names[axis], sizes) if axis in names else int(size or 0)

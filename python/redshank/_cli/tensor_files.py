@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from redshank._cli.declarations import Declaration
+from redshank import NodeArg
 from redshank._cli.images import ImageFile, Preparation, is_image
 from redshank._cli.json_values import JsonValue
 from redshank._core import read_tensor
@@ -16,7 +16,7 @@ Feed = dict[str, Any]
 
 
 def read_inputs(
-    arguments: Sequence[str], declarations: Sequence[Declaration], preparation: Preparation
+    arguments: Sequence[str], declarations: Sequence[NodeArg], preparation: Preparation
 ) -> Feed:
     """Reads each [NAME=]FILE. Values without a name take the remaining inputs, in order."""
     feed: Feed = {}

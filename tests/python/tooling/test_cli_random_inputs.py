@@ -1,14 +1,11 @@
-from collections import namedtuple
-
 import numpy as np
 import pytest
 
+from redshank import NodeArg
 from redshank._cli.feed import build_feed
 
-Input = namedtuple("Input", ["name", "type", "shape"])
-
 TEXT_INPUTS = [
-    Input(name, "tensor(int64)", ["batch", "length"])
+    NodeArg(name, "tensor(int64)", ["batch", "length"])
     for name in ("input_ids", "attention_mask", "token_type_ids", "position_ids")
 ]
 
@@ -43,7 +40,7 @@ def test_generated_inputs_agree_with_the_files():
     ],
 )
 def test_open_dimensions_are_sized(shape, dims, expected):
-    assert generate([Input("x", "tensor(float)", shape)], dims)["x"].shape == expected
+    assert generate([NodeArg("x", "tensor(float)", shape)], dims)["x"].shape == expected
 
 
 @pytest.mark.parametrize(
@@ -60,9 +57,9 @@ def test_open_dimensions_are_sized(shape, dims, expected):
     ],
 )
 def test_values_have_the_declared_type(onnx_type, dtype):
-    assert generate([Input("x", f"tensor({onnx_type})", [4])])["x"].dtype.name == dtype
+    assert generate([NodeArg("x", f"tensor({onnx_type})", [4])])["x"].dtype.name == dtype
 
 
 def test_a_type_that_cannot_be_generated_is_named():
     with pytest.raises(ValueError, match=r"'words', a seq\(tensor\(string\)\)"):
-        generate([Input("words", "seq(tensor(string))", [])])
+        generate([NodeArg("words", "seq(tensor(string))", [])])
