@@ -53,9 +53,8 @@ class SessionOptions:
 
     `intra_op_num_threads` (0 for every available core), `graph_optimization_level`,
     `optimized_model_filepath` and the two for profiling take effect, as do the config entries
-    "redshank.winograd", which "0" turns off, "redshank.precision", "full" or "fast", and
-    "redshank.memory_limit", in bytes. The other attributes cannot change a result, and are accepted
-    and ignored.
+    that start with "redshank.", which docs/usage.md lists. The other attributes cannot change a
+    result, and are accepted and ignored.
     """
 
     # With slots, a misspelt option is an error.

@@ -61,7 +61,7 @@ class OrtValue:
         """A tensor of zeros or empty strings. The type is a dtype or ONNX's number for one."""
         if memory_info is not None and memory_info.name.lower() in ("opencl", "gles"):
             device_type, device_id = memory_info.name, memory_info.device_id
-        return cls(zeros_on(find_device(device_type, device_id), shape, element_type)._content)
+        return cls(zeros_on(find_device(device_type, device_id), shape, element_type))
 
     @classmethod
     def from_dlpack(cls, data: Any, /) -> Self:
@@ -180,11 +180,11 @@ def content_on(device: Device | None, array: NDArray[Any]) -> Any:
     return device.upload(dense) if device else dense
 
 
-def zeros_on(device: Device | None, shape: Sequence[int], element_type: Any) -> OrtValue:
+def zeros_on(device: Device | None, shape: Sequence[int], element_type: Any) -> Any:
     dtype = element_type_of(element_type).dtype
     if device:
-        return OrtValue(device.upload(np.broadcast_to(np.zeros((), dtype), shape)))
-    return OrtValue(np.full(shape, "", dtype) if dtype.hasobject else np.zeros(shape, dtype))
+        return device.upload(np.broadcast_to(np.zeros((), dtype), shape))
+    return np.full(shape, "", dtype) if dtype.hasobject else np.zeros(shape, dtype)
 
 
 def content_of(value: OrtValue) -> Any:

@@ -36,7 +36,7 @@ class InferenceSession:
         provider_options: ProviderOptions | None = None,
         **kwargs: Any,
     ) -> None:
-        """Loads an ONNX file or its contents, for the first of the providers that is there."""
+        """Loads a model's file or its contents, for the first of the providers that is there."""
         if not isinstance(path_or_bytes, str | bytes | os.PathLike):
             raise TypeError(f"Unable to load from type '{type(path_or_bytes)}'")
         model = path_or_bytes if isinstance(path_or_bytes, bytes) else os.fsdecode(path_or_bytes)
@@ -183,7 +183,8 @@ class InferenceSession:
         device_id: int = 0,
         vendor_id: int = -1,
     ) -> OrtValue:
-        return zeros_on(find_device(device_type, device_id, self._sess), shape, element_type)
+        device = find_device(device_type, device_id, self._sess)
+        return OrtValue(zeros_on(device, shape, element_type))
 
     def get_modelmeta(self) -> ModelMetadata:
         return ModelMetadata(**self._sess.metadata())

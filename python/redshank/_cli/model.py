@@ -1,7 +1,6 @@
 """Finds and loads the model that a command names."""
 
 import re
-import sys
 import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
@@ -12,7 +11,7 @@ from typing import Self
 
 from redshank import GraphOptimizationLevel, InferenceSession, SessionOptions, _core
 from redshank._cli import hub
-from redshank._cli.terminal import printable
+from redshank._cli.terminal import printable, warn
 from redshank._environment import PROVIDERS
 
 
@@ -50,7 +49,7 @@ class Model:
         with warnings.catch_warnings(record=True, action="always") as caught:
             session = InferenceSession(str(self.path), options, [parse_provider(provider)])
         for warning in caught:
-            print(f"redshank: warning: {printable(str(warning.message))}", file=sys.stderr)
+            warn(str(warning.message))
         return session
 
     def save(self, path: Path, *, optimize: bool = True) -> None:

@@ -29,6 +29,10 @@ def describe_error(error: Exception) -> str:
     return printable(" ".join(message.split()))
 
 
+def warn(message: str) -> None:
+    print(f"redshank: warning: {printable(message)}", file=sys.stderr, flush=True)
+
+
 def format_shape(shape: Iterable[int | str | None]) -> str:
     return f"({','.join('?' if size is None else str(size) for size in shape)})"
 

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import redshank
 from redshank import _trace
-from redshank._cli.terminal import printable
+from redshank._cli.terminal import warn
 
 # Programs load their libraries early, so the looks grow rarer.
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS, _GROWTH = 0.02, 5.0, 1.1
@@ -82,7 +82,7 @@ def _watch(pid: int, exit_notice: int, trace: Path, size: int) -> None:
     while not select.select([exit_notice], [], [], pause)[0]:
         for path in set(_ort_files(pid)) - {ours}:
             if "pybind11" in path.name:
-                _warn(
+                warn(
                     f"the command imported the real ONNX Runtime, from {path.parents[1]}. Python "
                     "may have been started with -I or -E, or its path may have been changed."
                 )
@@ -95,12 +95,12 @@ def _watch(pid: int, exit_notice: int, trace: Path, size: int) -> None:
     if trace.stat().st_size > size:
         return
     if libraries:
-        _warn(
+        warn(
             f"the command made no session on Redshank, and loaded {min(libraries)}. If it opens "
             f"that by path, give it {ours} instead."
         )
     else:
-        _warn("the command made no session on Redshank. Any model that it ran, ran elsewhere.")
+        warn("the command made no session on Redshank. Any model that it ran, ran elsewhere.")
 
 
 def _ort_files(pid: int) -> Iterator[Path]:
@@ -112,7 +112,3 @@ def _ort_files(pid: int) -> Iterator[Path]:
         for children in process.glob("task/*/children"):
             for child in children.read_text().split():
                 yield from _ort_files(int(child))
-
-
-def _warn(message: str) -> None:
-    print(f"redshank: warning: {printable(message)}", file=sys.stderr, flush=True)
