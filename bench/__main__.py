@@ -5,7 +5,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 import typer
 
 from bench import cache, fidelity, float16, gpu, report, suites, vision
@@ -13,7 +12,6 @@ from bench.results import Result
 from redshank._bench.machine import Machine, measure_machine
 from redshank._bench.method import Trial, measure, measure_warm_startup
 from redshank._bench.process import EngineError
-from redshank._bench.worker import Feed
 from redshank._cli import options
 from redshank._cli.bench import Peer, Runs
 from redshank._cli.model import Model
@@ -105,10 +103,7 @@ def _measure_workload(
         peers = [peer for peer in peers if peer != Peer.OPENVINO]
 
     model = cache.model_path(workload)
-    with np.load(cache.inputs_path(model)) as archive:
-        inputs = dict(archive)
-    # The time that trees take depends on the data, so theirs is a stack of real batches.
-    feed, *others = _unstack(inputs) if is_ensemble else [inputs]
+    feed, *others = cache.read_feeds(workload)
     trial = Trial(model, feed, machine.threads, others)
 
     engines = measure(trial, peers, runs)
@@ -119,10 +114,6 @@ def _measure_workload(
     warm_startup = measure_warm_startup(trial, runs) if warm_cache else None
     steps = Model(model).load(machine.threads)._profile(trial.feed, 1).steps
     return Result(workload, engines, sum(step.flops for step in steps), warm_startup)
-
-
-def _unstack(stacks: Feed) -> list[Feed]:
-    return [dict(zip(stacks, batch, strict=True)) for batch in zip(*stacks.values(), strict=True)]
 
 
 def _publish(

@@ -3,8 +3,11 @@
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
-from bench.suites import ORIGINALS
+import numpy as np
+
+from bench.suites import ORIGINALS, SUITES
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -15,6 +18,19 @@ def model_path(workload: str) -> Path:
 
 def inputs_path(model: Path) -> Path:
     return model.with_suffix(".inputs.npz")
+
+
+def read_inputs(model: Path) -> dict[str, Any]:
+    with np.load(inputs_path(model)) as archive:
+        return dict(archive)
+
+
+def read_feeds(workload: str) -> list[dict[str, Any]]:
+    """The time that trees take depends on the data, so they have a stack of real batches."""
+    inputs = read_inputs(model_path(workload))
+    if workload not in SUITES["trees"]:
+        return [inputs]
+    return [dict(zip(inputs, batch, strict=True)) for batch in zip(*inputs.values(), strict=True)]
 
 
 def export_missing(workloads: list[str]) -> None:

@@ -34,8 +34,7 @@ def run_suite(threads: int, runs: int) -> dict[str, object]:
 
 
 def _measure(forms: tuple[Path, Path], threads: int) -> list[float]:
-    with np.load(cache.inputs_path(forms[0])) as archive:
-        feed = dict(archive)
+    feed = cache.read_inputs(forms[0])
     sides = [partial(Model(form).load(threads).run, None, feed) for form in forms]
 
     turns = []

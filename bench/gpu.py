@@ -118,7 +118,7 @@ def _clblast(library: ctypes.CDLL, device: Device, size: int, *abc: OrtValue) ->
 
 def _time_model(device: Device, kind: str, workload: str, threads: int) -> Times:
     model = cache.model_path(workload)
-    feed = dict(np.load(cache.inputs_path(model)))
+    feed = cache.read_inputs(model)
 
     def seconds_on(provider: str) -> float:
         session = Model(model).load(threads, provider)

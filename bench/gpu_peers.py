@@ -9,8 +9,6 @@ import sys
 import time
 from collections.abc import Callable
 
-import numpy as np
-
 from bench import cache
 
 SECONDS = 2
@@ -39,7 +37,7 @@ def time_opencv(workload: str, device_name: str) -> float | None:
     if not cv2.ocl.useOpenCL() or cv2.ocl.Device.getDefault().name() != device_name:
         return None
     model = cache.model_path(workload)
-    feed = dict(np.load(cache.inputs_path(model)))
+    feed = cache.read_inputs(model)
 
     def run() -> None:
         for name, array in feed.items():

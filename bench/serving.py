@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Annotated
 
-import numpy as np
 import typer
 
 from bench import cache, suites
@@ -53,16 +52,14 @@ def serving(names: Names = None, *, seconds: Seconds = 1.0, rounds: Rounds = 5) 
 
 def _measure(engine: str, workload: str, seconds: float, rounds: int) -> tuple[float, float]:
     """The runs a second of one process while the others are frozen, and of all together."""
-    model = cache.model_path(workload)
-    with np.load(cache.inputs_path(model)) as archive:
-        feed = dict(archive)
+    model, feeds = cache.model_path(workload), cache.read_feeds(workload)
 
     with ExitStack() as stack:
         pool = stack.enter_context(ThreadPoolExecutor(PROCESSES))
         processes = [stack.enter_context(EngineProcess(engine)) for _ in range(PROCESSES)]
         list(
             pool.map(
-                lambda each: each.call("start", engine, str(model), CORES, [feed], {}), processes
+                lambda each: each.call("start", engine, str(model), CORES, feeds, {}), processes
             )
         )
 

@@ -11,7 +11,7 @@ from onnxruntime.quantization import (
     quantize_static,
 )
 
-from bench.cache import inputs_path
+from bench.cache import inputs_path, read_inputs
 from redshank._bench.worker import Feed
 from redshank._files import replacing, write_npz
 
@@ -53,8 +53,7 @@ QUANTIZERS: dict[str, Callable[[Path, Path, Feed], None]] = {
 
 def export_quantized(workload: str, original: Path, path: Path) -> None:
     """Writes the original's sample inputs, and then the model."""
-    with np.load(inputs_path(original)) as archive:
-        sample = dict(archive)
+    sample = read_inputs(original)
     write_npz(inputs_path(path), sample)
     with replacing(path) as draft:
         QUANTIZERS[workload](original, draft, sample)
