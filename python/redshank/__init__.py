@@ -1,6 +1,6 @@
 """A fast, light runtime for ONNX models, with ONNX Runtime's API: `import redshank as ort`."""
 
-from importlib import import_module
+from importlib import import_module as _import_module
 
 from redshank import capi
 from redshank._descriptions import ModelMetadata, NodeArg
@@ -54,7 +54,7 @@ __version__ = get_version_string()
 def __getattr__(name: str) -> object:
     """These are imported when they are first used."""
     if name in ("compute", "gpu", "vision"):
-        return import_module(f"{__name__}.{name}")
+        return _import_module(f"{__name__}.{name}")
     raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
 
 

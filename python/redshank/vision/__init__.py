@@ -3,7 +3,6 @@
 Sizes are (width, height), or one number for a square. A function that takes `out` writes there.
 """
 
-from redshank.vision._arguments import PartlyValid, Rect
 from redshank.vision._features import (
     Hog,
     calc_optical_flow_pyr_lk,
@@ -75,8 +74,6 @@ from redshank.vision._threads import get_num_threads, set_num_threads
 __all__ = [
     "ORB_SCALE",
     "Hog",
-    "PartlyValid",
-    "Rect",
     "absdiff",
     "accumulate",
     "accumulate_square",

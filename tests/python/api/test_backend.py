@@ -20,7 +20,7 @@ def test_a_model_may_be_a_path_and_keywords_set_options(tmp_path):
     onnx.save(MODEL, tmp_path / "m.onnx")
     prepared = backend.prepare(tmp_path / "m.onnx", intra_op_num_threads=1, rtol=0.1)
 
-    assert prepared.session.get_session_options().intra_op_num_threads == 1
+    assert prepared._session.get_session_options().intra_op_num_threads == 1
     with pytest.raises(ValueError, match="3 inputs are given, but there are only 2"):
         prepared.run([A, B, B])
 
