@@ -13,8 +13,8 @@ BETTER_PEER = "better peer"
 # Seeded weights amplify rounding more than trained ones, which are held to 1e-4.
 ERROR_LIMIT = 1e-3
 
-# A quantised workload's error may be this many times the peer's. It is the worst element of one
-# run, and so is far noisier than the mean that trained models are held to.
+# A quantised workload's error may be this many times the peer's. It comes of one input to seeded
+# weights, and so has more room than the 1.05 that trained models are held to.
 QUANTIZED_ERROR_RATIO = 1.5
 
 # A start-up less one steady run is a difference of noisy times, and can come out below zero.
