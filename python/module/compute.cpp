@@ -63,10 +63,7 @@ nb::object call_function(const Function& function, const nb::tuple& objects) {
   for (const nb::handle object : objects)
     arguments.push_back(to_own_value(object, "argument", arguments.size(), keepalive));
 
-  const Value result = [&] {
-    const WithoutGil unlocked;
-    return function(arguments);
-  }();
+  const Value result = without_gil([&] { return function(arguments); });
   if (!result.is_tuple()) return to_object(result);
 
   nb::list fields;

@@ -33,12 +33,6 @@ Tensor any_tensor(nb::handle object) {
   return tensor;
 }
 
-template <typename Action>
-auto without_gil(const Action& action) {
-  const WithoutGil unlocked;
-  return action();
-}
-
 /// `address` is one that a DeviceTensor gave, or else a cl_mem.
 Tensor tensor_at(const Device& device, std::uintptr_t address, int type, const Shape& shape,
                  std::size_t offset) {

@@ -34,6 +34,12 @@ class WithoutGil {
   PyThreadState* state_ = PyEval_SaveThread();
 };
 
+template <typename Action>
+auto without_gil(const Action& action) {
+  const WithoutGil unlocked;
+  return action();
+}
+
 /// Holds the GIL for its lifetime, on any thread.
 class WithGil {
  public:

@@ -92,15 +92,12 @@ nb::object call_with(Result (*function)(Parameters...), const nb::args& objects,
                  auto&... value) mutable { (arguments.read(objects[next++], value), ...); },
              values);
 
-  const auto run = [&] {
-    const WithoutGil unlocked;
-    return std::apply(function, values);
-  };
+  const auto run = [&] { return std::apply(function, values); };
   if constexpr (std::is_void_v<Result>) {
-    run();
+    without_gil(run);
     return nb::none();
   } else {
-    const Result result = run();
+    const Result result = without_gil(run);
     return with_valid(destination.is_none() ? to_python(result) : destination, arguments.valid());
   }
 }
