@@ -13,9 +13,16 @@ namespace {
 
 using namespace vision;
 
+/// A str may hold lone surrogates, for which c_str() gives null. They become escapes.
+std::string to_utf8(const nb::str& text) {
+  const nb::bytes bytes(
+      checked(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "backslashreplace")));
+  return {bytes.c_str(), bytes.size()};
+}
+
 [[noreturn]] void refuse(std::string_view wanted, nb::handle object) {
   constexpr std::size_t kLongest = 60;
-  std::string shown = nb::repr(object).c_str();
+  std::string shown = to_utf8(nb::repr(object));
   if (shown.size() > kLongest) shown = std::string("this ") + nb::type_name(object.type()).c_str();
   throw nb::type_error(("expected " + std::string(wanted) + ", not " + shown + '.').c_str());
 }
@@ -24,8 +31,8 @@ using namespace vision;
 template <typename Enum>
 void read_name(nb::handle object, std::string_view role,
                std::initializer_list<std::string_view> names, Enum& to) {
-  const nb::str given(object);
-  const auto* const found = std::ranges::find(names, given.c_str());
+  const std::string given = to_utf8(nb::str(object));
+  const auto* const found = std::ranges::find(names, given);
   if (found != names.end()) {
     to = static_cast<Enum>(found - names.begin());
     return;
@@ -37,7 +44,7 @@ void read_name(nb::handle object, std::string_view role,
     choices += '\'' + std::string(name) + '\'';
   }
   throw nb::value_error(
-      (std::string(role) + " must be " + choices + ", not " + nb::repr(object).c_str() + '.')
+      (std::string(role) + " must be " + choices + ", not " + to_utf8(nb::repr(object)) + '.')
           .c_str());
 }
 

@@ -240,6 +240,8 @@ GREY, RGB = np.zeros((6, 8), np.uint8), np.zeros((6, 8, 3), np.uint8)
             lambda: vision.resize(RGB, 4, out=RGB.copy()),
             r"must have one shape, but are \(6,8,3\) and \(4,4,3\)",
         ),
+        (lambda: vision.resize(RGB, 4, "\udc80"), r"must be 'nearest', .*, not '\\udc80'"),
+        (lambda: vision.resize(RGB, 4, "linear\0"), r"must be 'nearest', .*, not 'linear\\x00'"),
         (lambda: vision.sobel(GREY, 1, 0, out=GREY.copy()), "out is uint8 but must be int16"),
         (lambda: vision.erode(GREY, out=np.broadcast_to(GREY, GREY.shape)), "writable"),
         (
