@@ -60,53 +60,60 @@ Index BatchedMatMul::most_scratch_bytes(Index depth, int threads) {
   return checked_multiply(depth, threads * kPackedColumns * kFloatSize);
 }
 
-void BatchedMatMul::multiply_floats(const PlainProduct& window, float* panels) const {
-  const auto* const a = static_cast<const float*>(window.a);
-  auto* const c = static_cast<float*>(window.c);
+template <typename T>
+kernels::Product<T> BatchedMatMul::window(Index index, const void* a, const void* b,
+                                          void* c) const {
+  const std::size_t stack = c_.rank() - 2;
+  const auto [copy, rows, columns] = blocking_.window(index);
+  const Index left = matrix_offset(a_, copy) + rows.first * a_.strides[stack];
+  const Index right = matrix_offset(b_, copy) + columns.first * b_.strides.back();
+  const Index out = matrix_offset(c_, copy) + rows.first * c_.strides[stack] + columns.first;
+  return {.rows = rows.count,
+          .columns = columns.count,
+          .depth = depth_,
+          .a = {static_cast<const T*>(a) + left, a_.strides[stack]},
+          .b = static_cast<const T*>(b) + right,
+          .b_depth_stride = b_.strides[stack],
+          .b_column_stride = b_.strides.back(),
+          .c = {static_cast<T*>(c) + out, c_.strides[stack]}};
+}
+
+void BatchedMatMul::multiply_floats(const kernels::Product<float>& window, float* panels) const {
+  const kernels::Rows<const float> a = window.a;
+  const kernels::Rows<float> c = window.c;
 
   for (Index column = 0; column < window.columns; column += kPackedColumns) {
-    const Matrix part{static_cast<const float*>(window.b) + column * window.b_column_stride, depth_,
-                      std::min(kPackedColumns, window.columns - column), window.b_row_stride,
+    const Matrix part{window.b + column * window.b_column_stride, depth_,
+                      std::min(kPackedColumns, window.columns - column), window.b_depth_stride,
                       window.b_column_stride};
     if (is_better_unpacked(c_.shape[c_.rank() - 2], part)) {
       for (Index r = 0; r < window.rows; ++r)
-        multiply_unpacked(a + r * window.a_stride, part, c + r * window.c_stride + column);
+        multiply_unpacked(a.data + r * a.stride, part, c.data + r * c.stride + column);
       continue;
     }
     multiply({.rows = window.rows,
               .columns = part.columns,
               .depth = depth_,
-              .a = {a, window.a_stride},
-              .c = {c + column, window.c_stride}},
+              .a = a,
+              .c = {c.data + column, c.stride}},
              pack_into(part, panels), 0);
   }
 }
 
 void BatchedMatMul::operator()(const void* a, const void* b, void* c, void* scratch,
                                Crew& crew) const {
-  const std::size_t stack = c_.rank() - 2;
-  const auto size = static_cast<Index>(redshank::size_of(type_));
-
+  const kernels::Table& table = active_kernels();
   crew.for_ranges(blocking_.count(), blocking_.grain(), [&](Index first, Index last, int seat) {
     for (Index index = first; index < last; ++index) {
-      const auto [copy, rows, columns] = blocking_.window(index);
-      const Index left = matrix_offset(a_, copy) + rows.first * a_.strides[stack];
-      const Index right = matrix_offset(b_, copy) + columns.first * b_.strides.back();
-      const Index out = matrix_offset(c_, copy) + rows.first * c_.strides[stack] + columns.first;
-      const PlainProduct window{.rows = rows.count,
-                                .columns = columns.count,
-                                .depth = depth_,
-                                .a = static_cast<const std::byte*>(a) + left * size,
-                                .a_stride = a_.strides[stack],
-                                .b = static_cast<const std::byte*>(b) + right * size,
-                                .b_row_stride = b_.strides[stack],
-                                .b_column_stride = b_.strides.back(),
-                                .c = static_cast<std::byte*>(c) + out * size,
-                                .c_stride = c_.strides[stack]};
       if (type_ == ElementType::Float32) {
-        multiply_floats(window, static_cast<float*>(scratch) + seat * seat_floats_);
+        multiply_floats(window<float>(index, a, b, c),
+                        static_cast<float*>(scratch) + seat * seat_floats_);
+      } else if (type_ == ElementType::Float64) {
+        table.product_float64(window<double>(index, a, b, c));
+      } else if (redshank::size_of(type_) == sizeof(std::uint32_t)) {
+        table.product_uint32(window<std::uint32_t>(index, a, b, c));
       } else {
-        multiply(type_, window);
+        table.product_uint64(window<std::uint64_t>(index, a, b, c));
       }
     }
   });

@@ -4,7 +4,6 @@
 #include "base/element_types.h"
 #include "base/layout.h"
 #include "compute/gemm.h"
-#include "compute/plain_product.h"
 
 namespace redshank::compute {
 
@@ -28,7 +27,9 @@ class BatchedMatMul {
   void operator()(const void* a, const void* b, void* c, void* scratch, Crew& crew) const;
 
  private:
-  void multiply_floats(const PlainProduct& window, float* panels) const;
+  template <typename T>
+  kernels::Product<T> window(Index index, const void* a, const void* b, void* c) const;
+  void multiply_floats(const kernels::Product<float>& window, float* panels) const;
 
   Layout a_;
   Layout b_;

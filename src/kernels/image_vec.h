@@ -9,20 +9,9 @@ namespace redshank::kernels::REDSHANK_ISA {
 
 REDSHANK_IMAGE_KERNELS(REDSHANK_DECLARE_KERNEL)
 
-template <typename T, Index Size = kVectorBytes>
-struct VectorType {
-  // NOLINTNEXTLINE(modernize-use-using): g++ ignores the size in a dependent alias
-  typedef T Type __attribute__((vector_size(Size)));
-};
-
-template <typename T>
-using VectorOf = typename VectorType<T>::Type;
 template <typename T>
 using HalfVectorOf = typename VectorType<T, kVectorBytes / 2>::Type;
 using Words = VectorOf<uint16_t>;
-
-template <typename T>
-inline constexpr Index kLanesOf = kVectorBytes / Index{sizeof(T)};
 
 template <typename T>
 inline constexpr bool kIsReal = __is_same(T, float);
@@ -61,11 +50,6 @@ template <typename Body>
 template <typename T>
 inline VectorOf<T> vector_at(const T* from) {
   return read<VectorOf<T>>(from);
-}
-
-template <typename T>
-inline VectorOf<T> filled(T value) {
-  return value - VectorOf<T>{};
 }
 
 template <typename V>

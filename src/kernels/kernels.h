@@ -125,6 +125,21 @@ struct MatrixVector {
   float* out = nullptr;
 };
 
+/// c = a * b in a type other than float32, each sum taken in order of depth. Integers wrap, so
+/// signed ones give the same bits. Element (k, n) of `b` is b[k * b_depth_stride + n *
+/// b_column_stride].
+template <typename T>
+struct Product {
+  Index rows = 0;
+  Index columns = 0;
+  Index depth = 0;
+  Rows<const T> a{};
+  const T* b = nullptr;
+  Index b_depth_stride = 0;
+  Index b_column_stride = 0;
+  Rows<T> c{};
+};
+
 /// One row of a depthwise convolution, channels last:
 ///   out(x, c) = epilogue(sum over i, j of input_rows[i][p * pixel_stride + c] * weights(i * width
 ///   + j, c))
@@ -337,6 +352,9 @@ struct Butterflies {
   X(pack, Pack)                        \
   X(dot_rows, MatrixVector)            \
   X(combine_rows, MatrixVector)        \
+  X(product_float64, Product<double>)  \
+  X(product_uint32, Product<uint32_t>) \
+  X(product_uint64, Product<uint64_t>) \
   X(depthwise, Depthwise)              \
   X(winograd_weights, WinogradWeights) \
   X(winograd_input, WinogradInput)     \

@@ -15,6 +15,23 @@ using Bytes = uint8_t __attribute__((vector_size(kVectorBytes)));
 // NOLINTNEXTLINE(modernize-use-using): clang ignores the alignment in an alias
 typedef float UnalignedVec __attribute__((vector_size(kVectorBytes), aligned(1)));
 
+template <typename T, Index Size = kVectorBytes>
+struct VectorType {
+  // NOLINTNEXTLINE(modernize-use-using): g++ ignores the size in a dependent alias
+  typedef T Type __attribute__((vector_size(Size)));
+};
+
+template <typename T>
+using VectorOf = typename VectorType<T>::Type;
+
+template <typename T>
+inline constexpr Index kLanesOf = kVectorBytes / Index{sizeof(T)};
+
+template <typename T>
+inline VectorOf<T> filled(T value) {
+  return value - VectorOf<T>{};
+}
+
 inline constexpr float kInfinity = __builtin_inff();
 
 inline Bits to_bits(Vec v) { return as<Bits>(v); }
