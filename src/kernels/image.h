@@ -230,10 +230,11 @@ struct KeepPeaks {
 /// out(x, c) = the sum over t of weight(x, t) * in[starts[x] + t * channels + c].
 ///
 /// The tables list round_up(count, kGroup) pixels, and the weights are in fours, filled with zeros:
-/// weight(x, t) is weights[t / 4 * weights_stride + x * 4 + t % 4]. It may read 15 bytes after a
-/// last tap, and write the whole of the last group and kGroup elements more.
+/// weight(x, t) is weights[t / 4 * weights_stride + x * 4 + t % 4]. It may read kOverread bytes
+/// after a last tap, and write the whole of the last group and kGroup elements more.
 struct ResampleRow {
   static constexpr Index kGroup = 16;
+  static constexpr Index kOverread = 15;
   static constexpr int kFractionBits = 22;
 
   enum class Form : uint8_t {

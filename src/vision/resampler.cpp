@@ -32,6 +32,7 @@ Resampling::Resampling(const ImageShape& source, ResizeTaps taps, const Surround
       columns_(find_columns()),
       margins_(wide(), columns_.reach, surround.outside, to_pixel(surround.value, wide().type)),
       across_(taps_.across, source.channels, columns_.first, form_),
+      in_place_(count_in_place()),
       rows_(source, surround) {}
 
 bool Resampling::goes_across_first() const {
@@ -58,6 +59,12 @@ Resampling::Columns Resampling::find_columns() const {
   if (first >= 0 && end <= source_.width && (end - first) * source_.channels >= kernels::kLeastRun)
     return {first, end - first};
   return {0, source_.width, {std::max<Index>(-first, 0), std::max<Index>(end - source_.width, 0)}};
+}
+
+Index Resampling::count_in_place() const {
+  if (wide().type != source_.type || columns_.reach.before > 0 || columns_.reach.after > 0)
+    return 0;
+  return across_.count_within(columns_.count * source_.pixel_bytes());
 }
 
 Index Resampling::row_cost() const {
@@ -96,22 +103,26 @@ void Resampler::pick(const std::byte* row, void* out) const {
 
 void Resampler::resample_source(const std::byte* row, std::byte* out) {
   const ImageShape& source = plan_.source_;
-  const Index count = plan_.columns_.count * source.channels;
+  const Index width = plan_.size().width;
+  const Index in_place = plan_.in_place_;
+  void* const sums = ring_type_ == ElementType::Float32 ? out : narrow_.data();
+  plan_.across_(row, sums, 0, in_place);
+
+  // The rest need a row of another type, or with margins, or with room after it.
+  const Index first = in_place > 0 ? plan_.across_.start_of(in_place) : 0;
+  const Index count = plan_.columns_.count * source.channels - first;
   if (plan_.form_ == Form::Reals) {
-    image_kernels().convert_pixels({row, source.depth(), wide(), Depth::Float32, count});
+    image_kernels().convert_pixels({row + first * bytes_of(source.depth()), source.depth(),
+                                    wide() + first * Index{sizeof(float)}, Depth::Float32, count});
   } else {
-    std::memcpy(wide(), row, count);
+    std::memcpy(wide() + first, row + first, count);
   }
   plan_.margins_.fill(wide_.data());
+  plan_.across_(wide(), sums, in_place, width);
 
-  if (ring_type_ == ElementType::Float32) {
-    plan_.across_(wide(), out);
-    return;
-  }
-  plan_.across_(wide(), narrow_.data());
-  image_kernels().convert_pixels({narrow_.data(),
-                                  plan_.form_ == Form::Reals ? Depth::Float32 : Depth::Int32, out,
-                                  source.depth(), plan_.size().width * source.channels});
+  if (sums == out) return;
+  image_kernels().convert_pixels({sums, plan_.form_ == Form::Reals ? Depth::Float32 : Depth::Int32,
+                                  out, source.depth(), width * source.channels});
 }
 
 void Resampler::combine(void* out) {

@@ -42,6 +42,9 @@ class Resampling {
   [[nodiscard]] bool goes_across_first() const;
   [[nodiscard]] RowResampler::Form choose_form() const;
 
+  /// How many of the result's first columns can be taken across from the source's own rows.
+  [[nodiscard]] Index count_in_place() const;
+
   /// The row that is taken across.
   [[nodiscard]] ImageShape wide() const;
 
@@ -53,6 +56,7 @@ class Resampling {
   Columns columns_;
   Margins margins_;
   RowResampler across_;
+  Index in_place_;
   SurroundedRows rows_;
 };
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "vision/taps.h"
@@ -14,7 +16,7 @@ class RowResampler {
 
   /// `origin` is the place of the first pixel that it will be given.
   RowResampler(const Taps& taps, Index channels, Index origin = 0, Form form = Form::Reals)
-      : padded_(round_up(taps.count(), kernels::ResampleRow::kGroup)),
+      : padded_(round_up(taps.count(), kGroup)),
         starts_(padded_),
         weights_(float_bytes(padded_ * round_up(taps.width(), 4))),
         task_{.channels = channels,
@@ -38,19 +40,40 @@ class RowResampler {
   }
 
   /// The elements that it may write, which are more than the result has.
-  [[nodiscard]] Index room() const {
-    return padded_ * task_.channels + kernels::ResampleRow::kGroup;
+  [[nodiscard]] Index room() const { return padded_ * task_.channels + kGroup; }
+
+  /// How many of the first pixels read nothing beyond `bytes` of a row. It is whole groups, and
+  /// leaves at least one pixel.
+  [[nodiscard]] Index count_within(Index bytes) const {
+    const Index element = task_.form == Form::Reals ? sizeof(float) : 1;
+    const auto is_within = [&](Index start) {
+      return (start + task_.taps * task_.channels) * element + kernels::ResampleRow::kOverread <=
+             bytes;
+    };
+    const auto starts = std::span(starts_).first(task_.count - 1);
+    const Index count = std::ranges::partition_point(starts, is_within) - starts.begin();
+    return count / kGroup * kGroup;
   }
 
-  void operator()(const void* in, void* out) const {
+  /// The first element that a pixel reads.
+  [[nodiscard]] Index start_of(Index pixel) const { return starts_[pixel]; }
+
+  /// Writes the pixels of `out` from `first`, which starts a group, up to `end`.
+  void operator()(const void* in, void* out, Index first, Index end) const {
     kernels::ResampleRow task = task_;
     task.in = in;
-    task.starts = starts_.data();
-    task.out = out;
+    task.starts = starts_.data() + first;
+    task.weights = weights_.data<float>() + first * 4;
+    task.out = static_cast<float*>(out) + first * task.channels;
+    task.count = end - first;
     image_kernels().resample_row(task);
   }
 
+  void operator()(const void* in, void* out) const { (*this)(in, out, 0, task_.count); }
+
  private:
+  static constexpr Index kGroup = kernels::ResampleRow::kGroup;
+
   Index padded_;
   std::vector<std::int32_t> starts_;
   Scratch weights_;
