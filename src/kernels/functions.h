@@ -18,7 +18,7 @@ inline V polynomial(V x, float highest, float next, Rest... rest) {
 
 // Adding this rounds a small number to an integer n, and leaves n + 127 in the low bits, from where
 // one shift makes 2^n. That gives zero for n = -127 and infinity for n = 128.
-inline constexpr float kRounder = 0x1.8p23F + 127;
+inline constexpr float kPowerRounder = kRounder + 127;
 
 template <typename V>
 inline V power_of_two(V rounded) {
@@ -32,14 +32,14 @@ inline constexpr float kLn2Low = -2.12194440e-4F;
 /// exp(x) as 2^n * (1 + fraction).
 template <typename V>
 struct Exponential {
-  V rounded;  // n + kRounder
+  V rounded;  // n + kPowerRounder
   V fraction;
 };
 
 template <typename V>
 inline Exponential<V> split_exponential(V x) {
-  const V rounded = mul_add(x, kLog2E, splat(kRounder));
-  const V n = rounded - kRounder;
+  const V rounded = mul_add(x, kLog2E, splat(kPowerRounder));
+  const V n = rounded - kPowerRounder;
   const V r = mul_add(n, -kLn2Low, mul_add(n, -kLn2High, x));
 
   // (exp(r) - 1 - r) / r^2 for |r| <= ln(2) / 2; the relative error of the fraction is 1.3e-8.
@@ -53,8 +53,8 @@ inline V exp(V x) {
   const Exponential<V> e = split_exponential(clamp(x, -104, 89));
 
   // Scaling in two halves reaches the subnormals and the largest floats.
-  const V half = mul_add(e.rounded - kRounder, 0.5F, splat(kRounder));
-  const V rest = e.rounded - half + kRounder;
+  const V half = mul_add(e.rounded - kPowerRounder, 0.5F, splat(kPowerRounder));
+  const V rest = e.rounded - half + kPowerRounder;
   return (e.fraction + 1) * power_of_two(half) * power_of_two(rest);
 }
 
@@ -69,8 +69,8 @@ inline V expm1(V x) {
 /// 2^x for x in [-127, 128], flushed to zero and to infinity within half a unit of the ends.
 template <typename V>
 inline V quick_exp2(V x) {
-  const V rounded = x + kRounder;
-  const V r = x - (rounded - kRounder);
+  const V rounded = x + kPowerRounder;
+  const V r = x - (rounded - kPowerRounder);
 
   // 2^r for |r| <= 1/2, to 9.2e-8.
   return power_of_two(rounded) * polynomial(r, 0.00132647423F, 0.00967151798F, 0.0555073376F,
@@ -103,7 +103,7 @@ inline Vec log(Vec x) {
   // x = 2^n * m, with m between the roots of one half and of two.
   const Ints exponent = __builtin_bit_cast(Ints, bits - 0x3f3504f3U) >> 23;
   const Vec m = from_bits(bits - (__builtin_bit_cast(Bits, exponent) << 23U));
-  const Vec n = __builtin_convertvector(exponent, Vec) - (subnormal ? splat(23) : Vec{});
+  const Vec n = to_reals(exponent) - (subnormal ? splat(23) : Vec{});
 
   // log(m) = 2 atanh(s), by its series.
   const Vec s = (m - 1) / (m + 1);

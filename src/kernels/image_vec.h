@@ -52,16 +52,6 @@ inline VectorOf<T> vector_at(const T* from) {
   return read<VectorOf<T>>(from);
 }
 
-template <typename V>
-inline V lesser(V a, V b) {
-  return b < a ? b : a;
-}
-
-template <typename V>
-inline V greater(V a, V b) {
-  return b > a ? b : a;
-}
-
 inline Ints clamped(Ints v, int32_t low, int32_t high) {
   return lesser(greater(v, filled(low)), filled(high));
 }
@@ -100,8 +90,6 @@ inline Words load_words(const uint8_t* from) {
   return __builtin_convertvector(read<HalfVectorOf<uint8_t>>(from), Words);
 #endif
 }
-
-inline Vec to_reals(Ints v) { return __builtin_convertvector(v, Vec); }
 
 template <typename T>
 inline Vec load_reals(const T* from) {

@@ -145,8 +145,8 @@ struct IntegerWinogradInput {
 
 /// For each plane e and tile t, and each column n of one panel:
 ///   products[(t * 36 + e) * panel_width + n] = the sum over c of
-///       inputs(e, t * channels + c) * weights[((e * channels + c) / 2 * panel_width + n) * 2 + c %
-///       2]
+///       inputs(e, t * channels + c) *
+///       weights[((e * channels + c) / 2 * panel_width + n) * 2 + c % 2]
 struct IntegerWinogradProducts {
   Rows<const int16_t> inputs{};
   const int16_t* weights = nullptr;

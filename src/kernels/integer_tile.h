@@ -61,9 +61,7 @@ struct IntegerTile {
   }
 
  private:
-  static Vec scaled(Bits sum, Vec scales) {
-    return __builtin_convertvector(__builtin_bit_cast(Ints, sum), Vec) * scales;
-  }
+  static Vec scaled(Bits sum, Vec scales) { return to_reals(as<Ints>(sum)) * scales; }
 
   void store_codes(const IntegerEpilogue& epilogue, const CodeRounding& round,
                    TilePlace place) const {

@@ -127,9 +127,8 @@ class CodeRounding {
   }
 
  private:
-  /// Floats near this constant are whole numbers, which their low bits hold.
   [[nodiscard]] PanelShorts round(Vec x) const {
-    const Vec whole = at_most(x > least_ ? x : least_, most_) + 0x1.8p23F;
+    const Vec whole = at_most(x > least_ ? x : least_, most_) + kRounder;
     return __builtin_bit_cast(PanelShorts, to_bits(whole) + zero_point_);
   }
 

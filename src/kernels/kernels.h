@@ -141,8 +141,8 @@ struct Product {
 };
 
 /// One row of a depthwise convolution, channels last:
-///   out(x, c) = epilogue(sum over i, j of input_rows[i][p * pixel_stride + c] * weights(i * width
-///   + j, c))
+///   out(x, c) = epilogue(sum over i, j of
+///                        input_rows[i][p * pixel_stride + c] * weights(i * width + j, c))
 /// where p = x * stride + j * dilation - padding, and pixels outside [0, input_width) are zero.
 struct Depthwise {
   const float* const* input_rows = nullptr;  // `height` of them; null for a row of padding

@@ -318,16 +318,14 @@ void group_floats(const Grouping<float>& args) {
 }
 
 void group_bytes(const Grouping<int8_t>& args) {
-  constexpr float kRounder = 0x1.8p23F;     // a sum with this has no bits for a fraction
   constexpr float kLeastRange = 0x1p-120F;  // 127 divided by much less would overflow
-  const auto greater = [](Ints a, Ints b) { return a > b ? a : b; };
 
   for_each_group(args, [&](const Vec(&values)[kGroupVectors], Group<int8_t>& group) {
     // As integers, magnitudes keep their order and a NaN is the greatest.
     Ints greatest{};
     REDSHANK_UNROLL
     for (const Vec value : values) greatest = greater(greatest, as<Ints>(abs(value)));
-    const float range = across(as<Vec>(greatest), [&](Vec a, Vec b) {
+    const float range = across(as<Vec>(greatest), [](Vec a, Vec b) {
       return as<Vec>(greater(as<Ints>(a), as<Ints>(b)));
     })[0];
     const float factor = range >= kLeastRange ? 127 / range : 0;

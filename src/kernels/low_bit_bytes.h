@@ -9,7 +9,7 @@ namespace redshank::kernels::REDSHANK_ISA::low_bit {
 inline constexpr int kGroupVectors = kLargestGroup / kLanes;
 inline constexpr Index kWordRowBytes = Index{kPanelWidth} * 4;
 
-inline Vec to_floats(Bits codes) { return __builtin_convertvector(as<Ints>(codes), Vec); }
+inline Vec to_floats(Bits codes) { return to_reals(as<Ints>(codes)); }
 
 /// The codes of one group, in some neighbouring panels.
 struct GroupCodes {

@@ -138,9 +138,6 @@ class CodeWriter {
   }
 
  private:
-  // A sum with this has no fraction.
-  static constexpr float kRounder = 0x1.8p23F;
-
   [[nodiscard]] Bits code(Vec x) const {
     // In this order, NaN gives the least.
     return to_bits(at_most(at_least(least_, x), most_) + kRounder) + offset_;

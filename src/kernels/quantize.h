@@ -68,8 +68,7 @@ struct LookUpCodes {
 
 /// Over the codes in[i * steps[0] + j * steps[1] + k * steps[2] + c] of a box, which may be empty:
 ///   max_codes:     out[c] = the greatest, in the input's coding
-///   average_codes: out[c] = saturate(round_to_even(sum * ratio / divisor) + the output's zero
-///   point)
+///   average_codes: out[c] = saturate(round_to_even(sum * ratio / divisor) + its zero point)
 /// The sum is of code - zero point, and is exact up to 2^24. `ratio` is of the two scales.
 struct PoolCodes {
   const uint8_t* in = nullptr;

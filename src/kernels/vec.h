@@ -34,8 +34,12 @@ inline VectorOf<T> filled(T value) {
 
 inline constexpr float kInfinity = __builtin_inff();
 
+/// A small number's sum with this has no fraction, and has the number in its low bits.
+inline constexpr float kRounder = 0x1.8p23F;
+
 inline Bits to_bits(Vec v) { return as<Bits>(v); }
 inline Vec from_bits(Bits bits) { return as<Vec>(bits); }
+inline Vec to_reals(Ints v) { return __builtin_convertvector(v, Vec); }
 
 /// Element i of the result is element Pick::at(i) of `a` and `b`, laid end to end.
 template <typename Pick, int... Done, typename V>
@@ -266,6 +270,16 @@ inline T opaque(T value) {
 
 /// Has the compiler read again what it needs from memory, where it would keep it and spill.
 inline void forget_loads() { asm volatile("" ::: "memory"); }
+
+template <typename V>
+inline V lesser(V a, V b) {
+  return b < a ? b : a;
+}
+
+template <typename V>
+inline V greater(V a, V b) {
+  return b > a ? b : a;
+}
 
 // These two give `x` when either argument is NaN.
 #ifdef __AVX2__

@@ -9,8 +9,6 @@
 namespace redshank::vision {
 namespace {
 
-constexpr Index kLevels = 256;
-
 /// Has count(y, counts) add each row to `size` counts, and gives their totals.
 template <typename Count>
 std::vector<Index> count_rows(Call& call, const Image& in, Index size, const Count& count) {

@@ -15,7 +15,6 @@ struct Found {
 };
 
 Index nearest(double x) { return std::llrint(x); }
-double real(Index i) { return static_cast<double>(i); }
 
 /// Adds the windows that score well enough in an image which has shrunk by `scale`.
 void search_level(Call& call, const Image& image, const HogGeometry& hog,

@@ -19,8 +19,11 @@ using kernels::Depth;
 inline constexpr TypeSet kIntegerPixels{ElementType::UInt8, ElementType::Int16,
                                         ElementType::UInt16};
 inline constexpr TypeSet kPixels{kIntegerPixels, ElementType::Float32};
+inline constexpr Index kLevels = 256;  // of a byte
 inline constexpr Index kMostChannels = 4;
 inline constexpr Index kMostSide = kernels::SamplePixels::kMostSide;
+
+constexpr double real(Index i) { return static_cast<double>(i); }
 
 inline const kernels::ImageTable& image_kernels() { return *active_kernels().image; }
 

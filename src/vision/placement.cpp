@@ -6,13 +6,13 @@
 namespace redshank::vision {
 namespace {
 
-double ratio(Index a, Index b) { return static_cast<double>(a) / static_cast<double>(b); }
+double ratio(Index a, Index b) { return real(a) / real(b); }
 
 /// As Ultralytics rounds it.
 Rect letterbox(Size crop, Size input) {
   const double scale = std::min(ratio(input.width, crop.width), ratio(input.height, crop.height));
   const auto side = [&](Index length) {
-    return std::max<Index>(std::llrint(static_cast<double>(length) * scale), 1);
+    return std::max<Index>(std::llrint(real(length) * scale), 1);
   };
   const Size size{side(crop.width), side(crop.height)};
   return {(input.width - size.width) / 2, (input.height - size.height) / 2, size.width,

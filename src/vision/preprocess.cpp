@@ -16,8 +16,6 @@
 namespace redshank::vision {
 namespace {
 
-constexpr Index kLevels = 256;
-
 /// The rows of a frame's crop, in a format that has the result's channels. For one thread.
 class CropRows {
  public:

@@ -17,9 +17,7 @@ struct Axis {
   Index count;
 
   /// As OpenCV rounds it.
-  [[nodiscard]] double scale() const {
-    return 1 / (static_cast<double>(target) / static_cast<double>(source));
-  }
+  [[nodiscard]] double scale() const { return 1 / (real(target) / real(source)); }
 
   /// Has fill(pixel, weights) write the weights of each pixel, and give its first tap.
   template <typename Fill>
@@ -30,7 +28,6 @@ struct Axis {
   }
 };
 
-double real(Index i) { return static_cast<double>(i); }
 Index floor_of(double x) { return static_cast<Index>(std::floor(x)); }
 
 double triangle(double distance) { return std::max(1 - std::abs(distance), 0.0); }

@@ -2,6 +2,7 @@
 // time through every query, while later rows are on their way.
 
 #include "kernels/decoder.h"
+
 #include "kernels/weights.h"
 
 namespace redshank::kernels::REDSHANK_ISA {
