@@ -30,53 +30,42 @@ using Attribute = std::variant<Index, float, std::string, Tensor, Integers, Floa
 
 /// A node's attributes. Asking for one as the wrong type throws an error that reads on from the
 /// node's name, as does get() without a fallback when it is absent.
+///
+/// Nothing is inline, because half the engine includes this, and a map of variants is slow to
+/// compile.
 class Attributes {
  public:
   using Map = std::map<std::string, Attribute, std::less<>>;
 
-  Attributes() = default;
-  Attributes(std::initializer_list<Map::value_type> entries) : entries_(entries) {}
+  Attributes();
+  Attributes(std::initializer_list<Map::value_type> entries);
+  Attributes(const Attributes& other);
+  Attributes(Attributes&& other) noexcept;
+  Attributes& operator=(const Attributes& other);
+  Attributes& operator=(Attributes&& other) noexcept;
+  ~Attributes();
 
-  [[nodiscard]] bool has(std::string_view name) const { return entries_.contains(name); }
+  [[nodiscard]] bool has(std::string_view name) const;
 
   /// The attribute, or null.
   template <typename T>
-  [[nodiscard]] const T* find(std::string_view name) const {
-    const auto entry = entries_.find(name);
-    if (entry == entries_.end()) return nullptr;
-    if (const T* value = std::get_if<T>(&entry->second)) return value;
-    fail_wrong_type(name, entry->second, T{});
-  }
+  [[nodiscard]] const T* find(std::string_view name) const;
 
   template <typename T>
-  [[nodiscard]] T get(std::string_view name) const {
-    if (const T* value = find<T>(name)) return *value;
-    fail(ErrorCode::InvalidGraph, "needs the attribute '{}'.", name);
-  }
+  [[nodiscard]] T get(std::string_view name) const;
 
   template <typename T>
-  [[nodiscard]] T get(std::string_view name, const std::type_identity_t<T>& fallback) const {
-    const T* value = find<T>(name);
-    return value != nullptr ? *value : fallback;
-  }
+  [[nodiscard]] T get(std::string_view name, const std::type_identity_t<T>& fallback) const;
 
   /// An integer attribute that means yes or no.
-  [[nodiscard]] bool flag(std::string_view name, bool fallback = false) const {
-    return get<Index>(name, fallback ? 1 : 0) != 0;
-  }
+  [[nodiscard]] bool flag(std::string_view name, bool fallback = false) const;
 
-  void set(std::string name, Attribute value) {
-    entries_.insert_or_assign(std::move(name), std::move(value));
-  }
-
-  void erase(const std::string& name) { entries_.erase(name); }
+  void set(std::string name, Attribute value);
+  void erase(const std::string& name);
 
   [[nodiscard]] const Map& entries() const { return entries_; }
 
  private:
-  [[noreturn]] static void fail_wrong_type(std::string_view name, const Attribute& found,
-                                           const Attribute& wanted);
-
   Map entries_;
 };
 

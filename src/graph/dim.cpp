@@ -75,6 +75,9 @@ std::pair<Index, Index> SymbolTable::key_of(Dim dim) {
   return {dim.number_, static_cast<Index>(reinterpret_cast<std::intptr_t>(dim.expression_))};
 }
 
+SymbolTable::SymbolTable() = default;
+SymbolTable::~SymbolTable() = default;
+
 Dim SymbolTable::make_symbol() { return atom(Operation::Symbol, {symbols_++}, true); }
 
 SymbolTable::Terms SymbolTable::terms_of(Dim dim) {

@@ -68,9 +68,10 @@ class SymbolTable {
  public:
   enum class Operation { Symbol, Add, Multiply, FloorDivide, Min, Max, Broadcast };
 
-  SymbolTable() = default;
+  SymbolTable();
   SymbolTable(const SymbolTable&) = delete;
   SymbolTable& operator=(const SymbolTable&) = delete;
+  ~SymbolTable();
 
   /// A size about which nothing is known. Symbols are numbered from zero, in order of making.
   Dim make_symbol();

@@ -85,6 +85,11 @@ std::string Node::label() const {
   return named != outputs.end() ? text("{} (making '{}')", kind, (*named)->name) : kind;
 }
 
+Graph::Graph() : symbols_(std::make_unique<SymbolTable>()) {}
+Graph::Graph(Graph&& other) noexcept = default;
+Graph& Graph::operator=(Graph&& other) noexcept = default;
+Graph::~Graph() = default;
+
 Edge* Graph::add_edge(std::string name) {
   Edge& edge = edges_.emplace_back();
   edge.name = std::move(name);

@@ -133,9 +133,10 @@ class Graph {
     std::size_t axis;
   };
 
-  Graph() = default;
-  Graph(Graph&&) = default;
-  Graph& operator=(Graph&&) = default;
+  Graph();
+  Graph(Graph&& other) noexcept;
+  Graph& operator=(Graph&& other) noexcept;
+  ~Graph();
 
   Edge* add_edge(std::string name);
   Edge* add_constant(std::string name, Tensor value);
@@ -171,7 +172,7 @@ class Graph {
   void drop_unused_constants();
 
  private:
-  std::unique_ptr<SymbolTable> symbols_ = std::make_unique<SymbolTable>();
+  std::unique_ptr<SymbolTable> symbols_;
   std::vector<Origin> origins_;
   std::list<Edge> edges_;
   std::list<Node> nodes_;

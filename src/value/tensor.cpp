@@ -169,6 +169,10 @@ void* Tensor::checked_data(ElementType wanted) const {
   return data();
 }
 
+Tensor vector_of(std::span<const Index> values) {
+  return tensor_of<Index>(Extents{std::ssize(values)}, values);
+}
+
 Layout layout_of(const Tensor& tensor) {
   return {Extents(tensor.shape()), Extents(tensor.strides())};
 }

@@ -65,9 +65,7 @@ Tensor scalar_of(T value) {
 }
 
 /// A one-dimensional int64 tensor.
-inline Tensor vector_of(std::span<const Index> values) {
-  return tensor_of<Index>(Extents{std::ssize(values)}, values);
-}
+Tensor vector_of(std::span<const Index> values);
 
 Layout layout_of(const Tensor& tensor);
 const Storage& storage_of(const Tensor& tensor);
