@@ -37,7 +37,8 @@ include(cmake/gpu.cmake)
 
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB ort_sources CONFIGURE_DEPENDS src/ort/*.cpp)
-list(REMOVE_ITEM engine_sources ${REDSHANK_KERNEL_SOURCES} ${ort_sources})
+file(GLOB reader_sources CONFIGURE_DEPENDS src/formats/*/*.cpp)
+list(REMOVE_ITEM engine_sources ${REDSHANK_KERNEL_SOURCES} ${ort_sources} ${reader_sources})
 list(FILTER engine_sources EXCLUDE REGEX "/src/base/(linux|windows)/")
 if(WIN32)
   set(system_folder src/base/windows)
@@ -46,9 +47,15 @@ else()
 endif()
 file(GLOB system_sources CONFIGURE_DEPENDS ${system_folder}/*.cpp)
 
+# The other frameworks' readers are long, and run once.
+add_library(redshank_readers OBJECT ${reader_sources})
+target_link_libraries(redshank_readers PRIVATE redshank_settings)
+target_compile_options(redshank_readers PRIVATE $<$<CONFIG:Release>:-Os>)
+redshank_precompile(redshank_readers)
+
 # The tests link these objects, to reach what the library hides.
 add_library(redshank_engine OBJECT ${engine_sources} ${system_sources})
-target_sources(redshank_engine INTERFACE ${REDSHANK_KERNEL_OBJECTS})
+target_sources(redshank_engine INTERFACE ${REDSHANK_KERNEL_OBJECTS} $<TARGET_OBJECTS:redshank_readers>)
 target_link_libraries(redshank_engine PUBLIC redshank_settings Threads::Threads)
 target_link_libraries(redshank_engine PRIVATE ${RE2_LINK_LIBRARIES} ${UTF8PROC_LIBRARY} JPEG::JPEG
   ${CMAKE_DL_LIBS})
@@ -57,10 +64,6 @@ set_source_files_properties(src/compute/regex.cpp PROPERTIES COMPILE_OPTIONS "${
 target_compile_definitions(redshank_engine PRIVATE REDSHANK_VERSION="${PROJECT_VERSION}")
 # Outside the kernels, the only part of -O3 that pays is vectorising simple loops.
 target_compile_options(redshank_engine PRIVATE $<$<CONFIG:Release>:-O2 -ftree-vectorize>)
-# The other frameworks' readers are long, and run once.
-file(GLOB reader_sources CONFIGURE_DEPENDS src/formats/*/*.cpp)
-set_source_files_properties(${reader_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>
-  SKIP_PRECOMPILE_HEADERS ON)
 if(TARGET redshank_kernels_avx2)
   set_source_files_properties(src/session/checksum_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2
     SKIP_PRECOMPILE_HEADERS ON)
@@ -75,6 +78,7 @@ target_compile_features(redshank PUBLIC cxx_std_20)
 target_include_directories(redshank PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 if(WIN32)
   target_compile_definitions(redshank_engine PRIVATE REDSHANK_BUILDING_DLL UTF8PROC_STATIC)
+  target_compile_definitions(redshank_readers PRIVATE REDSHANK_BUILDING_DLL)
   set_target_properties(redshank PROPERTIES PREFIX "")
 else()
   # The pool's threads outlive every session, so the code that they run must never be unloaded.

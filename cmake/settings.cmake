@@ -22,9 +22,10 @@ target_compile_options(redshank_settings INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off -fno-math-errno
   $<$<BOOL:${REDSHANK_WERROR}>:-Werror>)
 
-# Parsing these is a quarter of a typical file's time.
+# Parsing these is a quarter of a typical file's time. None may be Redshank's own, as CMake would
+# silence its warnings.
 function(redshank_precompile target)
-  target_precompile_headers(${target} PRIVATE <algorithm> <array> <cmath> <filesystem> <fmt/core.h>
-    <functional> <list> <map> <memory> <mutex> <numeric> <optional> <ranges> <set> <span> <string>
-    <unordered_map> <variant> <vector> ${ARGN})
+  target_precompile_headers(${target} PRIVATE ${ARGN} <algorithm> <array> <cmath> <deque> <filesystem>
+    <fmt/core.h> <functional> <list> <map> <memory> <mutex> <numeric> <optional> <ranges> <set> <span>
+    <string> <unordered_map> <variant> <vector>)
 endfunction()

@@ -9,6 +9,8 @@ endif()
 file(GLOB module_sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${keep_symbols} ${module_sources})
 target_link_libraries(_core PRIVATE redshank redshank_ort_objects redshank_settings Python::NumPy)
+target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
+redshank_precompile(_core <nanobind/nanobind.h>)
 set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN)
 add_dependencies(_core redshank_ort)
 
