@@ -50,6 +50,7 @@ file(GLOB system_sources CONFIGURE_DEPENDS ${system_folder}/*.cpp)
 # The other frameworks' readers are long, and run once.
 add_library(redshank_readers OBJECT ${reader_sources})
 target_link_libraries(redshank_readers PRIVATE redshank_settings)
+target_compile_definitions(redshank_readers PRIVATE REDSHANK_VERSION="${PROJECT_VERSION}")
 target_compile_options(redshank_readers PRIVATE $<$<CONFIG:Release>:-Os>)
 redshank_precompile(redshank_readers)
 

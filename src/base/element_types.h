@@ -28,6 +28,7 @@ struct TypeSet {
 inline constexpr TypeSet kFloats{ElementType::Float32, ElementType::Float64};
 inline constexpr TypeSet kNarrowFloats{ElementType::Float16, ElementType::BFloat16};
 inline constexpr TypeSet kAnyFloats{kFloats, kNarrowFloats};
+inline constexpr TypeSet kByteCodes{ElementType::Int8, ElementType::UInt8};
 inline constexpr TypeSet kIndices{ElementType::Int32, ElementType::Int64};
 inline constexpr TypeSet kSignedIntegers{ElementType::Int8, ElementType::Int16, kIndices};
 inline constexpr TypeSet kIntegers{kSignedIntegers, ElementType::UInt8, ElementType::UInt16,

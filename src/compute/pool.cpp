@@ -260,7 +260,7 @@ double Pool::taps() const {
 }
 
 void Pool::operator()(const void* in, void* out, Index* places, Crew& crew) const {
-  constexpr TypeSet kServed{kFloats, ElementType::Int8, ElementType::UInt8};
+  constexpr TypeSet kServed{kFloats, kByteCodes};
   constexpr Index kCostOfPixel = 64;  // of finding its window, as a number of elements read
   Index pixels = images;
   Index reads = channels;

@@ -176,8 +176,6 @@ void quantize_in(const Quantization& plan, const Quantization::Operands& operand
   });
 }
 
-constexpr TypeSet kBytes{ElementType::Int8, ElementType::UInt8};
-
 }  // namespace
 
 Index Quantization::scratch_bytes() const {
@@ -188,7 +186,7 @@ void Quantization::quantize(const Operands& operands, Crew& crew) const {
   if (precision == ElementType::Float64) {
     quantize_in<double>(*this, operands, crew);
   } else if (real_type == ElementType::Float32 && precision == real_type &&
-             kBytes.contains(code_type)) {
+             kByteCodes.contains(code_type)) {
     Parameters<float>(*this, operands)
         .recode(active_kernels().quantize->quantize_bytes, operands.in, operands.out,
                 code_type == ElementType::Int8, crew);
@@ -199,7 +197,7 @@ void Quantization::quantize(const Operands& operands, Crew& crew) const {
 
 void Quantization::dequantize(const Operands& operands, Crew& crew) const {
   const Parameters<float> parameters(*this, operands);
-  if (real_type == ElementType::Float32 && kBytes.contains(code_type)) {
+  if (real_type == ElementType::Float32 && kByteCodes.contains(code_type)) {
     parameters.recode(active_kernels().quantize->dequantize_bytes, operands.in, operands.out,
                       code_type == ElementType::Int8, crew);
     return;

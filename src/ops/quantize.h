@@ -16,8 +16,6 @@
 
 namespace redshank::ops {
 
-inline constexpr TypeSet kByteCodes{ElementType::Int8, ElementType::UInt8};
-
 /// An attribute of a Conv of whole numbers, which rules out any algorithm but plain sums.
 inline constexpr std::string_view kExactSums = "exact_sums";
 

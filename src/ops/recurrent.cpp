@@ -313,7 +313,7 @@ class DynamicQuantizeLSTM final : public Recurrent {
     setup.require_inputs({kWScale, kWZeroPoint, kRScale, kRZeroPoint});
     for (const auto& [codes, scale, zero_point] : kMatrices) {
       setup.type(scale, ElementType::Float32);
-      setup.type(zero_point, setup.type(codes, {ElementType::Int8, ElementType::UInt8}));
+      setup.type(zero_point, setup.type(codes, kByteCodes));
     }
     for (const std::size_t i : kWeightInputs) types_[i] = setup.type(i);
   }

@@ -1,6 +1,6 @@
 #include <atomic>
-#include <charconv>
 
+#include "base/number_from.h"
 #include "base/utf8_path.h"
 #include "ort/options.h"
 #include "ort/served.h"
@@ -17,11 +17,8 @@ constexpr std::string_view kLeastBytesKey =
     "session.optimized_model_external_initializers_min_size_in_bytes";
 
 std::size_t parse_size(std::string_view key, std::string_view value) {
-  std::size_t size = 0;
-  const auto [end, error] = std::from_chars(value.begin(), value.end(), size);
-  if (error != std::errc() || end != value.end())
-    fail(ErrorCode::InvalidArgument, "The option '{}' must be a size, not '{}'.", key, value);
-  return size;
+  if (const auto size = number_from<std::size_t>(value)) return *size;
+  fail(ErrorCode::InvalidArgument, "The option '{}' must be a size, not '{}'.", key, value);
 }
 
 /// Makes a config entry take effect. ONNX Runtime's other entries tune what Redshank does not have.

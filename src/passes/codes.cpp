@@ -11,7 +11,7 @@ namespace {
 bool joins_bytes_and_floats(const Node& node, const Edge* codes, const Edge* real) {
   constexpr auto kFloat32 = static_cast<Index>(ElementType::Float32);
   const auto precision = node.attributes.get<Index>("precision", 0);
-  return ops::kByteCodes.contains(codes->type) && real->type == ElementType::Float32 &&
+  return kByteCodes.contains(codes->type) && real->type == ElementType::Float32 &&
          node.inputs[1]->type == ElementType::Float32 &&
          (precision == 0 || precision == kFloat32) &&
          node.attributes.get<Index>("block_size", 0) == 0;

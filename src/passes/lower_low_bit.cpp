@@ -43,7 +43,7 @@ bool multiply_by_codes(Rewriter& rewriter, Node& node) {
   if (source == nullptr || !dequantizes_weights(*source)) return false;
 
   const Tensor& codes = source->inputs[0]->constant;
-  constexpr TypeSet kCodes{kTinyIntegers, ElementType::Int8, ElementType::UInt8};
+  constexpr TypeSet kCodes{kTinyIntegers, kByteCodes};
   constexpr TypeSet kScales{ElementType::Float32, kNarrowFloats};
   if (codes.shape().size() != 2 || codes.size() == 0 || !kCodes.contains(codes.type()) ||
       !kScales.contains(source->inputs[1]->type))

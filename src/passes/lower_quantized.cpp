@@ -186,7 +186,7 @@ class Tabulator {
     if (edge->constant && edge->constant.size() == 1) return edge;
     if (edge->producer != nullptr && can_evaluate(*edge->producer))
       return results_of(*edge->producer);
-    if (source_ != nullptr || !ops::kByteCodes.contains(edge->type)) return nullptr;
+    if (source_ != nullptr || !kByteCodes.contains(edge->type)) return nullptr;
 
     source_ = edge;
     const Tensor bytes = Tensor::allocate(edge->type, Extents{256});

@@ -49,7 +49,7 @@ ElementType Widener::widen_inputs(Node& node, ops::Widening widening) {
 
   // The first input of a floating-point type decides the outputs'.
   const Edge* const leader = *std::ranges::find_if(node.inputs, [](const Edge* edge) {
-    return edge != nullptr && TypeSet{kFloats, kNarrowFloats}.contains(edge->type);
+    return edge != nullptr && kAnyFloats.contains(edge->type);
   });
   if (is_narrow(leader)) narrow = leader->type;
   if (is_narrow(leader) && (node.is("Mul") || node.is("Div")))

@@ -27,12 +27,13 @@ bool Binder::amend(const Segment& segment, std::span<const Value> held, Schedule
       continue;
 
     try {
-      const bool fits =
-          operation.at_bind
-              ? evaluate_again(operation)
-              : static_cast<bool>(
-                    steps.emplace_back(slots_[now_].task, bind_again(operation)).second);
-      if (!fits) return false;
+      if (operation.at_bind) {
+        if (!evaluate_again(operation)) return false;
+      } else {
+        ops::Step step = bind_again(operation);
+        if (!step) return false;
+        steps.emplace_back(slots_[now_].task, std::move(step));
+      }
     } catch (const Error&) {
       return false;  // a whole bind will meet it too, and explain it
     }

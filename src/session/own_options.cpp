@@ -17,12 +17,6 @@ namespace {
 
 constexpr std::string_view kPrefix = "redshank.";
 
-bool parse_switch(std::string_view key, std::string_view value) {
-  if (value != "0" && value != "1")
-    fail(ErrorCode::InvalidArgument, "The option '{}' must be '0' or '1', not '{}'.", key, value);
-  return value == "1";
-}
-
 Precision parse_precision(std::string_view key, std::string_view value) {
   if (value != "full" && value != "fast")
     fail(ErrorCode::InvalidArgument, "The option '{}' must be 'full' or 'fast', not '{}'.", key,
@@ -106,6 +100,12 @@ void tooling::apply_config_entry(SessionOptions& options, std::string_view key,
   } else {
     check_is_foreign(key);
   }
+}
+
+bool parse_switch(std::string_view key, std::string_view value) {
+  if (value == "1" || value == "True" || value == "true") return true;
+  if (value == "0" || value == "False" || value == "false") return false;
+  fail(ErrorCode::InvalidArgument, "The option '{}' must be '0' or '1', not '{}'.", key, value);
 }
 
 void check_environment() {

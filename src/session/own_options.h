@@ -16,6 +16,9 @@ REDSHANK_API void apply_config_entry(SessionOptions& options, std::string_view k
 
 }  // namespace tooling
 
+/// The value of an option that is on or off. Python's booleans arrive by their names.
+bool parse_switch(std::string_view key, std::string_view value);
+
 /// Throws if a variable has a bad value. Warns, once in a process, of each that is a misspelling of
 /// one that Redshank reads.
 void check_environment();

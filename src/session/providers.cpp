@@ -6,6 +6,7 @@
 #include "base/spelling.h"
 #include "gpu/backend.h"
 #include "gpu/devices.h"
+#include "session/own_options.h"
 
 namespace redshank {
 namespace {
@@ -37,13 +38,6 @@ struct Choice {
     if (const std::optional<T> parsed = number_from<T>(value)) return *parsed;
     fail(ErrorCode::InvalidArgument, "The option '{}' cannot be '{}'. It is a whole number.", key,
          value);
-  }
-
-  /// Python's booleans arrive by their names.
-  static bool parse_switch(std::string_view key, std::string_view value) {
-    if (value == "1" || value == "True" || value == "true") return true;
-    if (value == "0" || value == "False" || value == "false") return false;
-    fail(ErrorCode::InvalidArgument, "The option '{}' must be '0' or '1', not '{}'.", key, value);
   }
 
   [[nodiscard]] std::shared_ptr<gpu::Context> open() const {
