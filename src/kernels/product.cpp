@@ -85,14 +85,18 @@ void accumulate_tiles(Index rows, Rows<const T> a, const PanelRow<T>* panel, Ind
   if constexpr (Height > 1) accumulate_tiles<Height / 2>(rows, a, panel, depth, c, columns);
 }
 
-/// Adds up the rows of `b`, weighted by the only row of `a`. None is read twice, or worth packing.
-template <typename T>
-void accumulate_row(const Product<T> args) {
-  for (Index k = 0; k < args.depth; ++k) {
-    const T factor = args.a.data[k];
-    const T* const row = args.b + k * args.b_depth_stride;
-    for (Index j = 0; j < args.columns; ++j)
-      args.c.data[j] = multiply_add(factor, row[j], args.c.data[j]);
+/// Adds `Count` rows of `b` from `first` on, weighted by the only row of `a`.
+template <int Count, typename T>
+void accumulate_rows(const Product<T> args, Index first) {
+  const T* const b = args.b + first * args.b_depth_stride;
+  T factors[Count];
+  __builtin_memcpy(factors, args.a.data + first, sizeof factors);
+  for (Index j = 0; j < args.columns; ++j) {
+    T sum = args.c.data[j];
+    REDSHANK_UNROLL
+    for (int k = 0; k < Count; ++k)
+      sum = multiply_add(factors[k], b[k * args.b_depth_stride + j], sum);
+    args.c.data[j] = sum;
   }
 }
 
@@ -102,8 +106,12 @@ void multiply(const Product<T>& args) {
     __builtin_memset(args.c.data + r * args.c.stride, 0,
                      static_cast<size_t>(args.columns) * sizeof(T));
   }
+
+  // One row reads each element of `b` once, so none is worth packing.
   if (args.rows == 1 && args.b_column_stride == 1) {
-    accumulate_row(args);
+    Index k = 0;
+    for (; k + 4 <= args.depth; k += 4) accumulate_rows<4>(args, k);
+    for (; k < args.depth; ++k) accumulate_rows<1>(args, k);
     return;
   }
 
