@@ -18,6 +18,11 @@ Index address_of(const Tensor& tensor) {
 
 std::vector<Index> to_vector(const Extents& extents) { return {extents.begin(), extents.end()}; }
 
+[[gnu::always_inline]] inline void prefetch_bytes(const void* start, std::size_t size) {
+  for (std::size_t offset = 0; offset < size; offset += kCacheLine)
+    __builtin_prefetch(static_cast<const std::byte*>(start) + offset);
+}
+
 }  // namespace
 
 Binder::Binder(const Plan& plan, int threads)
@@ -97,11 +102,32 @@ void Binder::import_value(const Segment::Import& import, const Tensor& tensor) {
   state.layout = redshank::layout_of(tensor);
 }
 
+/// Asks for what the operations a little ahead will read, as a run has pushed it out of the caches.
+/// Unless this is inlined, g++ finds that it has no effect, and drops the call.
+[[gnu::always_inline]] inline void Binder::prefetch(const Segment& segment) const {
+  constexpr std::size_t kAhead = 3;
+  constexpr std::size_t kOperatorBytes = 3 * kCacheLine;
+  const auto ahead = [&](std::size_t count) -> const Operation& {
+    return plan_.operations[std::min(now_ + count, segment.last - 1)];
+  };
+  prefetch_bytes(&ahead(2 * kAhead), sizeof(Operation));
+
+  const Operation& operation = ahead(kAhead);
+  prefetch_bytes(&operation.instance.op(), kOperatorBytes);
+  for (const auto* ids : {&operation.inputs, &operation.outputs}) {
+    for (const ValueId id : *ids) {
+      if (id == kNone) continue;
+      prefetch_bytes(&states_[id], sizeof(State));
+      __builtin_prefetch(&plan_.values[id].last_read);
+    }
+  }
+}
+
 void Binder::infer_shapes(const Segment& segment) {
   try {
     for (now_ = segment.first; now_ < segment.last; ++now_) {
       const Operation& operation = plan_.operations[now_];
-      prefetch(std::min(now_ + 3, segment.last - 1));
+      prefetch(segment);
       ops::on_behalf_of(operation.instance.node(), [&] { infer(operation); });
       for (const ValueId id : operation.outputs) {
         if (operation.at_bind && id != kNone) schedule_->computed.push_back(fact_of(id).constant);
@@ -137,20 +163,6 @@ std::string Binder::describe_sources(const Segment& segment) const {
   }
   if (count > kMostShown) list += text(" and {} more", count - kMostShown);
   return list.empty() ? list : text(" Check what this follows from: {}.", list);
-}
-
-void Binder::prefetch(std::size_t index) const {
-  const Operation& operation = plan_.operations[index];
-  __builtin_prefetch(&operation.instance.op());
-  for (const auto* ids : {&operation.inputs, &operation.outputs}) {
-    for (const ValueId id : *ids) {
-      if (id == kNone) continue;
-      const auto* const state = reinterpret_cast<const std::byte*>(&states_[id]);
-      for (std::size_t offset = 0; offset < sizeof(State); offset += kCacheLine)
-        __builtin_prefetch(state + offset);
-      __builtin_prefetch(&plan_.values[id].last_read);
-    }
-  }
 }
 
 void Binder::infer(const Operation& operation) {

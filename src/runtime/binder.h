@@ -94,7 +94,7 @@ class Binder {
   void import_value(const Segment::Import& import, const Tensor& tensor);
   void infer_shapes(const Segment& segment);
   [[nodiscard]] std::string describe_sources(const Segment& segment) const;
-  void prefetch(std::size_t index) const;
+  void prefetch(const Segment& segment) const;
   void infer(const Operation& operation);
   bool present_operands(const Operation& operation);
   ops::Binding binding_for(const Operation& operation);
