@@ -35,7 +35,10 @@ class Concat final : public Operator {
       for (std::size_t axis = 0; axis < shape.size(); ++axis) {
         if (axis == joined) continue;
         if (differ(shape[axis], next[axis])) refuse();
-        if (next[axis].is_number()) shape[axis] = next[axis];
+        // Each of a decoder's caches has its own symbols. Were those to prevail over the ones of
+        // the new keys, sizes would grow more involved with every layer.
+        if (next[axis].is_number() || (!shape[axis].is_number() && !next[axis].is_unknown()))
+          shape[axis] = next[axis];
       }
       shape[joined] = shape[joined] + next[joined];
     }

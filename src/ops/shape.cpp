@@ -99,8 +99,8 @@ class Dims final : public Operator {
  private:
   Shape shape_;
   Shape elements_;
-  Integers symbols_;
-  Integers axes_;
+  Extents symbols_;
+  Extents axes_;
 };
 
 /// An operator whose output has the elements of its input, in the same row-major order.
@@ -275,7 +275,7 @@ class Transpose final : public Operator {
     return reversed;
   }
 
-  Integers permutation_;
+  Extents permutation_;
 };
 
 class Expand final : public Operator {

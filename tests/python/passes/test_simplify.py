@@ -148,3 +148,14 @@ def test_an_output_that_comes_to_be_an_input_is_a_copy():
     assert_same([a, b], [inputs["x"]] * 2, **CLOSE)
     assert not np.shares_memory(a, inputs["x"])
     assert not np.shares_memory(a, b)
+
+
+def test_a_joined_cache_has_the_batch_of_its_new_part():
+    nodes = [
+        node("Concat", "past new", "cache", axis=1),
+        node("Shape", "cache", "a", end=1),
+        node("Shape", "new", "b", end=1),
+    ]
+    feed = {"past": floats(2, 5), "new": floats(2, 1)}
+
+    check_steps(nodes, feed, "Concat Dims", outputs=["cache", "a", "b"], dynamic=True)
