@@ -38,3 +38,11 @@ def test_a_subclass_keeps_its_attributes():
     copy = pickle.loads(pickle.dumps(NamedSession("mine")))
 
     assert (type(copy), copy.name, copy.get_inputs()[0].name) == (NamedSession, "mine", "x")
+
+
+def test_a_pickle_of_the_first_release_still_opens():
+    """It names private modules and attributes, so a change to those needs a migration."""
+    session = pickle.loads(Path(__file__).with_name("session-0.1.pickle").read_bytes())
+
+    assert_same(session.run(None, {"x": X}), [-X])
+    assert session.get_session_options().get_session_config_entry("redshank.winograd") == "0"
