@@ -158,4 +158,5 @@ def test_a_joined_cache_has_the_batch_of_its_new_part():
     ]
     feed = {"past": floats(2, 5), "new": floats(2, 1)}
 
-    check_steps(nodes, feed, "Concat Dims", outputs=["cache", "a", "b"], dynamic=True)
+    steps = steps_of(nodes, feed, outputs=["cache", "a", "b"], dynamic=True)
+    assert [step.op_type for step in steps] == ["Concat", "Dims"]
