@@ -277,6 +277,24 @@ Cases<Blend<float>> blend_columns_cases(const Table& /*table*/) {
       {"enlarge", kElements, of(1)}, {"halve", kElements, of(4)}, {"quarter", kElements, of(8)}};
 }
 
+template <typename T>
+Cases<Product<T>> product_cases() {
+  static constexpr Index kSide = 96;
+  const auto of = [](Index rows) {
+    return Case<Product<T>>{
+        text("{}x{}x{}", rows, kSide, kSide), 2 * rows * kSide * kSide, [=](Operands& make) {
+          const auto matrix = [&] { return make.table<T>(kSide * kSide, std::identity{}); };
+          return Product<T>{rows,     kSide, kSide, {matrix(), kSide},
+                            matrix(), kSide, 1,     {matrix(), kSide}};
+        }};
+  };
+  return {of(1), of(kSide)};
+}
+
+auto product_float64_cases(const Table& /*table*/) { return product_cases<double>(); }
+auto product_uint32_cases(const Table& /*table*/) { return product_cases<uint32_t>(); }
+auto product_uint64_cases(const Table& /*table*/) { return product_cases<uint64_t>(); }
+
 Cases<Overlap> overlap_cases(const Table& /*table*/) {
   return {{"none_found", kColumns, [](Operands& make) {
              return Overlap{make.floats(5), make.in(5, kColumns), kColumns, 1,
