@@ -57,7 +57,9 @@ void introspection() {
     custom[key.get()] = metadata.LookupCustomMetadataMapAllocated(key.get(), allocator).get();
   }
   for (const auto& [key, value] : custom) std::cout << key << '=' << value << '\n';
-  std::cout << Ort::GetAvailableProviders().back() << '\n';
+  for (const std::string& provider : Ort::GetAvailableProviders()) {
+    if (provider == "CPUExecutionProvider") std::cout << provider << '\n';
+  }
 }
 
 void options() {
