@@ -4,6 +4,7 @@
 #include <complex>
 #include <cstring>
 
+#include "compute/convert.h"
 #include "compute/lines.h"
 #include "compute/scalar.h"
 
@@ -156,15 +157,12 @@ void Scatter::operator()(void* data, const void* indices, const void* updates, v
   const bool averages = form_.reduction == ScatterReduction::Mean;
   void* const target = averages ? std::memset(scratch, 0, scratch_bytes()) : data;
   const Update apply = update_for(form_.reduction, form_.type);
-  const auto element = [](const void* tensor, Index offset, ElementType type) {
-    return static_cast<const std::byte*>(tensor) + offset * static_cast<Index>(size_of(type));
-  };
 
   crew.for_each(std::ssize(parts_), [&](Index i, int) {
     const Part& part = parts_[i];
-    const void* const from = element(updates, part.updates, form_.type);
+    const void* const from = element_at(updates, form_.type, part.updates);
     Crew alone;
-    part.loop.run(element(indices, part.indices, form_.index_type), alone,
+    part.loop.run(element_at(indices, form_.index_type, part.indices), alone,
                   [&](const IndexedLoop::Runs& runs) { apply(target, part.data, from, runs); });
   });
   if (!averages) return;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/element_types.h"
+#include "compute/convert.h"
 
 namespace redshank::compute {
 
@@ -39,7 +40,7 @@ void Vocabulary::find(ElementType type, const void* elements, Index first,
   if (type == ElementType::String) {
     look_up(strings_, static_cast<const std::string_view*>(elements) + first);
   } else {
-    encode(type, static_cast<const std::byte*>(elements) + first * size_of(type), positions);
+    encode(type, element_at(elements, type, first), positions);
     look_up(numbers_, positions.data());
   }
 }

@@ -1,11 +1,11 @@
 #include "gpu/devices.h"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 #include "base/abandonable_mutex.h"
 #include "base/made_once.h"
+#include "base/number_from.h"
 #include "base/process.h"
 #include "gpu/images.h"
 
@@ -32,10 +32,9 @@ Limits parse_limits(std::string_view list) {
   for (std::size_t start = 0; start < list.size();) {
     const std::string_view entry = list.substr(start, list.find(',', start) - start);
     const auto read = [&](const auto& known) {
-      return entry.starts_with(known.first) &&
-             std::from_chars(entry.begin() + known.first.size(), entry.end(), limits.*known.second)
-                     .ptr == entry.end() &&
-             limits.*known.second > 0;
+      if (!entry.starts_with(known.first)) return false;
+      limits.*known.second = number_from<Index>(entry.substr(known.first.size())).value_or(0);
+      return limits.*known.second > 0;
     };
     if (std::ranges::none_of(kNames, read)) {
       fail(ErrorCode::InvalidArgument,

@@ -36,7 +36,7 @@ Elementwise::Kernel conversion(ElementType from, ElementType to, Float8Rounding 
   return [=](const Batch& batch) {
     for (Index i = 0; i < batch.count; ++i) {
       compute::read_numeral(batch.input<std::string_view>(0)[i], to,
-                            static_cast<std::byte*>(batch.out) + i * size_of(to), rounding);
+                            compute::element_at(batch.out, to, i), rounding);
     }
   };
 }
