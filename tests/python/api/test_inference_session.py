@@ -176,6 +176,8 @@ def test_winograd_can_be_turned_off():
         return any("winograd" in step.algorithm.lower() for step in profile.steps)
 
     assert uses_winograd("1")
+    assert uses_winograd("True")
+    assert not uses_winograd("False")
     assert not uses_winograd("0")
 
 
